@@ -3,10 +3,14 @@ import { findChrome } from "./src/cli/find-chrome.ts";
 
 const PORT = Number(process.env.MERIT_TEST_PORT ?? 4817);
 const SITE = `http://127.0.0.1:${PORT}/some/sub-path/`;
-// A project is part of a plain `playwright test` if it is listed, so this one is listed only when it is asked for.
+const ON_REQUEST = [
+  { name: "slow", testMatch: "*.slow.spec.ts" },
+  { name: "real-model", testMatch: "real-model.spec.ts", timeout: 900_000 },
+];
+// A project is part of a plain `playwright test` if it is listed, so these are listed only when asked for.
 // Workers read this file again, without the arguments but with the environment.
-if (process.argv.some((argument) => /^(--project=)?real-model$/.test(argument)))
-  process.env.MERIT_REAL_MODEL = "1";
+process.env.MERIT_TEST_PROJECTS ??= process.argv.map((argument) => argument.replace("--project=", "")).join();
+const requested = process.env.MERIT_TEST_PROJECTS.split(",");
 
 export default defineConfig({
   testDir: "tests/e2e",
@@ -23,10 +27,8 @@ export default defineConfig({
     launchOptions: { executablePath: findChrome(), args: ["--enable-unsafe-webgpu"] },
   },
   projects: [
-    { name: "studio", testMatch: "*.spec.ts", testIgnore: "real-model.spec.ts" },
-    ...(process.env.MERIT_REAL_MODEL
-      ? [{ name: "real-model", testMatch: "real-model.spec.ts", timeout: 900_000 }]
-      : []),
+    { name: "studio", testMatch: "*.spec.ts", testIgnore: ON_REQUEST.map(({ testMatch }) => testMatch) },
+    ...ON_REQUEST.filter(({ name }) => requested.includes(name)),
   ],
   webServer: {
     command: `node scripts/setup.js site && npx vite preview --host 127.0.0.1 --port ${PORT} --strictPort --base ${new URL(SITE).pathname}`,

@@ -1,8 +1,15 @@
 import { defineConfig } from "vitest/config";
 import { transformersWeb } from "./scripts/vite/transformers-web.ts";
 
-export default defineConfig({
+const SLOW = "tests/**/*.slow.test.ts";
+
+export default defineConfig(({ mode }) => ({
   plugins: [transformersWeb()],
-  // Vitest would leave a core idle, which on two cores is half of them.
-  test: { maxWorkers: "100%", include: ["tests/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
-});
+  test: {
+    ...(mode === "slow" ? { include: [SLOW] } : { include: ["tests/**/*.test.ts"], exclude: [SLOW] }),
+    // Vitest would leave a core idle, which on two cores is half of them.
+    maxWorkers: "100%",
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+}));

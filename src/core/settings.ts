@@ -21,7 +21,9 @@ function setting<T extends z.ZodType>(
 }
 
 export const REWARD_OBJECTIVES = ["regression", "pairwise"] as const;
-export const POLICY_OBJECTIVES = ["sft", "dpo"] as const;
+/** These learn from responses that the policy itself writes. */
+export const ROLLOUT_OBJECTIVES = ["grpo", "ppo"] as const;
+export const POLICY_OBJECTIVES = ["sft", "dpo", ...ROLLOUT_OBJECTIVES] as const;
 
 const count = z.int().min(1);
 const amount = z.number().min(0);
@@ -31,7 +33,7 @@ export const settingsSchema = z.strictObject({
   objective: setting(
     "loss",
     "Objective",
-    "Regression fits scored rows and pairwise ranks compared ones. Follows the data unless set.",
+    "What to learn, and by which loss. Follows the data unless set.",
     z.enum([...REWARD_OBJECTIVES, ...POLICY_OBJECTIVES]).optional(),
   ),
   epochs: setting(
@@ -40,7 +42,7 @@ export const settingsSchema = z.strictObject({
     "Passes over the training rows.",
     z.number().positive().max(10_000).optional(),
   ),
-  batchSize: setting("basic", "Batch size", "Rows in one optimiser step.", count.max(65_536).optional()),
+  batchSize: setting("basic", "Batch size", "Rows, or prompts, in one step.", count.max(65_536).optional()),
   learningRate: setting("basic", "Learning rate", "AdamW's peak rate.", amount.max(1).optional()),
   maxSteps: setting("optimiser", "Steps", "Optimiser steps in all. Overrides epochs.", count.optional()),
   schedule: setting(
@@ -102,6 +104,12 @@ export const settingsSchema = z.strictObject({
     "Projections to adapt, matched by suffix as in PEFT, or all-linear.",
     z.array(z.string().min(1)).min(1).optional(),
   ),
+  topLayers: setting(
+    "lora",
+    "Top layers only",
+    "Adapt only this many of the last layers; 0 trains the score head alone. Later epochs then skip the rest.",
+    z.int().min(0).optional(),
+  ),
   margin: setting(
     "loss",
     "Margin",
@@ -117,8 +125,63 @@ export const settingsSchema = z.strictObject({
   beta: setting(
     "policy",
     "Beta",
-    "DPO: how strongly the policy is held to the one that it started as.",
-    z.number().positive().default(0.1),
+    "How strongly the policy is held to the one that it started as. Unless set: 0.1 in DPO, 0.04 in GRPO, 0.05 in PPO.",
+    amount.optional(),
+  ),
+  groupSize: setting(
+    "policy",
+    "Samples a prompt",
+    "Responses sampled for each prompt of a step. Unless set: 8 in GRPO, 1 in PPO.",
+    count.max(256).optional(),
+  ),
+  maxNewTokens: setting(
+    "policy",
+    "New tokens",
+    "Most tokens in a sampled response.",
+    count.max(32_768).default(64),
+  ),
+  temperature: setting(
+    "policy",
+    "Temperature",
+    "Higher explores more.",
+    z.number().min(0.05).max(5).default(1),
+  ),
+  passes: setting(
+    "policy",
+    "Passes",
+    "Optimiser updates on each step's samples. Unless set: 1 in GRPO, 2 in PPO.",
+    count.max(64).optional(),
+  ),
+  clipRange: setting(
+    "policy",
+    "Clip range",
+    "A token stops being pushed once its probability has moved by this share since it was sampled.",
+    z.number().positive().max(1).default(0.2),
+  ),
+  gamma: setting(
+    "policy",
+    "Discount",
+    "γ: what a reward one token later is worth.",
+    amount.max(1).default(1),
+  ),
+  gaeLambda: setting(
+    "policy",
+    "GAE lambda",
+    "λ: 1 trusts the rewards alone, and 0 the value model alone.",
+    amount.max(1).default(0.95),
+  ),
+  valueCoef: setting("policy", "Value weight", "The value loss's weight in the whole.", amount.default(0.1)),
+  valueClip: setting(
+    "policy",
+    "Value clip",
+    "How far a value may move on one step's samples.",
+    z.number().positive().default(0.2),
+  ),
+  missingEosPenalty: setting(
+    "policy",
+    "Unfinished penalty",
+    "Taken from the score of a response that reached the token limit.",
+    amount.default(1),
   ),
   maxLength: setting(
     "text",
@@ -144,6 +207,18 @@ export const settingsSchema = z.strictObject({
     "Steps between validations. There is always one at the end.",
     count.optional(),
   ),
+  saveSteps: setting(
+    "validation",
+    "Save every",
+    "Steps between checkpoints. Unless set, about one every half minute.",
+    count.optional(),
+  ),
+  quantize: setting(
+    "memory",
+    "Base weights",
+    "Hold the frozen base in 8 or 4 bits a weight: less memory, and scores move a little.",
+    z.enum(["none", "int8", "nf4"]).default("none"),
+  ),
   tokenBudget: setting(
     "memory",
     "Token budget",
@@ -162,6 +237,28 @@ export const settingsSchema = z.strictObject({
 export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingName = keyof Settings;
+export type ObjectiveName = NonNullable<Settings["objective"]>;
+
+const USED_ONLY_BY: Partial<Record<SettingName, readonly ObjectiveName[]>> = {
+  loraDropout: [...REWARD_OBJECTIVES, "sft"],
+  margin: ["pairwise"],
+  centering: ["pairwise"],
+  beta: ["dpo", ...ROLLOUT_OBJECTIVES],
+  groupSize: ROLLOUT_OBJECTIVES,
+  maxNewTokens: ROLLOUT_OBJECTIVES,
+  temperature: ROLLOUT_OBJECTIVES,
+  passes: ROLLOUT_OBJECTIVES,
+  clipRange: ROLLOUT_OBJECTIVES,
+  gamma: ["ppo"],
+  gaeLambda: ["ppo"],
+  valueCoef: ["ppo"],
+  valueClip: ["ppo"],
+  missingEosPenalty: ["ppo"],
+};
+
+export function isUsedBy(objective: ObjectiveName, name: SettingName): boolean {
+  return USED_ONLY_BY[name]?.includes(objective) ?? true;
+}
 
 /** `nameOf` words a setting as the user knows it: by its label in a form, by its flag in a terminal. */
 export function parseSettings(

@@ -14,6 +14,39 @@ export interface StepMetrics {
   skipped?: true;
 }
 
+/** GRPO and PPO. Means over the step's samples, or over their tokens. */
+export interface RolloutMetrics {
+  reward: number;
+  reward_std: number;
+  /** The second scorer's, if there is one. */
+  judge?: number;
+  /** From the reference, a token. */
+  kl: number;
+  /** In tokens. */
+  length: number;
+  /** The share of samples that reached the token limit. */
+  truncated: number;
+  entropy: number;
+  clip_fraction: number;
+  /** PPO: before it is weighted. */
+  value_loss?: number;
+  /** Samples that the reward model could not score. Each got the step's lowest reward. */
+  unscored?: number;
+}
+
+export type RolloutStep = StepMetrics & RolloutMetrics;
+
+export interface RolloutValidation {
+  step: number;
+  eval_rows: number;
+  eval_reward: number;
+  /** Half the width of its 95% interval, over prompts. */
+  eval_reward_margin: number;
+  eval_judge?: number;
+  eval_judge_margin?: number;
+  eval_length: number;
+}
+
 export interface PairwiseMetrics {
   /** A tie is not a win. */
   eval_accuracy: number;
@@ -37,3 +70,6 @@ export type Validation = { step: number; eval_rows: number } & Evaluation;
 
 /** The validations that have a baseline, as a reward model's all do. */
 export type EvalMetrics = Exclude<Validation, { eval_perplexity: number }>;
+
+/** A line with `loss` is a step, and one with `eval_rows` a validation. */
+export type MetricsLine = StepMetrics | RolloutStep | Validation | RolloutValidation;
