@@ -17,14 +17,11 @@ import {
   prefill,
 } from "./decoding.ts";
 import { buildForest, type Forest } from "./forest.ts";
-import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
-import { fullForest } from "./memory-plan.ts";
+import { branchesAtOnce, capacityFor, type GenerationSize, rehearseGeneration } from "./generation-plan.ts";
+import { GrowingWorkspace } from "./growing-workspace.ts";
 import { checkStamp, nextStamp, writeForest } from "./network.ts";
 import { NO_ADAPTER, Parameters } from "./parameters.ts";
 
-const MOST_ROWS = 64;
-/** Branches beyond what a cache of this size holds wait their turn. */
-const MODEST_CACHE_BYTES = 2 ** 29;
 /** A readback costs a software adapter nothing, and a step on a finished branch a lot. */
 const SOFTWARE_BURST = 2;
 
@@ -58,52 +55,47 @@ function pathsOf({ arrays }: Forest): number[][] {
 export class Generator {
   private readonly base: BaseModel;
   private readonly model: Omit<Decoding, "workspace" | "capacity">;
-  private readonly arena = new Arena();
+  /** Holds the parameters, unless they are someone else's. */
+  private readonly arena?: Arena;
   private readonly memory: GrowingWorkspace<DecodingCapacity>;
+  private reserved?: GenerationSize;
 
-  private constructor(base: BaseModel, outputWeight: Weight, adapter: Adapter) {
+  private constructor(base: BaseModel, outputWeight: Weight, parameters: Parameters, arena?: Arena) {
     this.base = base;
-    this.model = {
-      ...base,
-      outputWeight,
-      parameters: new Parameters(this.arena, base.config, adapter, base.limits.shardBytes),
-    };
-    this.memory = new GrowingWorkspace(base, (planned) => {
-      const { promptTokens, rows } = planned.capacity;
-      const decoding = { ...this.model, ...planned };
-      const draw = { rows, step: 1, firstOutput: 0, stamp: 0, temperature: 1, topP: 1, topK: 0 };
-      return [
-        ...prefill(decoding, fullForest({ tokens: promptTokens, sequences: rows }), draw),
-        ...decodeStep(decoding, rows, draw),
-      ];
-    });
+    this.arena = arena;
+    this.model = { ...base, outputWeight, parameters };
+    this.memory = new GrowingWorkspace(base, (planned) => rehearseGeneration({ ...this.model, ...planned }));
   }
 
   static async create(base: BaseModel, adapter = NO_ADAPTER, job: JobOptions = {}): Promise<Generator> {
-    const generator = new Generator(base, await base.lmHead(job), adapter);
-    await generator.arena.commit(base.gpu, { purpose: "this adapter" });
-    generator.model.parameters.write(base.gpu);
-    return generator;
+    const outputWeight = await base.lmHead(job);
+    const arena = new Arena();
+    const parameters = new Parameters(arena, base.config, adapter, base.limits.shardBytes);
+    await arena.commit(base.gpu, { purpose: "this adapter" });
+    parameters.write(base.gpu);
+    return new Generator(base, outputWeight, parameters, arena);
+  }
+
+  /** Samples from live parameters, such as a policy's in training. It neither writes nor frees them. */
+  static sharing(base: BaseModel, outputWeight: Weight, parameters: Parameters): Generator {
+    return new Generator(base, outputWeight, parameters);
+  }
+
+  /** Allocates and compiles now, so that no call of `generate` within `size` has to. */
+  async reserve(size: GenerationSize, job: JobOptions = {}): Promise<void> {
+    await this.decodingFor(size, job);
+    this.reserved = size;
   }
 
   async generate(branches: readonly Branch[], limits: GenerationLimits, job: JobOptions = {}): Promise<void> {
-    const { config, limits: device } = this.base;
-    const layerBytes = 8 * config.kvHeads * config.headDim * limits.maxNewTokens;
-    const logitBytes = 4 * this.model.outputWeight.rows;
-    const affordable = Math.min(
-      MODEST_CACHE_BYTES / (layerBytes * config.layers),
-      device.bindingBytes / Math.max(2 * layerBytes, logitBytes),
-    );
-    for (const { first, count } of pieces(
-      branches.length,
-      Math.max(1, Math.min(MOST_ROWS, Math.floor(affordable))),
-    )) {
+    const longest = Math.max(limits.maxNewTokens, this.reserved?.maxNewTokens ?? 0);
+    for (const { first, count } of pieces(branches.length, branchesAtOnce(this.base, longest))) {
       await this.generateTogether(branches.slice(first, first + count), limits, job);
     }
   }
 
   dispose(): void {
-    this.arena.dispose();
+    this.arena?.dispose();
     this.memory.dispose();
   }
 
@@ -127,7 +119,9 @@ export class Generator {
       firstSlot: forest.tokens + index * maxNewTokens,
       lastToken: 0,
     }));
-    const decoding = await this.decodingFor(forest, paths, maxNewTokens, job);
+    const longestPrompt = Math.max(...paths.map((path) => path.length));
+    const size = { promptTokens: forest.tokens, longestPrompt, branches: branches.length, maxNewTokens };
+    const decoding = await this.decodingFor(size, job);
     const { workspace } = decoding;
     const buffers = decodingBuffers(decoding);
     writeForest(gpu, workspace, forest);
@@ -193,24 +187,11 @@ export class Generator {
     );
   }
 
-  private async decodingFor(
-    forest: Forest,
-    paths: number[][],
-    maxNewTokens: number,
-    job: JobOptions,
-  ): Promise<Decoding> {
-    const lengths = paths.map((path) => path.length);
-    const capacity = {
-      promptTokens: withHeadroom(forest.tokens),
-      rows: forest.sequences,
-      slots: withHeadroom(forest.tokens) + forest.sequences * maxNewTokens,
-      pathWords: withHeadroom(lengths.reduce((sum, length) => sum + length)),
-      positions: withHeadroom(Math.max(...lengths)) + maxNewTokens,
-    };
+  private async decodingFor(size: GenerationSize, job: JobOptions): Promise<Decoding> {
     const request = {
-      purpose: `generating ${maxNewTokens} tokens after ${forest.tokens}`,
+      purpose: `generating ${size.maxNewTokens} tokens after ${size.promptTokens}`,
       advice: "Ask for fewer new tokens, or shorten the prompt.",
     };
-    return { ...this.model, ...(await this.memory.fit(capacity, request, job)) };
+    return { ...this.model, ...(await this.memory.fit(capacityFor(this.base, size), request, job)) };
   }
 }

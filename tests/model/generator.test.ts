@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { Arena } from "../../src/gpu/arena.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
+import { generationBytes } from "../../src/model/generation-plan.ts";
 import { Generator } from "../../src/model/generator.ts";
+import { Parameters } from "../../src/model/parameters.ts";
 import { loadCase, storedFloats } from "../support/fixture-models.ts";
 import { SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
 
@@ -75,6 +78,32 @@ describe("generation", () => {
     });
     expect(await generate(generator, [first], limits, { seeds: [3] })).toEqual([together[2]]);
     expect(together[1]).not.toEqual(together[2]);
+  });
+
+  it("samples from live parameters, and allocates nothing within what was reserved", async () => {
+    const { gpu } = device;
+    const { base, adapter, greedy } = await load("llama");
+    const arena = new Arena();
+    const parameters = new Parameters(arena, base.config, adapter, base.limits.shardBytes);
+    await arena.commit(gpu, { purpose: "the test" });
+    const outputWeight = await base.lmHead();
+    const generator = Generator.sharing(base, outputWeight, parameters);
+    const size = { promptTokens: 600, longestPrompt: 300, branches: 4, maxNewTokens: 5 };
+    const before = gpu.allocatedBytes;
+    await generator.reserve(size);
+    expect(gpu.allocatedBytes - before).toBe(generationBytes({ ...base, outputWeight }, size, parameters));
+
+    const spies = ["createBuffer", "createComputePipelineAsync"].map((name) => vi.spyOn(gpu.device, name));
+    const limits = { ...GREEDY, maxNewTokens: 5 };
+    const firstFive = (answers) => answers.map((tokens) => tokens.slice(0, 5));
+    expect(await generate(generator, greedy.prompts, limits)).toEqual(firstFive(greedy.bare));
+    parameters.write(gpu);
+    await generate(generator, [Array(290).fill(3), [4]], { ...limits, maxNewTokens: 2 });
+    expect(await generate(generator, greedy.prompts, limits)).toEqual(firstFive(greedy.adapted));
+    for (const spy of spies) expect(spy).not.toHaveBeenCalled();
+    vi.restoreAllMocks();
+    generator.dispose();
+    expect(gpu.allocatedBytes).toBe(before);
   });
 
   it("says so when the model's output is not finite", async () => {

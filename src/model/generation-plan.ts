@@ -1,0 +1,66 @@
+// How much room generation needs, worked out without a device.
+import { Arena } from "../gpu/arena.ts";
+import type { Work } from "../gpu/dispatch.ts";
+import type { ModelOutline } from "./base-model.ts";
+import { decodeStep, type Decoding, type DecodingCapacity, prefill } from "./decoding.ts";
+import { withHeadroom } from "./growing-workspace.ts";
+import { fullForest } from "./memory-plan.ts";
+import { NO_ADAPTER, Parameters } from "./parameters.ts";
+import { Workspace } from "./workspace.ts";
+
+const MOST_ROWS = 64;
+/** Branches beyond what a cache of this size holds wait their turn. */
+const MODEST_CACHE_BYTES = 2 ** 29;
+
+/** The most that one call of `generate` asks for. */
+export interface GenerationSize {
+  /** Of all the distinct prompts together. */
+  promptTokens: number;
+  longestPrompt: number;
+  branches: number;
+  maxNewTokens: number;
+}
+
+export function branchesAtOnce({ config, limits, weights }: ModelOutline, maxNewTokens: number): number {
+  const layerBytes = 8 * config.kvHeads * config.headDim * maxNewTokens;
+  const affordable = Math.min(
+    MODEST_CACHE_BYTES / (layerBytes * config.layers),
+    limits.bindingBytes / Math.max(2 * layerBytes, 4 * weights.embeddings.words.rows),
+  );
+  return Math.max(1, Math.min(MOST_ROWS, Math.floor(affordable)));
+}
+
+export function capacityFor(outline: ModelOutline, size: GenerationSize): DecodingCapacity {
+  const { longestPrompt, maxNewTokens } = size;
+  const rows = Math.min(size.branches, branchesAtOnce(outline, maxNewTokens));
+  const promptTokens = withHeadroom(Math.min(size.promptTokens, rows * longestPrompt));
+  return {
+    promptTokens,
+    rows,
+    slots: promptTokens + rows * maxNewTokens,
+    pathWords: rows * withHeadroom(longestPrompt),
+    positions: withHeadroom(longestPrompt) + maxNewTokens,
+  };
+}
+
+/** Everything that generation runs, at full capacity. */
+export function* rehearseGeneration(decoding: Decoding): Work {
+  const { promptTokens, rows } = decoding.capacity;
+  const draw = { rows, step: 1, firstOutput: 0, stamp: 0, temperature: 1, topP: 1, topK: 0 };
+  yield* prefill(decoding, fullForest({ tokens: promptTokens, sequences: rows }), draw);
+  yield* decodeStep(decoding, rows, draw);
+}
+
+/** What `Generator.reserve` allocates. LoRA's activations are counted only if `parameters` are given. */
+export function generationBytes(
+  outline: ModelOutline,
+  size: GenerationSize,
+  parameters = new Parameters(new Arena(), outline.config, NO_ADAPTER, outline.limits.shardBytes),
+): number {
+  const arena = new Arena();
+  const workspace = new Workspace(arena);
+  const outputWeight = outline.outputWeight ?? outline.weights.embeddings.words;
+  const capacity = capacityFor(outline, size);
+  workspace.rehearse(() => rehearseGeneration({ ...outline, outputWeight, parameters, workspace, capacity }));
+  return arena.bytes;
+}
