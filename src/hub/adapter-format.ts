@@ -1,6 +1,6 @@
 // What the reader and the writer of adapters agree on: file names, PEFT's module paths, and merit.json.
 import { z } from "zod";
-import type { Adapter, ModelConfig } from "./types.ts";
+import type { Adapter, LoraWeights, ModelConfig } from "./types.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 export const ADAPTER_WEIGHTS = "adapter_model.safetensors";
@@ -24,6 +24,8 @@ export const meritFileSchema = z.object({
       responseReserve: z.number().min(0).max(1),
     })
     .optional(),
+  /** How the base was held in training, if not as it is stored. */
+  quantize: z.enum(["int8", "nf4"]).optional(),
 });
 
 /** A projection's path inside transformers' sequence classifier. */
@@ -37,4 +39,25 @@ export function headName(config: ModelConfig): string {
 
 export function loraScale({ alpha, rank, rsLora }: Pick<Adapter, "alpha" | "rank" | "rsLora">): number {
   return alpha / (rsLora ? Math.sqrt(rank) : rank);
+}
+
+/** Adds scale · B·A to `rows`, which are a weight's whole rows from `firstRow` on. */
+export function addLoraUpdate(
+  rows: Float32Array,
+  firstRow: number,
+  { a, b }: LoraWeights,
+  shape: Pick<Adapter, "alpha" | "rank" | "rsLora">,
+): void {
+  const { rank } = shape;
+  const [inputs, scale] = [a.length / rank, loraScale(shape)];
+  const sums = new Float64Array(inputs);
+  for (let row = 0; row * inputs < rows.length; row++) {
+    const weights = rows.subarray(row * inputs, (row + 1) * inputs);
+    sums.set(weights);
+    for (let k = 0; k < rank; k++) {
+      const factor = scale * b[(firstRow + row) * rank + k];
+      for (let column = 0; column < inputs; column++) sums[column] += factor * a[k * inputs + column];
+    }
+    weights.set(sums);
+  }
 }

@@ -13,15 +13,7 @@ import { canonicalName, readFloats } from "./checkpoint.ts";
 import { checkShape, isSet, parseFile, readJson } from "./json-file.ts";
 import { allProjections } from "./projections.ts";
 import { readSafetensors } from "./safetensors.ts";
-import type {
-  Adapter,
-  DenseWeights,
-  Encoding,
-  LoraWeights,
-  ModelConfig,
-  ModelSource,
-  StoredTensor,
-} from "./types.ts";
+import type { Adapter, DenseWeights, LoraWeights, ModelConfig, ModelSource, StoredTensor } from "./types.ts";
 
 const baseSchema = z.object({
   base_model_name_or_path: z.string().nullish(),
@@ -70,7 +62,12 @@ async function readConfigJson(source: ModelSource): Promise<unknown> {
 /** The name is empty if the adapter does not give one. */
 export async function readAdapterBase(source: ModelSource): Promise<Adapter["base"]> {
   const base = checkShape(baseSchema, await readConfigJson(source), `${ADAPTER_CONFIG} of ${source.name}`);
-  return { name: base.base_model_name_or_path ?? "", ...(base.revision && { revision: base.revision }) };
+  const quantize = (await readMeritFile(source))?.quantize;
+  return {
+    name: base.base_model_name_or_path ?? "",
+    ...(base.revision && { revision: base.revision }),
+    ...(quantize && { quantize }),
+  };
 }
 
 async function readLoraConfig(source: ModelSource): Promise<z.output<typeof configSchema>> {
@@ -89,7 +86,7 @@ async function readLoraConfig(source: ModelSource): Promise<z.output<typeof conf
   return config;
 }
 
-async function readEncoding(source: ModelSource): Promise<Encoding | undefined> {
+async function readMeritFile(source: ModelSource): Promise<z.output<typeof meritFileSchema> | undefined> {
   const json = await readJson(source, MERIT_FILE);
   if (json === undefined) return undefined;
   const label = `${MERIT_FILE} of ${source.name}`;
@@ -97,7 +94,7 @@ async function readEncoding(source: ModelSource): Promise<Encoding | undefined> 
   if (version > MERIT_FILE_VERSION) {
     throw new MeritError(`${label} is from a newer Merit (format ${version}). Update Merit to use it.`);
   }
-  return checkShape(meritFileSchema, json, label).encoding;
+  return checkShape(meritFileSchema, json, label);
 }
 
 /** Drops what PEFT's wrappers add, in a saved file or in a raw state dict. */
@@ -169,7 +166,7 @@ async function openTensors(source: ModelSource): Promise<AdapterTensors> {
 
 export async function readAdapter(source: ModelSource, config: ModelConfig): Promise<Adapter> {
   const { r: rank, lora_alpha: alpha, lora_dropout: dropout, use_rslora } = await readLoraConfig(source);
-  const encoding = await readEncoding(source);
+  const encoding = (await readMeritFile(source))?.encoding;
   const tensors = await openTensors(source);
 
   const lora = new Map<string, LoraWeights>();

@@ -1,4 +1,4 @@
-// The README of an export, around a Python snippet that gets Merit's scores from PEFT.
+// The README of an adapter or a merged model, around a Python snippet that gets Merit's scores from it.
 import { CARRIED_BASE, MERIT_FILE } from "./adapter-format.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { plainFrame, promptBudget } from "./text-encoder.ts";
@@ -40,7 +40,39 @@ function encodeBody(model: ModelFiles, { template }: Encoding): string {
     return {"input_ids": [${ids}]}`;
 }
 
-function snippet({ base }: Adapter, model: ModelFiles, encoding: Encoding): string {
+/** How a snippet comes by its `tokenizer` and its `model`. */
+interface Loading {
+  packages: string;
+  imports: string;
+  code: string;
+}
+
+const TRANSFORMERS = "from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast";
+
+function adapterLoading({ base }: Adapter, model: ModelFiles): Loading {
+  return {
+    packages: 'torch "transformers>=4.56" peft',
+    imports: `from peft import PeftModel\n${TRANSFORMERS}`,
+    code: `BASE = ${model.carriedFiles ? `str(FOLDER / "${CARRIED_BASE}")` : quote(base.name)}
+REVISION = ${quote(base.revision ?? "main")}
+
+tokenizer = PreTrainedTokenizerFast.from_pretrained(BASE, revision=REVISION)
+base = AutoModelForSequenceClassification.from_pretrained(
+    BASE, revision=REVISION, num_labels=1, dtype=torch.float32, ignore_mismatched_sizes=True
+)
+model = PeftModel.from_pretrained(base, str(FOLDER)).eval()`,
+  };
+}
+
+const MERGED_LOADING: Loading = {
+  packages: 'torch "transformers>=4.56"',
+  imports: TRANSFORMERS,
+  code: `
+tokenizer = PreTrainedTokenizerFast.from_pretrained(FOLDER)
+model = AutoModelForSequenceClassification.from_pretrained(FOLDER, dtype=torch.float32).eval()`,
+};
+
+function snippet(loading: Loading, model: ModelFiles, encoding: Encoding): string {
   const readsTemplate = encoding.template !== null;
   const imports = [
     ...(readsTemplate ? ["import json"] : []),
@@ -48,22 +80,14 @@ function snippet({ base }: Adapter, model: ModelFiles, encoding: Encoding): stri
     "from pathlib import Path",
     ...(readsDate(encoding.template) ? ["from unittest.mock import Mock, patch"] : []),
   ];
-  const readEncoding = `ENCODING = json.loads((ADAPTER / "${MERIT_FILE}").read_text(encoding="utf-8"))["encoding"]\n`;
+  const readEncoding = `ENCODING = json.loads((FOLDER / "${MERIT_FILE}").read_text(encoding="utf-8"))["encoding"]\n`;
   return `${imports.join("\n")}
 
 import torch
-from peft import PeftModel
-from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast
+${loading.imports}
 
-ADAPTER = Path(".")  # The folder of this README.
-BASE = ${model.carriedFiles ? `str(ADAPTER / "${CARRIED_BASE}")` : quote(base.name)}
-REVISION = ${quote(base.revision ?? "main")}
-${readsTemplate ? readEncoding : ""}
-tokenizer = PreTrainedTokenizerFast.from_pretrained(BASE, revision=REVISION)
-base = AutoModelForSequenceClassification.from_pretrained(
-    BASE, revision=REVISION, num_labels=1, dtype=torch.float32, ignore_mismatched_sizes=True
-)
-model = PeftModel.from_pretrained(base, str(ADAPTER)).eval()
+FOLDER = Path(".")  # The folder of this README.
+${readsTemplate ? readEncoding : ""}${loading.code}
 
 
 def encode(prompt, response):
@@ -78,30 +102,30 @@ def score(rows):
     lengths = torch.tensor([len(row["input_ids"]) for row in encoded])
     # transformers scores a decoder's last token that is not padding, so pad with an id that no row holds.
     used = {token for row in encoded for token in row["input_ids"]}
-    pad = base.config.pad_token_id = min(set(range(len(used) + 1)) - used)
+    pad = model.config.pad_token_id = min(set(range(len(used) + 1)) - used)
     batch = {
         key: torch.nn.utils.rnn.pad_sequence(
             [torch.tensor(row[key]) for row in encoded], True, pad if key == "input_ids" else 0
-        ).to(base.device)
+        ).to(model.device)
         for key in encoded[0]
     }
     mask = torch.arange(lengths.max()) < lengths[:, None]
-    return model(**batch, attention_mask=mask.long().to(base.device)).logits[:, 0].tolist()
+    return model(**batch, attention_mask=mask.long().to(model.device)).logits[:, 0].tolist()
 
 
 print(score([("Could you do 40?", "Thank you. Could we meet at 45?"), ("Could you do 40?", "No.")]))`;
 }
 
-function scoringSection(adapter: Adapter, model: ModelFiles, encoding: Encoding): string {
+function scoringSection(loading: Loading, model: ModelFiles, encoding: Encoding): string {
   return `
 ## Scores in Python
 
-Run this in the adapter's folder, after \`pip install torch "transformers>=4.56" peft\`. It gives Merit's scores,
+Run this in this folder, after \`pip install ${loading.packages}\`. It gives Merit's scores,
 for one row or a batch. Keep its tokenizer class and its padding: \`AutoTokenizer\` may rebuild the tokenizer, and
 the model's own pad token may move the scored position.
 
 \`\`\`python
-${snippet(adapter, model, encoding)}
+${snippet(loading, model, encoding)}
 \`\`\`
 
 ## Long texts
@@ -113,10 +137,28 @@ from Merit's, and a text over the model's ${model.config.maxPositions} positions
 `;
 }
 
+const QUANTIZATIONS = { int8: "8 bits a weight (int8)", nf4: "4 bits a weight (NF4)" };
+
+function quantizedNote({ base }: Adapter, consequence: string): string {
+  return base.quantize
+    ? `\n\nIt was trained with the base held in ${QUANTIZATIONS[base.quantize]}. ${consequence}`
+    : "";
+}
+
+function shapeOf({ lora, rank, alpha }: Adapter): string {
+  return lora.size > 0 ? `rank ${rank}, alpha ${alpha}` : "a score head alone, with no LoRA weights";
+}
+
+const ENCODING_NOTE = `\`${MERIT_FILE}\` holds the template, its variables, its date and the length limit.`;
+
 export function adapterReadme(adapter: Adapter, model: ModelFiles, encoding: Encoding): string {
   const carried = model.carriedFiles
     ? `\nThe base is Merit's demo model, and a copy of it is in \`${CARRIED_BASE}/\`.`
     : "";
+  const quantized = quantizedNote(
+    adapter,
+    "PEFT loads the base at full precision, so its results differ a little from those of the run.",
+  );
   return `---
 library_name: peft
 tags: [lora${adapter.head ? ", reward-model" : ""}]
@@ -124,7 +166,27 @@ tags: [lora${adapter.head ? ", reward-model" : ""}]
 
 # ${adapter.head ? "Reward model" : "LoRA adapter"}
 
-A PEFT LoRA adapter for ${quote(adapter.base.name)}, written by Merit: rank ${adapter.rank}, alpha ${adapter.alpha}.
-\`${MERIT_FILE}\` holds the template, its variables, its date and the length limit.${carried}
-${adapter.head ? scoringSection(adapter, model, encoding) : ""}`;
+A PEFT LoRA adapter for ${quote(adapter.base.name)}, written by Merit: ${shapeOf(adapter)}.
+${ENCODING_NOTE}${carried}${quantized}
+${adapter.head ? scoringSection(adapterLoading(adapter, model), model, encoding) : ""}`;
+}
+
+export function mergedReadme(adapter: Adapter, model: ModelFiles, encoding: Encoding): string {
+  const quantized = quantizedNote(adapter, "These weights are rounded as they were in the run.");
+  const usage = adapter.head
+    ? scoringSection(MERGED_LOADING, model, encoding)
+    : "\nLoad it with `AutoModelForCausalLM.from_pretrained`. Its tokenizer has the run's chat template, if any.\n";
+  return `---
+library_name: transformers
+tags: [${adapter.head ? "reward-model" : "text-generation"}]
+---
+
+# ${adapter.head ? "Reward model" : "Policy"}
+
+${quote(adapter.base.name)} with an adapter merged in by Merit: ${shapeOf(adapter)}.
+${ENCODING_NOTE}
+
+The changed weights are stored in float32, since 16 bits would round away much of what was learnt. Loading the
+model in 16 bits rounds them all the same.${quantized}
+${usage}`;
 }

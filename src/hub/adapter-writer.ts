@@ -2,9 +2,9 @@
 import {
   ADAPTER_CONFIG,
   ADAPTER_WEIGHTS,
+  addLoraUpdate,
   CARRIED_BASE,
   headName,
-  loraScale,
   MERIT_FILE,
   MERIT_FILE_VERSION,
   modulePath,
@@ -14,24 +14,21 @@ import {
 import { adapterReadme } from "./adapter-readme.ts";
 import { jsonBytes } from "./json-file.ts";
 import type { ModelFiles } from "./model-files.ts";
-import { allProjections, poolerProjection, type Projection } from "./projections.ts";
+import { allProjections, layerPath, poolerProjection, type Projection } from "./projections.ts";
 import { writeSafetensors, type FloatTensor } from "./safetensors.ts";
 import { createTextEncoder } from "./text-encoder.ts";
-import type { Adapter, DenseWeights, ModelConfig } from "./types.ts";
+import type { Adapter, DenseWeights, Encoding, ModelConfig } from "./types.ts";
+
+/** PEFT refuses an empty list of targets, and has this name for none. */
+const NO_TARGETS = "dummy-target-modules";
 
 /** PEFT cannot both save a module whole and adapt it, so a saved pooler takes in its own LoRA. */
 function withPoolerMerged(adapter: Adapter, config: ModelConfig): Adapter {
-  const { path, inputs } = poolerProjection(config);
+  const { path } = poolerProjection(config);
   const update = adapter.lora.get(path);
   if (!adapter.pooler || !update) return adapter;
-  const { rank } = adapter;
-  const scale = loraScale(adapter);
-  const weight = adapter.pooler.weight.map((value, index) => {
-    const [row, column] = [Math.floor(index / inputs), index % inputs];
-    let sum = 0;
-    for (let k = 0; k < rank; k++) sum += update.b[row * rank + k] * update.a[k * inputs + column];
-    return value + scale * sum;
-  });
+  const weight = adapter.pooler.weight.slice();
+  addLoraUpdate(weight, 0, update, adapter);
   const lora = new Map([...adapter.lora].filter(([key]) => key !== path));
   return { ...adapter, lora, pooler: { ...adapter.pooler, weight } };
 }
@@ -59,8 +56,21 @@ function peftTensors(adapter: Adapter, config: ModelConfig): Map<string, FloatTe
   return tensors;
 }
 
+/** The adapted layers, if they are the last few. PEFT finds no layer for a pooler, and would drop its LoRA. */
+function topLayersOf(adapter: Adapter, config: ModelConfig): number[] | undefined {
+  const paths = [...adapter.lora.keys()];
+  const layers = [...Array(config.layers).keys()].filter((layer) =>
+    paths.some((path) => path.startsWith(`${layerPath(config, layer)}.`)),
+  );
+  const areTop = layers[0] > 0 && layers[0] + layers.length === config.layers;
+  return areTop && !adapter.lora.has(poolerProjection(config).path) ? layers : undefined;
+}
+
 function peftConfig(adapter: Adapter, config: ModelConfig): Record<string, unknown> {
   const saved = [...(adapter.pooler ? ["pooler"] : []), ...(adapter.head ? [headName(config)] : [])];
+  // Whole paths, since PEFT matches by suffix and BERT has many modules named `dense`.
+  const targets = targetsOf(adapter, config).map(({ path }) => modulePath(config, path));
+  const topLayers = topLayersOf(adapter, config);
   return {
     peft_type: "LORA",
     task_type: adapter.head || config.family === "bert" ? "SEQ_CLS" : "CAUSAL_LM",
@@ -71,11 +81,15 @@ function peftConfig(adapter: Adapter, config: ModelConfig): Record<string, unkno
     lora_dropout: adapter.dropout,
     use_rslora: adapter.rsLora,
     bias: "none",
-    // Whole paths, since PEFT matches by suffix and BERT has many modules named `dense`.
-    target_modules: targetsOf(adapter, config).map(({ path }) => modulePath(config, path)),
+    target_modules: targets.length > 0 ? targets : NO_TARGETS,
+    ...(topLayers && { layers_to_transform: topLayers }),
     modules_to_save: saved.length > 0 ? saved : null,
     inference_mode: true,
   };
+}
+
+export function meritFile({ base }: Adapter, encoding: Encoding): Uint8Array {
+  return jsonBytes({ version: MERIT_FILE_VERSION, encoding, quantize: base.quantize });
 }
 
 /** The export's files by path. Those of a carried base are in a folder of their own. */
@@ -86,7 +100,7 @@ export function writeAdapter(trained: Adapter, model: ModelFiles): Map<string, U
   return new Map([
     [ADAPTER_WEIGHTS, writeSafetensors(peftTensors(adapter, config))],
     [ADAPTER_CONFIG, jsonBytes(peftConfig(adapter, config))],
-    [MERIT_FILE, jsonBytes({ version: MERIT_FILE_VERSION, encoding })],
+    [MERIT_FILE, meritFile(adapter, encoding)],
     [README, new TextEncoder().encode(adapterReadme(adapter, model, encoding))],
     ...[...(model.carriedFiles ?? [])].map(([path, bytes]) => [`${CARRIED_BASE}/${path}`, bytes] as const),
   ]);

@@ -85,23 +85,46 @@ export interface FloatTensor {
   values: Float32Array;
 }
 
-export function writeSafetensors(tensors: ReadonlyMap<string, FloatTensor>): Uint8Array {
-  const header: Record<string, unknown> = { __metadata__: { format: "pt" } };
+export function tensorBytes({ dtype, shape }: Pick<StoredTensor, "dtype" | "shape">): number {
+  return elementCount(shape) * DTYPE_BYTES[dtype];
+}
+
+/** What opens a file whose tensors follow in this order. */
+export function safetensorsHeader(
+  tensors: Iterable<readonly [string, { dtype: Dtype | "i32"; shape: number[] }]>,
+  metadata: Record<string, string> = {},
+): Uint8Array {
+  const header: Record<string, unknown> = { __metadata__: { format: "pt", ...metadata } };
   let end = 0;
-  for (const [name, { shape, values }] of tensors) {
-    if (values.length !== elementCount(shape)) {
-      throw new RangeError(`${name} has ${values.length} values for the shape [${shape.join(", ")}].`);
-    }
-    header[name] = { dtype: "F32", shape, data_offsets: [end, end + values.byteLength] };
-    end += values.byteLength;
+  for (const [name, { dtype, shape }] of tensors) {
+    const bytes = tensorBytes({ dtype: dtype === "i32" ? "f32" : dtype, shape });
+    header[name] = { dtype: dtype.toUpperCase(), shape, data_offsets: [end, (end += bytes)] };
   }
   const json = new TextEncoder().encode(JSON.stringify(header));
   // Spaces pad the header, so that the data is aligned.
-  let position = LENGTH_BYTES + Math.ceil(json.length / 8) * 8;
-  const bytes = new Uint8Array(position + end).fill(0x20, LENGTH_BYTES, position);
-  new DataView(bytes.buffer).setBigUint64(0, BigInt(position - LENGTH_BYTES), true);
+  const bytes = new Uint8Array(LENGTH_BYTES + Math.ceil(json.length / 8) * 8).fill(0x20);
+  new DataView(bytes.buffer).setBigUint64(0, BigInt(bytes.length - LENGTH_BYTES), true);
   bytes.set(json, LENGTH_BYTES);
-  for (const { values } of tensors.values()) {
+  return bytes;
+}
+
+export function writeSafetensors(
+  tensors: ReadonlyMap<string, FloatTensor | { shape: number[]; values: Int32Array }>,
+  metadata?: Record<string, string>,
+): Uint8Array {
+  const entries = [...tensors].map(([name, { shape, values }]) => {
+    if (values.length !== elementCount(shape)) {
+      throw new RangeError(`${name} has ${values.length} values for the shape [${shape.join(", ")}].`);
+    }
+    return [name, { dtype: values instanceof Int32Array ? "i32" : "f32", shape, values }] as const;
+  });
+  const header = safetensorsHeader(entries, metadata);
+  const bytes = new Uint8Array(
+    entries.reduce((sum, [, { values }]) => sum + values.byteLength, header.length),
+  );
+  bytes.set(header);
+  let position = header.length;
+  for (const [, { values }] of entries) {
     bytes.set(new Uint8Array(values.buffer, values.byteOffset, values.byteLength), position);
     position += values.byteLength;
   }

@@ -7,6 +7,14 @@ export type Dtype = "f32" | "f16" | "bf16";
 
 export const DTYPE_BYTES: Record<Dtype, number> = { f32: 4, f16: 2, bf16: 2 };
 
+/** How a frozen base's projections are held in fewer bits than its checkpoint has. */
+export type Quantization = "int8" | "nf4";
+
+/** From the `quantize` setting. */
+export function quantizationOf(setting: Quantization | "none" | undefined): Quantization | undefined {
+  return setting === "none" ? undefined : setting;
+}
+
 export interface Llama3RopeScaling {
   factor: number;
   lowFrequencyFactor: number;
@@ -112,7 +120,8 @@ export interface LoraWeights {
 }
 
 export interface Adapter {
-  base: { name: string; revision?: string };
+  /** `quantize` is how the base was held in training; absent for its own width. */
+  base: { name: string; revision?: string; quantize?: Quantization };
   rank: number;
   alpha: number;
   /** Scales by alpha / √rank instead of alpha / rank. */

@@ -1,0 +1,96 @@
+import { readFileSync } from "node:fs";
+import { unzipSync } from "fflate";
+import { expect, test } from "vitest";
+import { readAdapter } from "../../src/hub/adapter-reader.ts";
+import { openCheckpoint, readFloats } from "../../src/hub/checkpoint.ts";
+import { parseConfig } from "../../src/hub/config.ts";
+import { openModel } from "../../src/hub/model-files.ts";
+import { zipExport } from "../../src/runs/export-files.ts";
+import { exportMerged } from "../../src/runs/export-merged.ts";
+import { fixtureJson, fixturePath, fixtureSource, memorySource } from "../hub/support.ts";
+
+const TINY = { shardBytes: 9000, chunkValues: 100 };
+
+/** A fixture's weights and PEFT's trained adapter, with another fixture's tokenizer. */
+async function open(name, files = {}) {
+  const tokenizer = fixtureSource(name.startsWith("bert") ? "hub/bert" : "hub/smollm");
+  const own = ["config.json", "model.safetensors"].map((file) => [
+    file,
+    new Uint8Array(readFileSync(fixturePath(`models/${name}/${file}`))),
+  ]);
+  const model = await openModel(memorySource({ ...Object.fromEntries(own), ...files }, tokenizer));
+  return { model, adapter: await readAdapter(fixtureSource(`models/${name}/trained`), model.config) };
+}
+
+async function unzipped(files, job?) {
+  const zip = new Uint8Array(await new Response(zipExport("merged", files, job)).arrayBuffer());
+  return Object.fromEntries(Object.entries(unzipSync(zip)).map(([path, bytes]) => [path.slice(7), bytes]));
+}
+
+const jsonOf = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
+
+test.each(["llama", "qwen2", "qwen3", "bert", "qwen2-sft", "qwen3-dpo"])(
+  "merged %s holds W + scale·B·A in f32, and the rest as it was stored",
+  async (name) => {
+    const { model, adapter } = await open(name);
+    const before = structuredClone(adapter);
+    const planned = await exportMerged(adapter, model, {}, TINY);
+    const files = await unzipped(planned);
+    expect(adapter).toEqual(before);
+    for (const [path, file] of planned) expect(files[path].length).toBe(file.size ?? file.length);
+    expect(Object.keys(files).filter((path) => path.endsWith(".safetensors")).length).toBeGreaterThan(1);
+    expect(parseConfig(jsonOf(files["config.json"]))).toEqual({ ...model.config, dtype: "f32" });
+
+    const [base, merged] = [await openCheckpoint(model.source), await openCheckpoint(memorySource(files))];
+    const { rank, alpha, rsLora } = adapter;
+    for (const [key, tensor] of base) {
+      if (/^(lm_head|score|classifier|cls)\./.test(key)) continue;
+      const lora = key.endsWith(".weight") && adapter.lora.get(key.slice(0, -7));
+      const [stored, found] = [await readFloats(tensor), await readFloats(merged.get(key))];
+      expect(merged.get(key).dtype).toBe(lora ? "f32" : tensor.dtype);
+      const cols = tensor.shape[1];
+      const errors = stored.map((value, at) => {
+        let update = 0;
+        for (let k = 0; lora && k < rank; k++)
+          update += lora.b[Math.floor(at / cols) * rank + k] * lora.a[k * cols + (at % cols)];
+        return Math.abs(value + (update * alpha) / (rsLora ? Math.sqrt(rank) : rank) - found[at]);
+      });
+      expect(Math.max(...errors), key).toBeLessThan(1e-6);
+    }
+    const head = merged.get("score.weight") ?? merged.get("classifier.weight");
+    expect(head && (await readFloats(head))).toEqual(adapter.head?.weight);
+    expect(merged.has("lm_head.weight")).toBe(!adapter.head && !model.config.tiedEmbeddings);
+  },
+);
+
+test("a pad token that also ends a turn is replaced, in the config and in the tokenizer", async () => {
+  const { model, adapter } = await open("llama", {
+    "tokenizer_config.json": { ...fixtureJson("hub/smollm/tokenizer_config.json"), pad_token: "<|im_end|>" },
+    "config.json": { ...fixtureJson("models/llama/config.json"), pad_token_id: 2, eos_token_id: [0, 2] },
+  });
+  const files = await exportMerged(adapter, model);
+  expect(jsonOf(files.get("config.json")).pad_token_id).toBe(1);
+  expect(jsonOf(files.get("tokenizer_config.json")).pad_token).toBe("<|im_start|>");
+});
+
+test("the merged tokenizer has the run's template, or none", async () => {
+  const { model, adapter } = await open("qwen2-sft");
+  const encoding = { templateVars: {}, date: "2030-01-01T00:00:00Z", maxLength: 64, responseReserve: 0.5 };
+  for (const template of ["{% for m in messages %}{{ m.content }}{% endfor %}", null]) {
+    const files = await unzipped(
+      await exportMerged({ ...adapter, encoding: { ...encoding, template } }, model),
+    );
+    expect((await openModel(memorySource(files))).template).toBe(template);
+  }
+});
+
+test("a merge reads a few rows at a time, and can be stopped", async () => {
+  const { model, adapter } = await open("llama");
+  const stop = new AbortController();
+  const steps = [];
+  const onProgress = ({ done }) => steps.push(done) === 10 && stop.abort(new Error("Stopped"));
+  const files = await exportMerged(adapter, model, {}, TINY);
+  await expect(unzipped(files, { signal: stop.signal, onProgress })).rejects.toThrow("Stopped");
+  expect(steps).toHaveLength(10);
+  expect(Math.max(...steps.slice(1).map((done, at) => done - steps[at]))).toBeLessThan(4096);
+});
