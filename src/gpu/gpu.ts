@@ -32,6 +32,18 @@ export interface GpuInfo {
   software: boolean;
 }
 
+/** The device cannot be used again, but a new one may work. */
+export class GpuFailure extends MeritError {
+  readonly outOfMemory: boolean;
+
+  constructor(message: string, outOfMemory = false) {
+    super(message);
+    this.outOfMemory = outOfMemory;
+  }
+}
+
+const OUT_OF_MEMORY = /out.?of.?(device.?|host.?)?memory/i;
+
 export class Gpu {
   readonly device: GPUDevice;
   readonly info: GpuInfo;
@@ -57,7 +69,7 @@ export class Gpu {
     void device.lost.then(({ message }) => this.fail(`The GPU was lost: ${message}`));
     // After an error, reads give zeros, and zeros give a believable loss.
     device.addEventListener("uncapturederror", ({ error }) =>
-      this.fail(`The GPU reported an error: ${error.message}`),
+      this.fail(`The GPU reported an error: ${error.message}`, error instanceof GPUOutOfMemoryError),
     );
     this.pipelines = new Pipelines(this);
     this.queue = new Queue(this);
@@ -87,8 +99,8 @@ export class Gpu {
     }
   }
 
-  fail(message: string): void {
-    this.failure ??= new MeritError(message);
+  fail(message: string, outOfMemory = false): void {
+    this.failure ??= new GpuFailure(message, outOfMemory || OUT_OF_MEMORY.test(message));
     for (const reject of this.waiters) reject(this.failure);
     this.waiters.clear();
   }

@@ -1,0 +1,130 @@
+// What a run was given: its rows, and copies of the adapters that it starts from or is scored by.
+import { z } from "zod";
+import type { Example } from "../core/example.ts";
+import { fileOfBytes, type FileStore } from "../core/file-store.ts";
+import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
+import type { ModelFiles } from "../hub/model-files.ts";
+import { writeSafetensors } from "../hub/safetensors.ts";
+import { folderSource } from "../hub/sources.ts";
+import type { Adapter, ModelSource } from "../hub/types.ts";
+import type { RunRequest } from "../train/prepare.ts";
+import { loraFactsOf, loraFactsSchema, readTensors, tensorsOf, weightsFrom } from "./adapter-tensors.ts";
+import { INPUTS_FOLDER } from "./layout.ts";
+import { baseSchema, encodingSchema } from "./record.ts";
+import { SEAL, SealedFolder, writeSealed } from "./sealed-folder.ts";
+import { jsonLinesBytes, linesOf, parseStored } from "./stored-json.ts";
+
+export type ScorerRole = "reward" | "judge";
+
+/** With a model and no adapter, the model's own head scores. With neither, only the name is kept. */
+export interface ScorerInput {
+  name: string;
+  model?: ModelFiles;
+  adapter?: Adapter;
+}
+
+type RowSet = "examples" | "validation";
+
+const adapterFactsSchema = loraFactsSchema.extend({ base: baseSchema, encoding: encodingSchema.optional() });
+
+const prompt = z.array(z.object({ role: z.string(), content: z.string() }));
+const exampleSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("scored"), prompt, response: z.string(), value: z.number() }),
+  z.object({
+    kind: z.literal("pair"),
+    prompt,
+    chosen: z.string(),
+    rejected: z.string(),
+    margin: z.number().optional(),
+  }),
+  z.object({ kind: z.literal("demonstration"), prompt, response: z.string() }),
+  z.object({ kind: z.literal("prompt"), prompt }),
+]) satisfies z.ZodType<Example>;
+
+function* adapterFiles(role: string, adapter?: Adapter): Generator<[string, Uint8Array]> {
+  if (!adapter) return;
+  yield [
+    `${role}.json`,
+    jsonBytes({ ...loraFactsOf(adapter), base: adapter.base, encoding: adapter.encoding }),
+  ];
+  yield [`${role}.safetensors`, writeSafetensors(tensorsOf(adapter))];
+}
+
+function* carriedFiles(folder: string, model?: ModelFiles): Generator<[string, Uint8Array]> {
+  for (const [name, bytes] of model?.carriedFiles ?? []) yield [`${folder}/${name}`, bytes];
+}
+
+function carriesTheSame({ carriedFiles: a }: ModelFiles, { carriedFiles: b }: ModelFiles): boolean {
+  const isSame = ([name, bytes]: [string, Uint8Array]): boolean => {
+    const other = b?.get(name);
+    return other?.length === bytes.length && other.every((byte, index) => byte === bytes[index]);
+  };
+  return a?.size === b?.size && [...(a ?? [])].every(isSame);
+}
+
+export function writeInputs(
+  store: FileStore,
+  { model, examples, validation, start }: RunRequest,
+  scorers: Partial<Record<ScorerRole, ScorerInput>>,
+): Promise<void> {
+  function* files(): Generator<[string, Uint8Array]> {
+    yield ["examples.jsonl", jsonLinesBytes(examples)];
+    if (validation) yield ["validation.jsonl", jsonLinesBytes(validation)];
+    yield* adapterFiles("start", start);
+    yield* carriedFiles("base", model);
+    for (const [role, scorer] of Object.entries(scorers)) {
+      yield* adapterFiles(role, scorer?.adapter);
+      if (scorer?.model && !carriesTheSame(scorer.model, model))
+        yield* carriedFiles(`${role}-base`, scorer.model);
+    }
+  }
+  return writeSealed(store, INPUTS_FOLDER, files());
+}
+
+export class RunInputs {
+  readonly folder: SealedFolder;
+
+  private constructor(folder: SealedFolder) {
+    this.folder = folder;
+  }
+
+  static async open(store: FileStore): Promise<RunInputs> {
+    const folder = await SealedFolder.open(store, INPUTS_FOLDER);
+    if (!folder) throw new DamagedFileError(`${INPUTS_FOLDER}/${SEAL} is missing, so the run cannot go on.`);
+    return new RunInputs(folder);
+  }
+
+  /** Validation rows are stored only if they were given apart. */
+  async rows(set: RowSet): Promise<Example[] | undefined> {
+    const name = `${set}.jsonl`;
+    if (set === "validation" && !this.folder.has(name)) return undefined;
+    return linesOf(await this.folder.read(name)).map((line, index) => {
+      try {
+        return exampleSchema.parse(JSON.parse(line));
+      } catch {
+        throw new DamagedFileError(`Line ${index + 1} of ${INPUTS_FOLDER}/${name} is not an example.`);
+      }
+    });
+  }
+
+  async adapter(role: "start" | ScorerRole): Promise<Adapter | undefined> {
+    const [factsFile, weightsFile] = [`${role}.json`, `${role}.safetensors`];
+    if (!this.folder.has(factsFile)) return undefined;
+    const facts = parseStored(
+      adapterFactsSchema,
+      await this.folder.read(factsFile),
+      `${INPUTS_FOLDER}/${factsFile}`,
+    );
+    const label = `${INPUTS_FOLDER}/${weightsFile}`;
+    return { ...facts, ...weightsFrom(await readTensors(await this.folder.read(weightsFile), label), label) };
+  }
+
+  /** A base that is on no hub, under `name`. */
+  carried(folder: string, name: string): ModelSource | undefined {
+    if (!this.folder.has(`${folder}/config.json`)) return undefined;
+    return folderSource(name, async (file) => {
+      const path = `${folder}/${file}`;
+      return this.folder.has(path) ? fileOfBytes(await this.folder.read(path)) : undefined;
+    });
+  }
+}

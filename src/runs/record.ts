@@ -1,0 +1,51 @@
+// run.json: what a run is. Only its name and notes ever change.
+import { z } from "zod";
+import { settingsSchema } from "../core/settings.ts";
+import { meritFileSchema } from "../hub/adapter-format.ts";
+import { RECORD_FILE } from "./layout.ts";
+import { parseStored } from "./stored-json.ts";
+
+export const RECORD_VERSION = 1;
+
+export const baseSchema = z.object({ name: z.string(), revision: z.string().optional() });
+export const encodingSchema = meritFileSchema.shape.encoding.unwrap();
+
+/** Without a base it is a rule, or a model that the engine does not run, and whoever resumes the run opens it. */
+const scorerSchema = z.object({ name: z.string(), base: baseSchema.optional() });
+
+const recordSchema = z.looseObject({
+  version: z.literal(RECORD_VERSION),
+  /** Stays the same through export and import. */
+  id: z.string().min(1),
+  name: z.string(),
+  created: z.iso.datetime({ offset: true }),
+  base: baseSchema,
+  /** Every default is filled in, so that a Merit with other defaults goes on with the same run. */
+  settings: settingsSchema.extend({
+    objective: settingsSchema.shape.objective.unwrap(),
+    // These may come from a starting adapter or a model, which the form's limits do not bind.
+    loraR: z.int().min(1),
+    targetModules: z.array(z.string()).optional(),
+    maxLength: z.int().min(1).optional(),
+  }),
+  encoding: encodingSchema,
+  everyTurn: z.boolean(),
+  /** The data's name, for a person. */
+  data: z.string(),
+  trainRows: z.int().min(0),
+  validationRows: z.int().min(0),
+  totalSteps: z.int().min(0),
+  /** Of the model's shape and the rows' tokens, to tell when a run is resumed on something else. */
+  fingerprint: z.string(),
+  reward: scorerSchema.optional(),
+  judge: scorerSchema.optional(),
+  /** PPO's value model starts as the reward adapter. */
+  criticIsReward: z.boolean().default(false),
+  notes: z.record(z.string(), z.string()).default({}),
+});
+
+export type RunRecord = z.output<typeof recordSchema>;
+
+export function parseRecord(bytes: Uint8Array): RunRecord {
+  return parseStored(recordSchema, bytes, RECORD_FILE, RECORD_VERSION);
+}

@@ -1,0 +1,205 @@
+// A run in a folder of any store. It holds all that it needs to go on, except a base that is on the Hub or on disk.
+import { MeritError } from "../core/errors.ts";
+import type { FileStore } from "../core/file-store.ts";
+import type { JobOptions } from "../core/job.ts";
+import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
+import type { ModelFiles } from "../hub/model-files.ts";
+import type { Adapter, ModelSource } from "../hub/types.ts";
+import type { MetricsLine } from "../train/metrics.ts";
+import { type PreparedRun, prepareRun, type RunRequest } from "../train/prepare.ts";
+import { exportedAdapter } from "../train/trainer-state.ts";
+import { readCheckpointLines } from "./checkpoint-format.ts";
+import { bestOf, Checkpoints, type Which } from "./checkpoints.ts";
+import { parseCurves } from "./curves.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { RunInputs, type ScorerInput, type ScorerRole, writeInputs } from "./inputs.ts";
+import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER } from "./layout.ts";
+import { parseRecord, RECORD_VERSION, type RunRecord } from "./record.ts";
+import { savingFault } from "./saving-fault.ts";
+
+export interface NewRun {
+  name: string;
+  /** The data's name, for a person. It is exported, so it must hold no secret. */
+  data: string;
+  /** Its `critic`, if it has one, must be the reward's adapter. */
+  request: RunRequest;
+  prepared: PreparedRun;
+  reward?: ScorerInput;
+  judge?: ScorerInput;
+  notes?: Record<string, string>;
+}
+
+export interface RunSummary {
+  /** Only whoever holds the run's lock knows that it is running. */
+  status: "new" | "paused" | "finished";
+  step: number;
+  seconds: number;
+  device?: string;
+  bestStep?: number;
+  lines: MetricsLine[];
+}
+
+export interface StoredScorer {
+  name: string;
+  base?: Adapter["base"];
+  adapter?: Adapter;
+  /** The run's own copy of that base, if it is on no hub. */
+  carried?: ModelSource;
+}
+
+const ATTACHMENT_NAME = /^\w[\w.-]*$/;
+
+function baseOf({ source: { name, revision } }: ModelFiles): Adapter["base"] {
+  return { name, revision };
+}
+
+function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: NewRun): RunRecord {
+  const scorer = (input?: ScorerInput): RunRecord["reward"] =>
+    input && { name: input.name, base: input.model && baseOf(input.model) };
+  return {
+    version: RECORD_VERSION,
+    id: crypto.randomUUID(),
+    name,
+    created: new Date().toISOString(),
+    base: prepared.base,
+    settings: prepared.settings,
+    encoding: prepared.encoding,
+    everyTurn: request.everyTurn ?? false,
+    data,
+    trainRows: prepared.train.length,
+    validationRows: prepared.validation.length,
+    totalSteps: prepared.totalSteps,
+    fingerprint: fingerprintOf(prepared),
+    reward: scorer(reward),
+    judge: scorer(judge),
+    criticIsReward: request.critic !== undefined,
+    notes,
+  };
+}
+
+export class StoredRun {
+  /** The run's own folder. */
+  readonly store: FileStore;
+  readonly checkpoints: Checkpoints;
+  record: RunRecord;
+
+  private constructor(store: FileStore, record: RunRecord) {
+    this.store = store;
+    this.record = record;
+    this.checkpoints = new Checkpoints(store, record);
+  }
+
+  /** Replaces any run in that folder. Needs no GPU. */
+  static async create(store: FileStore, run: NewRun): Promise<StoredRun> {
+    const bytes = jsonBytes(recordOf(run));
+    const record = parseRecord(bytes);
+    try {
+      await store.remove(RECORD_FILE);
+      await store.remove(RUN_FOLDER);
+      await writeInputs(store, run.request, { reward: run.reward, judge: run.judge });
+      await store.write(METRICS_FILE, new Uint8Array());
+      await store.write(RECORD_FILE, bytes);
+    } catch (error) {
+      await store.remove(RUN_FOLDER).catch(() => undefined);
+      throw savingFault("the run", error);
+    }
+    return new StoredRun(store, record);
+  }
+
+  /** Undefined if the folder holds no run. Reads only the record. */
+  static async open(store: FileStore): Promise<StoredRun | undefined> {
+    const file = await store.open(RECORD_FILE);
+    return file && new StoredRun(store, parseRecord(await file.read(0, file.size)));
+  }
+
+  async update(changes: Partial<Pick<RunRecord, "name" | "notes">>): Promise<void> {
+    const record = { ...this.record, ...changes };
+    await this.store.write(RECORD_FILE, jsonBytes(record));
+    this.record = record;
+  }
+
+  /** As of the last checkpoint. Reads no rows and no tensors. */
+  async summary(): Promise<RunSummary> {
+    const listed = await this.checkpoints.list();
+    const last = listed.at(0);
+    if (!last) return { status: "new", step: 0, seconds: 0, lines: [] };
+    const lines = await readCheckpointLines(last.folder).catch(async (error: unknown) => {
+      const copy = error instanceof DamagedFileError ? await this.store.open(METRICS_FILE) : undefined;
+      if (!copy) throw error;
+      return parseCurves(await copy.read(0, copy.size)).filter(({ step }) => step <= last.step);
+    });
+    const { step, seconds, device, finished } = last;
+    return {
+      status: finished ? "finished" : "paused",
+      step,
+      seconds,
+      device,
+      bestStep: bestOf(listed)?.step,
+      lines,
+    };
+  }
+
+  /** Ready to export or to score with. Needs no GPU. */
+  async adapter(which: Which = "last"): Promise<Adapter | undefined> {
+    const checkpoint = await this.checkpoints.read(which);
+    return checkpoint && exportedAdapter(checkpoint.state);
+  }
+
+  /** The run's own copy of its base, if that is on no hub. Otherwise open `record.base`. */
+  async carriedBase(): Promise<ModelSource | undefined> {
+    return (await RunInputs.open(this.store)).carried("base", this.record.base.name);
+  }
+
+  async scorer(role: ScorerRole): Promise<StoredScorer | undefined> {
+    const scorer = this.record[role];
+    if (!scorer?.base) return scorer;
+    const inputs = await RunInputs.open(this.store);
+    const { name } = scorer.base;
+    const shared = name === this.record.base.name ? inputs.carried("base", name) : undefined;
+    return {
+      ...scorer,
+      adapter: await inputs.adapter(role),
+      carried: inputs.carried(`${role}-base`, name) ?? shared,
+    };
+  }
+
+  /** The request that made this run, on its base. */
+  async request(model: ModelFiles): Promise<RunRequest> {
+    const { settings, encoding, everyTurn, criticIsReward } = this.record;
+    const { template, templateVars, date } = encoding;
+    const inputs = await RunInputs.open(this.store);
+    return {
+      model,
+      examples: (await inputs.rows("examples"))!,
+      validation: await inputs.rows("validation"),
+      start: await inputs.adapter("start"),
+      critic: criticIsReward ? await inputs.adapter("reward") : undefined,
+      ...{ settings, template, templateVars, date, everyTurn },
+    };
+  }
+
+  /** Refuses a model that would make it another run. */
+  async prepare(model: ModelFiles, job?: JobOptions): Promise<PreparedRun> {
+    const prepared = await prepareRun(await this.request(model), job);
+    if (fingerprintOf(prepared) === this.record.fingerprint) return prepared;
+    throw new MeritError(
+      `This run cannot go on with ${model.source.name}: its shape or its tokenizer is not that of ` +
+        `${this.record.base.name} when the run began. Give that model, or start a new run from this one's adapter.`,
+    );
+  }
+
+  /** A file of the caller's own, such as labels or samples, that travels with the run. */
+  async attach(name: string, bytes: Uint8Array): Promise<void> {
+    if (!ATTACHMENT_NAME.test(name)) throw new RangeError(`"${name}" is not a plain file name.`);
+    await this.store.write(`${ATTACHMENTS_FOLDER}/${name}`, bytes);
+  }
+
+  async attachmentNames(): Promise<string[]> {
+    return (await this.store.list(ATTACHMENTS_FOLDER)).filter((name) => ATTACHMENT_NAME.test(name));
+  }
+
+  async attachment(name: string): Promise<Uint8Array | undefined> {
+    const file = await this.store.open(`${ATTACHMENTS_FOLDER}/${name}`);
+    return file?.read(0, file.size);
+  }
+}
