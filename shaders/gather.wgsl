@@ -1,4 +1,4 @@
-// output[row] (+)= table[indices[row]], or zero where this shard of the table lacks that row.
+// output[row] (+)= weight[indices[row]], or zero where this shard of the table lacks that row.
 // Looks up embeddings, picks the scored tokens, and sends their gradients back to their slots.
 
 struct Params {
@@ -10,7 +10,7 @@ struct Params {
   accumulate: u32,
 }
 
-@group(0) @binding(1) var<storage, read> table: array<Stored>;
+@group(0) @binding(1) var<storage, read> weight: array<Stored>;
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
 @group(0) @binding(3) var<storage, read_write> output: array<vec4f>;
 
@@ -24,7 +24,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let tableRow = indices[at / params.cols] - params.firstTableRow;
   var value = vec4f();
   if (tableRow < params.tableRows) {
-    value = widen(table[tableRow * params.cols + at % params.cols]);
+    value = weightQuad(tableRow * params.cols + at % params.cols);
   }
   if (params.accumulate != 0u) {
     value += output[at];

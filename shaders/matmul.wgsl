@@ -49,10 +49,10 @@ fn weightBlock(k: u32, unclampedCol: u32) -> mat4x4f {
   let at = 4u * col * stride + k;
 {% endif %}
   let block = mat4x4f(
-    widen(weight[at]),
-    widen(weight[at + stride]),
-    widen(weight[at + 2u * stride]),
-    widen(weight[at + 3u * stride]),
+    weightQuad(at),
+    weightQuad(at + stride),
+    weightQuad(at + 2u * stride),
+    weightQuad(at + 3u * stride),
   );
   return {{ "block" if backward else "transpose(block)" }};
 }

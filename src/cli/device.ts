@@ -42,14 +42,15 @@ export async function openDevice(model: ModelFiles, flags: DeviceFlags, job: Job
   say(
     software ? `GPU: ${name}. This is a software adapter: it runs on the CPU, and is slow.` : `GPU: ${name}`,
   );
-  checkModelFits(gpu, model.config);
+  checkModelFits(gpu, model.config, model.quantize);
   return { gpu, tuning: await tuneKernels(gpu, folderStore(cacheFolder()), job) };
 }
 
 export async function loadBase(
   device: Device,
-  { source, config }: ModelFiles,
+  { source, config, quantize }: ModelFiles,
   job: JobOptions,
 ): Promise<BaseModel> {
-  return loadBaseModel({ ...device, config, checkpoint: await openCheckpoint(source, job) }, job);
+  if (quantize) say(`Holding the weights of ${source.name} in ${quantize}.`);
+  return loadBaseModel({ ...device, config, quantize, checkpoint: await openCheckpoint(source, job) }, job);
 }

@@ -25,6 +25,7 @@ import {
   encodingOf,
   modelOption,
   openModelAndAdapter,
+  quantizeOption,
   templateOptions,
   type ModelFlags,
 } from "./model-input.ts";
@@ -126,5 +127,5 @@ export function addEvalCommand(program: Command): void {
     .option("--overwrite", "replace those files if they exist")
     .action(runEval);
   const text = [...templateOptions(), settingOption("maxLength"), settingOption("responseReserve")];
-  for (const option of [...text, gpuMemoryOption()]) command.addOption(option);
+  for (const option of [...text, quantizeOption(), gpuMemoryOption()]) command.addOption(option);
 }

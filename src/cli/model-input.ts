@@ -1,4 +1,4 @@
-// From --model, --adapter, --template and --template-vars to a model, an adapter and a way to encode text.
+// From --model, --adapter, --quantize, --template and --template-vars to a model, an adapter and a way to encode text.
 import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
@@ -6,11 +6,12 @@ import { InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
+import { settingsSchema } from "../core/settings.ts";
 import { CARRIED_BASE } from "../hub/adapter-format.ts";
 import { readAdapter, readAdapterBase } from "../hub/adapter-reader.ts";
 import { openModel, type ModelFiles } from "../hub/model-files.ts";
 import { folderSource, hubSource, isHubId } from "../hub/sources.ts";
-import { STARTER, type Adapter, type Encoding, type ModelSource } from "../hub/types.ts";
+import { quantizationOf, STARTER, type Adapter, type Encoding, type ModelSource } from "../hub/types.ts";
 import { folderStore } from "./folder-store.ts";
 import { cacheFolder, starterFolder } from "./locations.ts";
 
@@ -19,6 +20,12 @@ export interface ModelFlags {
   adapter?: string;
   template?: string;
   templateVars?: Record<string, unknown>;
+  quantize?: unknown;
+}
+
+interface ModelAndAdapter {
+  model: ModelFiles;
+  adapter?: Adapter;
 }
 
 function parseVariables(text: string): Record<string, unknown> {
@@ -34,6 +41,15 @@ export function modelOption(): Option {
     "--model <model>",
     "a Hub id (owner/name[@revision]), a folder, or starter; default: the adapter's base",
   );
+}
+
+export function quantizeOption(): Option {
+  return new Option(
+    "--quantize <name>",
+    "Hold the base in 8 or 4 bits a weight. Default: as the adapter was trained, else none.",
+  )
+    .choices(settingsSchema.shape.quantize.unwrap().options)
+    .helpGroup("Memory:");
 }
 
 export function templateOptions(): Option[] {
@@ -112,10 +128,7 @@ function notFound(name: string): never {
   throw new MeritError(`There is no folder ${name}, and it is not a Hub id (owner/name).`);
 }
 
-export async function openModelAndAdapter(
-  flags: ModelFlags,
-  job: JobOptions,
-): Promise<{ model: ModelFiles; adapter?: Adapter }> {
+async function openFiles(flags: ModelFlags, job: JobOptions): Promise<ModelAndAdapter> {
   if (flags.adapter === undefined) {
     if (!flags.model) throw new MeritError("Give a model with --model: a Hub id, a folder, or starter.");
     return { model: await openModel(modelSourceOf(flags.model) ?? notFound(flags.model), job) };
@@ -131,4 +144,11 @@ export async function openModelAndAdapter(
     : (modelSourceOf(flags.model!) ?? notFound(flags.model!));
   const model = await openModel(source, job);
   return { model, adapter: await readAdapter(adapterSource, model.config) };
+}
+
+/** Unless the flag says otherwise, an adapter gets its base as it had it in training. */
+export async function openModelAndAdapter(flags: ModelFlags, job: JobOptions): Promise<ModelAndAdapter> {
+  const { model, adapter } = await openFiles(flags, job);
+  const setting = settingsSchema.shape.quantize.parse(flags.quantize ?? adapter?.base.quantize);
+  return { model: { ...model, quantize: quantizationOf(setting) }, adapter };
 }

@@ -10,7 +10,7 @@ import {
 import type { Sampling } from "../sample/policy.ts";
 import { SERVER_DEFAULTS } from "../sample/server-client.ts";
 import { gpuMemoryOption, type DeviceFlags } from "./device.ts";
-import { templateOptions, type ModelFlags } from "./model-input.ts";
+import { quantizeOption, templateOptions, type ModelFlags } from "./model-input.ts";
 
 export interface PolicyFlags extends ModelFlags, DeviceFlags, Partial<Record<SamplingName, unknown>> {
   reward?: string;
@@ -90,6 +90,7 @@ export function policyOptions(): Option[] {
     ...SAMPLING_NAMES.map((name) => samplingOption(name).helpGroup("Sampling:")),
     ...serverOptions().map((option) => option.helpGroup("Server policy:")),
     ...templateOptions(),
+    quantizeOption(),
     gpuMemoryOption(),
   ];
 }

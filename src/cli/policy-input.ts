@@ -47,6 +47,7 @@ function isSameBase(a: ModelFiles, b: ModelFiles): boolean {
   return (
     a.source.name === b.source.name &&
     a.source.revision === b.source.revision &&
+    a.quantize === b.quantize &&
     isDeepStrictEqual(a.carriedFiles, b.carriedFiles)
   );
 }
@@ -68,7 +69,7 @@ class Bases {
       return known.base;
     }
     this.device ??= await openDevice(model, this.flags, job);
-    checkModelFits(this.device.gpu, model.config);
+    checkModelFits(this.device.gpu, model.config, model.quantize);
     const base = await loadBase(this.device, model, job);
     this.loaded.push({ model, base });
     return base;
@@ -85,7 +86,7 @@ async function readScorer(
   if (name === undefined) return undefined;
   if (adapter === SAMPLE && !existsSync(SAMPLE)) return { name };
   try {
-    return { name, ...(await openModelAndAdapter({ adapter, model }, job)) };
+    return { name, ...(await openModelAndAdapter({ adapter, model, quantize: flags.quantize }, job)) };
   } catch (error) {
     if (!(error instanceof MeritError)) throw error;
     throw new MeritError(`--${role}: ${error.message.replace("with --model", `with --${role}-model`)}`);

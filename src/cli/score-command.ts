@@ -14,6 +14,7 @@ import {
   encodingOf,
   modelOption,
   openModelAndAdapter,
+  quantizeOption,
   templateOptions,
   type ModelFlags,
 } from "./model-input.ts";
@@ -123,5 +124,5 @@ export function addScoreCommand(program: Command): void {
     .addOption(mapOption())
     .action(runScore);
   const text = [...templateOptions(), settingOption("maxLength"), settingOption("responseReserve")];
-  for (const option of [...text, gpuMemoryOption()]) command.addOption(option);
+  for (const option of [...text, quantizeOption(), gpuMemoryOption()]) command.addOption(option);
 }

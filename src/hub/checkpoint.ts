@@ -56,12 +56,35 @@ function widenHalf(bits: number): number {
   return sign * (exponent ? (0x400 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
 }
 
-export async function readFloats(tensor: StoredTensor): Promise<Float32Array<ArrayBuffer>> {
-  const bytes = await tensor.read(0, elementCount(tensor.shape) * DTYPE_BYTES[tensor.dtype]);
+let halfValues: Float32Array | undefined;
+
+export function readFloats(tensor: StoredTensor): Promise<Float32Array<ArrayBuffer>> {
+  return readFloatRange(tensor, 0, elementCount(tensor.shape));
+}
+
+export async function readFloatRange(
+  tensor: StoredTensor,
+  first: number,
+  count: number,
+): Promise<Float32Array<ArrayBuffer>> {
+  const width = DTYPE_BYTES[tensor.dtype];
   // The copy starts its own buffer, which a view into a larger one need not.
-  const { buffer } = new Uint8Array(bytes);
+  const { buffer } = new Uint8Array(await tensor.read(first * width, count * width));
   if (tensor.dtype === "f32") return new Float32Array(buffer);
   const halves = new Uint16Array(buffer);
-  if (tensor.dtype === "f16") return new Float32Array(halves).map(widenHalf);
-  return new Float32Array(new Uint32Array(halves).map((bits) => bits << 16).buffer);
+  return tensor.dtype === "f16" ? widenF16(halves) : widenBf16(halves);
+}
+
+// Plain loops: billions of weights pass through these when a model is quantised.
+function widenF16(halves: Uint16Array): Float32Array<ArrayBuffer> {
+  const table = (halfValues ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => widenHalf(bits)));
+  const values = new Float32Array(halves.length);
+  for (let at = 0; at < halves.length; at++) values[at] = table[halves[at]];
+  return values;
+}
+
+function widenBf16(halves: Uint16Array): Float32Array<ArrayBuffer> {
+  const bits = new Int32Array(halves.length);
+  for (let at = 0; at < halves.length; at++) bits[at] = halves[at] << 16;
+  return new Float32Array(bits.buffer);
 }

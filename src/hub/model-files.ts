@@ -9,7 +9,7 @@ import { parseConfig } from "./config.ts";
 import { checkShape, parseFile, readJson } from "./json-file.ts";
 import type { TokenizerJson } from "./tokenizer-repairs.ts";
 import { Tokenizer } from "./tokenizer.ts";
-import { STARTER, type ModelConfig, type ModelSource } from "./types.ts";
+import { STARTER, type ModelConfig, type ModelSource, type Quantization } from "./types.ts";
 
 export interface ModelFiles {
   source: ModelSource;
@@ -19,6 +19,8 @@ export interface ModelFiles {
   template: string | null;
   /** The starter's own files. It is on no hub, so its adapters carry them. */
   carriedFiles?: Map<string, Uint8Array>;
+  /** How its weights are to be held once they are loaded. Whoever opens the model chooses. */
+  quantize?: Quantization;
 }
 
 const TEMPLATE_FILE = "chat_template.jinja";

@@ -2,14 +2,13 @@ import weights from "../../shaders/common/weights.wgsl?raw";
 import source from "../../shaders/gather.wgsl?raw";
 import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
-import type { Dtype } from "../hub/types.ts";
-import type { Matrix, Weight } from "./matrix.ts";
+import type { Matrix, Weight, WeightFormat } from "./matrix.ts";
 import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
 /** An index that gathers a row of zeros. */
 export const NO_ROW = 0xffffffff;
 
-const shader = defineShader<{ dtype: Dtype }>("gather", weights, source);
+const shader = defineShader<{ dtype: WeightFormat }>("gather", weights, source);
 
 function asTable(table: Weight | Matrix): Weight {
   if ("shards" in table) return table;
@@ -28,7 +27,7 @@ export function* gather(args: {
   for (const shard of shards) {
     yield {
       shader: shader({ dtype }),
-      buffers: { table: shard.buffer, indices, output: output.buffer },
+      buffers: { weight: shard.buffer, indices, output: output.buffer },
       params: {
         rows: output.rows,
         cols: output.cols / 4,

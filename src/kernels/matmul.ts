@@ -3,8 +3,7 @@ import weights from "../../shaders/common/weights.wgsl?raw";
 import source from "../../shaders/matmul.wgsl?raw";
 import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
-import type { Dtype } from "../hub/types.ts";
-import type { Matrix, Weight } from "./matrix.ts";
+import type { Matrix, Weight, WeightFormat } from "./matrix.ts";
 import { defineShader } from "./shader.ts";
 
 type Tile = {
@@ -37,7 +36,10 @@ export function fewRowsVariant(lanes: number): MatmulVariant {
   return lanes === 1 ? "few-rows" : "few-rows-split";
 }
 
-const shader = defineShader<Tile & { dtype: Dtype; backward: boolean }>(
+/** Dequantising a weight takes as long as multiplying it with this many rows, on SwiftShader. */
+const DEQUANTIZING_ROWS: Partial<Record<WeightFormat, number>> = { int8: 2.5, nf4: 5.5 };
+
+const shader = defineShader<Tile & { dtype: WeightFormat; backward: boolean }>(
   "matmul",
   weights,
   lanesSource,
@@ -62,6 +64,8 @@ export function* matmul(args: MatmulArguments): Work {
   if (residual && residual.start !== output.start)
     throw new Error("A residual must line up with its output.");
   const tile = MATMUL_VARIANTS[args.variant];
+  const tileRows = tile.threadsY * tile.rows;
+  const dequantizing = 1 + (DEQUANTIZING_ROWS[weight.dtype] ?? 0) / tileRows;
   for (const shard of weight.shards) {
     // Forward, a shard gives some output columns. Backward, it gives part of every sum.
     const [cols, depth] = backward ? [weight.cols, shard.rows] : [shard.rows, weight.cols];
@@ -89,10 +93,8 @@ export function* matmul(args: MatmulArguments): Work {
         hasResidual: isFirstPart && residual !== undefined,
         accumulate: accumulate || !isFirstPart,
       },
-      groups:
-        Math.ceil(input.rows / (tile.threadsY * tile.rows)) *
-        Math.ceil(cols / (4 * tile.threadsX * tile.quads)),
-      cost: 2 * Math.max(input.rows, tile.threadsY * tile.rows) * cols * depth,
+      groups: Math.ceil(input.rows / tileRows) * Math.ceil(cols / (4 * tile.threadsX * tile.quads)),
+      cost: 2 * Math.max(input.rows, tileRows) * cols * depth * dequantizing,
     };
   }
 }

@@ -1,5 +1,6 @@
 import type { Arena, DeviceBuffer } from "../gpu/arena.ts";
-import { type Dtype, DTYPE_BYTES } from "../hub/types.ts";
+import { type Dtype, DTYPE_BYTES, type Quantization } from "../hub/types.ts";
+import { BLOCK_FORMATS, BLOCK_WEIGHTS, isQuantized } from "./quantize.ts";
 
 /** Rows of f32 in a buffer, `start` floats in. `cols` and `start` are multiples of four. */
 export interface Matrix {
@@ -18,9 +19,11 @@ export function sliceRows(matrix: Matrix, first: number, rows: number): Matrix {
   return { ...matrix, start: matrix.start + first * matrix.cols, rows };
 }
 
-/** A frozen matrix in its stored width, cut by rows so that each shard fits a binding. */
+export type WeightFormat = Dtype | Quantization;
+
+/** A frozen matrix in its stored width or quantised, cut by rows so that each shard fits a binding. */
 export interface Weight {
-  dtype: Dtype;
+  dtype: WeightFormat;
   rows: number;
   cols: number;
   shards: { buffer: DeviceBuffer; firstRow: number; rows: number }[];
@@ -34,16 +37,32 @@ export function pieces(count: number, size: number): { first: number; count: num
   }));
 }
 
+export interface RowLayout {
+  /** What each shard holds before its rows. */
+  header: Float32Array;
+  rowBytes: number;
+  /** A weight may be cut only at a multiple of this many rows. */
+  rowStep: number;
+}
+
+export function rowLayout({ dtype, cols }: Pick<Weight, "dtype" | "cols">): RowLayout {
+  if (!isQuantized(dtype))
+    return { header: new Float32Array(), rowBytes: cols * DTYPE_BYTES[dtype], rowStep: 4 };
+  const { header, blockWords } = BLOCK_FORMATS[dtype];
+  // A block may span rows, but a model's sizes are multiples of eight, so eight rows are whole blocks.
+  return { header, rowBytes: (4 * blockWords * cols) / BLOCK_WEIGHTS, rowStep: 8 };
+}
+
 export function reserveWeight(
   arena: Arena,
   label: string,
   shape: Omit<Weight, "shards">,
   shardBytes: number,
 ): Weight {
-  const rowBytes = shape.cols * DTYPE_BYTES[shape.dtype];
-  const shardRows = 4 * Math.max(1, Math.floor(shardBytes / rowBytes / 4));
+  const { header, rowBytes, rowStep } = rowLayout(shape);
+  const shardRows = rowStep * Math.max(1, Math.floor((shardBytes - header.byteLength) / rowBytes / rowStep));
   const shards = pieces(shape.rows, shardRows).map(({ first, count }) => ({
-    buffer: arena.reserve(label, count * rowBytes),
+    buffer: arena.reserve(label, header.byteLength + count * rowBytes),
     firstRow: first,
     rows: count,
   }));

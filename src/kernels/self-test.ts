@@ -8,8 +8,9 @@ import type { Dtype } from "../hub/types.ts";
 import { attention, attentionBackward, type AttentionVariant } from "./attention.ts";
 import { loraDown, loraGradient, loraUp } from "./lora.ts";
 import { fewRowsVariant, matmul, type MatmulVariant } from "./matmul.ts";
-import { type Matrix, reserveMatrix, reserveWeight } from "./matrix.ts";
+import { type Matrix, reserveMatrix, reserveWeight, type WeightFormat } from "./matrix.ts";
 import { normForward } from "./norm.ts";
+import { BLOCK_FORMATS, BLOCK_WEIGHTS, dequantizeBlocks, isQuantized, quantizeBlocks } from "./quantize.ts";
 import { referenceAttention, referenceMatmul, referenceNorm } from "./reference.ts";
 
 const TOLERANCE = 1e-4;
@@ -26,6 +27,16 @@ function stored(values: Float32Array<ArrayBuffer>, dtype: Dtype): ArrayBufferVie
   const toHalf = (bits: number): number =>
     bits === 0 ? 0 : ((bits >>> 16) & 0x8000) | (((bits & 0x7fffffff) >>> 13) - ((127 - 15) << 10));
   return Uint16Array.from(new Uint32Array(values.buffer), dtype === "f16" ? toHalf : (bits) => bits >>> 16);
+}
+
+/** A shard in `dtype`, and the weights that it stands for. */
+function testWeights(count: number, dtype: WeightFormat): { weights: Float32Array; shard: ArrayBufferView } {
+  if (!isQuantized(dtype)) return { weights: testValues(count), shard: stored(testValues(count), dtype) };
+  const blocks = quantizeBlocks(testValues(BLOCK_WEIGHTS * Math.ceil(count / BLOCK_WEIGHTS)), dtype);
+  return {
+    weights: dequantizeBlocks(blocks, dtype).subarray(0, count),
+    shard: Int32Array.of(...new Int32Array(BLOCK_FORMATS[dtype].header.buffer), ...blocks),
+  };
 }
 
 class Trial {
@@ -63,14 +74,16 @@ export function matmulPasses(
   gpu: Gpu,
   variant: MatmulVariant,
   backward: boolean,
-  dtype: Dtype = "bf16",
+  dtype: WeightFormat = "bf16",
 ): Promise<boolean> {
   const [rows, depth, cols] = [70, 44, 132];
   const trial = new Trial();
-  const [inputs, weights] = [testValues(rows * depth), testValues(depth * cols)];
+  const inputs = testValues(rows * depth);
+  const { weights, shard } = testWeights(depth * cols, dtype);
   const shape = backward ? { rows: depth, cols } : { rows: cols, cols: depth };
   const weight = reserveWeight(trial.arena, "self-test", { dtype, ...shape }, Number.MAX_SAFE_INTEGER);
-  trial.uploads.set(weight.shards[0].buffer, stored(weights, dtype));
+  weight.shards[0].buffer.growTo(shard.byteLength);
+  trial.uploads.set(weight.shards[0].buffer, shard);
   const output = trial.matrix(rows, cols);
   const work = matmul({ variant, backward, input: trial.matrix(rows, depth, inputs), weight, output });
   return trial.passes(gpu, work, [[output, referenceMatmul(inputs, weights, { depth, backward })]]);

@@ -6,10 +6,9 @@ import type { JobOptions } from "../core/job.ts";
 import { Arena } from "../gpu/arena.ts";
 import type { Dispatch, Work } from "../gpu/dispatch.ts";
 import type { Gpu } from "../gpu/gpu.ts";
-import type { Dtype } from "../hub/types.ts";
 import { ATTENTION_VARIANTS } from "./attention.ts";
 import { matmul, MATMUL_VARIANTS, type MatmulVariant } from "./matmul.ts";
-import { reserveMatrix, reserveWeight } from "./matrix.ts";
+import { reserveMatrix, reserveWeight, type WeightFormat } from "./matrix.ts";
 import { attentionPasses, lanesPass, matmulPasses } from "./self-test.ts";
 
 /** Raise it when a kernel changes, so that every device is tested and timed again. */
@@ -166,7 +165,7 @@ export async function tuneKernels(
 export async function testedForModel(
   gpu: Gpu,
   tuning: Tuning,
-  { headDim, dtype }: { headDim: number; dtype: Dtype },
+  { headDim, dtype }: { headDim: number; dtype: WeightFormat },
 ): Promise<Tuning> {
   if (gpu.info.software) return tuning;
   const matmulFrom = (first: MatmulVariant, backward: boolean): Promise<MatmulVariant> =>

@@ -1,17 +1,15 @@
 // A frozen model on the device. One copy serves any number of adapters.
+import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
-import { Arena } from "../gpu/arena.ts";
+import { Arena, type MemoryRequest } from "../gpu/arena.ts";
 import { DEFAULT_LIMITS, type Gpu, type Limits } from "../gpu/gpu.ts";
 import { readFloats } from "../hub/checkpoint.ts";
 import { layerProjections } from "../hub/projections.ts";
-import type { Checkpoint, DenseWeights, ModelConfig } from "../hub/types.ts";
+import type { Checkpoint, DenseWeights, ModelConfig, Quantization } from "../hub/types.ts";
 import type { Weight } from "../kernels/matrix.ts";
 import { testedForModel, type Tuning } from "../kernels/tuner.ts";
 import { findTensor, uploadWeights } from "./upload.ts";
 import { layOutWeights, WeightLayout, type Weights } from "./weights.ts";
-
-const PURPOSE = "this model";
-const ADVICE = "Choose a smaller model.";
 
 /** Enough to plan a model's work and memory, whether or not its weights are loaded. */
 export interface ModelOutline {
@@ -23,8 +21,17 @@ export interface ModelOutline {
   outputWeight?: Weight;
 }
 
+export interface BaseRequest {
+  gpu: Gpu;
+  tuning: Tuning;
+  config: ModelConfig;
+  checkpoint: Checkpoint;
+  quantize?: Quantization;
+}
+
 export interface BaseModel extends ModelOutline {
   gpu: Gpu;
+  quantize?: Quantization;
   /** The checkpoint's own one-label head, if it has one. */
   head?: DenseWeights;
   /** An LM head that is not tied to the embeddings is loaded on first use; a reward run never asks. */
@@ -36,19 +43,28 @@ export interface BaseModel extends ModelOutline {
 export function outlineWeights(
   config: ModelConfig,
   limits = DEFAULT_LIMITS,
+  quantize?: Quantization,
 ): { weights: Weights; arena: Arena } {
   const arena = new Arena();
   const layout = new WeightLayout(arena, { shardBytes: limits.shardBytes, dtypeOf: () => config.dtype });
-  return { weights: layOutWeights(layout, config, true), arena };
+  return { weights: layOutWeights(layout, config, true, quantize), arena };
+}
+
+function memoryRequest(gpu: Gpu, config: ModelConfig, quantize?: Quantization): MemoryRequest {
+  const { bytes } = outlineWeights(config, gpu.limits, "nf4").arena;
+  const mayHelp = quantize !== "nf4" && bytes < (gpu.memoryLimit ?? Infinity);
+  return {
+    purpose: quantize ? `this model in ${quantize}` : "this model",
+    advice: mayHelp
+      ? `Quantise its weights (${formatBytes(bytes)} in nf4), or choose a smaller model.`
+      : "Choose a smaller model.",
+  };
 }
 
 /** Refuses a model that cannot fit before any of it is downloaded. What is loaded now may be freed first. */
-export function checkModelFits(gpu: Gpu, config: ModelConfig): void {
-  outlineWeights(config, gpu.limits).arena.checkFits(
-    gpu,
-    { purpose: PURPOSE, advice: ADVICE },
-    gpu.memoryLimit ?? Infinity,
-  );
+export function checkModelFits(gpu: Gpu, config: ModelConfig, quantize?: Quantization): void {
+  const { arena } = outlineWeights(config, gpu.limits, quantize);
+  arena.checkFits(gpu, memoryRequest(gpu, config, quantize), gpu.memoryLimit ?? Infinity);
 }
 
 async function readHead(checkpoint: Checkpoint, config: ModelConfig): Promise<DenseWeights | undefined> {
@@ -60,8 +76,7 @@ async function readHead(checkpoint: Checkpoint, config: ModelConfig): Promise<De
 
 /** Lays weights out, checks them against the checkpoint, and only then takes memory and fills it. */
 async function loadWeights<T>(
-  gpu: Gpu,
-  checkpoint: Checkpoint,
+  { gpu, config, checkpoint, quantize }: BaseRequest,
   layOut: (layout: WeightLayout) => T,
   job: JobOptions,
 ): Promise<{ loaded: T; arena: Arena }> {
@@ -73,7 +88,7 @@ async function loadWeights<T>(
   const loaded = layOut(layout);
   for (const { name, shape } of layout.uploads.flatMap((upload) => upload.tensors))
     findTensor(checkpoint, name, shape);
-  await arena.commit(gpu, { purpose: PURPOSE, advice: ADVICE });
+  await arena.commit(gpu, memoryRequest(gpu, config, quantize));
   try {
     await uploadWeights(gpu, checkpoint, layout.uploads, job);
   } catch (error) {
@@ -83,23 +98,15 @@ async function loadWeights<T>(
   return { loaded, arena };
 }
 
-export async function loadBaseModel(
-  {
-    gpu,
-    tuning,
-    config,
-    checkpoint,
-  }: { gpu: Gpu; tuning: Tuning; config: ModelConfig; checkpoint: Checkpoint },
-  job: JobOptions = {},
-): Promise<BaseModel> {
+export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}): Promise<BaseModel> {
+  const { gpu, tuning, config, checkpoint, quantize } = request;
   const { dtype } = findTensor(checkpoint, `${layerProjections(config, 0).qkv[0].path}.weight`);
-  const tested = await testedForModel(gpu, tuning, { headDim: config.headDim, dtype });
+  const tested = await testedForModel(gpu, tuning, { headDim: config.headDim, dtype: quantize ?? dtype });
   const head = await readHead(checkpoint, config);
   const hasPooler = checkpoint.has("pooler.dense.weight");
   const { loaded: weights, arena } = await loadWeights(
-    gpu,
-    checkpoint,
-    (layout) => layOutWeights(layout, config, hasPooler),
+    request,
+    (layout) => layOutWeights(layout, config, hasPooler, quantize),
     job,
   );
   let untied: { loaded: Weight; arena: Arena } | undefined;
@@ -109,7 +116,7 @@ export async function loadBaseModel(
     if (config.tiedEmbeddings) return weights.embeddings.words;
     const layOut = (layout: WeightLayout): Weight =>
       layout.matrix(config.hidden, [["lm_head.weight", config.vocab]]);
-    untied ??= await loadWeights(gpu, checkpoint, layOut, headJob);
+    untied ??= await loadWeights(request, layOut, headJob);
     return untied.loaded;
   }
 
@@ -118,5 +125,5 @@ export async function loadBaseModel(
     untied?.arena.dispose();
   }
 
-  return { gpu, tuning: tested, config, limits: gpu.limits, weights, head, lmHead, dispose };
+  return { gpu, tuning: tested, config, quantize, limits: gpu.limits, weights, head, lmHead, dispose };
 }

@@ -1,7 +1,7 @@
 // How many tokens a micro-batch may hold, and whether layers are recomputed, for the memory at hand.
 import type { Arena } from "../gpu/arena.ts";
-import type { Limits } from "../gpu/gpu.ts";
-import type { ModelConfig } from "../hub/types.ts";
+import { DEFAULT_LIMITS, type Limits } from "../gpu/gpu.ts";
+import type { ModelConfig, Quantization } from "../hub/types.ts";
 import { outlineWeights } from "./base-model.ts";
 import type { ForestSize } from "./forest.ts";
 import type { Capacity } from "./micro-batches.ts";
@@ -27,8 +27,8 @@ export interface MemoryNeeds {
   recompute: "auto" | "always" | "never";
 }
 
-export function weightBytes(config: ModelConfig): number {
-  return outlineWeights(config).arena.bytes;
+export function weightBytes(config: ModelConfig, quantize?: Quantization): number {
+  return outlineWeights(config, DEFAULT_LIMITS, quantize).arena.bytes;
 }
 
 /** The largest forest that a capacity admits, for rehearsals. */

@@ -1,13 +1,15 @@
-// Streams a checkpoint to the device, a few megabytes at a time.
+// Streams a checkpoint to the device, a few megabytes at a time, quantising on the way.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Gpu } from "../gpu/gpu.ts";
-import { readFloats } from "../hub/checkpoint.ts";
-import { type Checkpoint, DTYPE_BYTES, type StoredTensor } from "../hub/types.ts";
-import { pieces, type Weight } from "../kernels/matrix.ts";
+import { readFloatRange } from "../hub/checkpoint.ts";
+import type { Checkpoint, StoredTensor } from "../hub/types.ts";
+import { pieces, rowLayout, type Weight } from "../kernels/matrix.ts";
+import { isQuantized, quantizeBlocks } from "../kernels/quantize.ts";
 import type { Upload } from "./weights.ts";
 
-const READ_BYTES = 16 * 2 ** 20;
+const PIECE_WEIGHTS = 2 ** 22;
+const FLUSH_BYTES = 16 * 2 ** 20;
 
 export function findTensor(checkpoint: Checkpoint, name: string, shape?: number[]): StoredTensor {
   const tensor = checkpoint.get(name);
@@ -21,17 +23,30 @@ export function findTensor(checkpoint: Checkpoint, name: string, shape?: number[
   return tensor;
 }
 
-/** Writes whole rows, into whichever shards hold them. */
+/** Writes whole rows, already in the weight's format, into whichever shards hold them. */
 export function writeRows(gpu: Gpu, weight: Weight, firstRow: number, data: ArrayBufferView): void {
-  const rowBytes = weight.cols * DTYPE_BYTES[weight.dtype];
+  const { header, rowBytes } = rowLayout(weight);
   const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   for (const shard of weight.shards) {
     const from = Math.max(firstRow, shard.firstRow);
     const to = Math.min(firstRow + bytes.length / rowBytes, shard.firstRow + shard.rows);
     if (from >= to) continue;
+    if (from === shard.firstRow && header.length > 0) gpu.queue.write(shard.buffer, header);
     const part = bytes.subarray((from - firstRow) * rowBytes, (to - firstRow) * rowBytes);
-    gpu.queue.write(shard.buffer, part, (from - shard.firstRow) * rowBytes);
+    gpu.queue.write(shard.buffer, part, header.byteLength + (from - shard.firstRow) * rowBytes);
   }
+}
+
+async function readRows(
+  tensor: StoredTensor,
+  target: Weight,
+  { first, count }: { first: number; count: number },
+): Promise<ArrayBufferView> {
+  const { dtype, cols } = target;
+  const { rowBytes } = rowLayout(target);
+  if (tensor.dtype === dtype) return tensor.read(first * rowBytes, count * rowBytes);
+  const values = await readFloatRange(tensor, first * cols, count * cols);
+  return isQuantized(dtype) ? quantizeBlocks(values, dtype) : values;
 }
 
 export async function uploadWeights(
@@ -40,30 +55,27 @@ export async function uploadWeights(
   uploads: Upload[],
   job: JobOptions,
 ): Promise<void> {
-  const total = uploads.reduce(
-    (sum, { target }) => sum + target.rows * target.cols * DTYPE_BYTES[target.dtype],
-    0,
-  );
+  const total = uploads.reduce((sum, { target }) => sum + target.rows * rowLayout(target).rowBytes, 0);
+  const label = uploads.some(({ target }) => isQuantized(target.dtype))
+    ? "Quantising weights onto the GPU"
+    : "Loading weights onto the GPU";
   let [done, flushed] = [0, 0];
   for (const { target, tensors } of uploads) {
     let firstRow = 0;
-    const rowBytes = target.cols * DTYPE_BYTES[target.dtype];
+    const { rowStep } = rowLayout(target);
+    const pieceRows = rowStep * Math.ceil(PIECE_WEIGHTS / target.cols / rowStep);
     for (const { name, shape } of tensors) {
       const tensor = findTensor(checkpoint, name, shape);
-      const isWidened = tensor.dtype !== target.dtype;
-      for (const { first, count } of pieces(
-        shape[0],
-        isWidened ? shape[0] : Math.ceil(READ_BYTES / rowBytes),
-      )) {
+      for (const piece of pieces(shape[0], pieceRows)) {
         job.signal?.throwIfAborted();
-        const data = await (isWidened ? readFloats(tensor) : tensor.read(first * rowBytes, count * rowBytes));
-        writeRows(gpu, target, firstRow + first, data);
+        const data = await readRows(tensor, target, piece);
+        writeRows(gpu, target, firstRow + piece.first, data);
         done += data.byteLength;
         // The queue holds a copy of every write until the device has taken it.
-        if (done - flushed < READ_BYTES) continue;
+        if (done - flushed < FLUSH_BYTES) continue;
         await gpu.queue.finish();
         flushed = done;
-        job.onProgress?.({ label: "Loading weights onto the GPU", done, total, unit: "bytes" });
+        job.onProgress?.({ label, done, total, unit: "bytes" });
       }
       firstRow += shape[0];
     }

@@ -8,7 +8,7 @@ import {
   poolerProjection,
   type Projection,
 } from "../hub/projections.ts";
-import type { Dtype, ModelConfig } from "../hub/types.ts";
+import type { Dtype, ModelConfig, Quantization } from "../hub/types.ts";
 import { reserveWeight, type Weight } from "../kernels/matrix.ts";
 import type { Norm } from "../kernels/norm.ts";
 
@@ -55,9 +55,9 @@ export class WeightLayout {
     this.options = options;
   }
 
-  matrix(cols: number, parts: [name: string, rows: number][]): Weight {
+  matrix(cols: number, parts: [name: string, rows: number][], quantize?: Quantization): Weight {
     const dtypes = new Set(parts.map(([name]) => this.options.dtypeOf(name)));
-    const dtype = dtypes.size === 1 ? [...dtypes][0] : "f32";
+    const dtype = quantize ?? (dtypes.size === 1 ? [...dtypes][0] : "f32");
     // Only a vocabulary can need the padding, as an LM head's outputs come four at a time.
     const rows = 4 * Math.ceil(parts.reduce((sum, [, count]) => sum + count, 0) / 4);
     const target = reserveWeight(this.arena, parts[0][0], { dtype, rows, cols }, this.options.shardBytes);
@@ -73,19 +73,25 @@ export class WeightLayout {
     return target.shards[0].buffer;
   }
 
-  linear(projections: Projection[]): Linear {
+  linear(projections: Projection[], quantize?: Quantization): Linear {
     const [{ inputs, hasBias }] = projections;
     const named = (kind: string): [string, number][] =>
       projections.map(({ path, outputs }) => [`${path}.${kind}`, outputs]);
     return {
       projections,
-      weight: this.matrix(inputs, named("weight")),
+      weight: this.matrix(inputs, named("weight"), quantize),
       bias: hasBias ? this.vector(named("bias")) : undefined,
     };
   }
 }
 
-export function layOutWeights(layout: WeightLayout, config: ModelConfig, hasPooler: boolean): Weights {
+/** As in QLoRA, only the layers' projections are quantised: not the embeddings, the norms or a head. */
+export function layOutWeights(
+  layout: WeightLayout,
+  config: ModelConfig,
+  hasPooler: boolean,
+  quantize?: Quantization,
+): Weights {
   const { hidden, headDim, normEpsilon: epsilon } = config;
   const isEncoder = config.family === "bert";
   const table = (path: string, rows: number): Weight => layout.matrix(hidden, [[`${path}.weight`, rows]]);
@@ -110,10 +116,10 @@ export function layOutWeights(layout: WeightLayout, config: ModelConfig, hasPool
     const path = layerPath(config, layer);
     const { qkv, output, up, down } = layerProjections(config, layer);
     return {
-      qkv: layout.linear(qkv),
-      output: layout.linear(output),
-      up: layout.linear(up),
-      down: layout.linear(down),
+      qkv: layout.linear(qkv, quantize),
+      output: layout.linear(output, quantize),
+      up: layout.linear(up, quantize),
+      down: layout.linear(down, quantize),
       attentionNorm: norm(`${path}.${isEncoder ? "attention.output.LayerNorm" : "input_layernorm"}`),
       mlpNorm: norm(`${path}.${isEncoder ? "output.LayerNorm" : "post_attention_layernorm"}`),
       headNorm: !isEncoder && config.qkNorm ? headNorm(path) : undefined,

@@ -1,6 +1,7 @@
 // A run's memory and time, from its real plan and a few of its real batches, before any weight is loaded.
 import type { Work } from "../gpu/dispatch.ts";
 import type { Gpu } from "../gpu/gpu.ts";
+import { quantizationOf } from "../hub/types.ts";
 import { reserveWeight } from "../kernels/matrix.ts";
 import type { Tuning } from "../kernels/tuner.ts";
 import { outlineWeights } from "../model/base-model.ts";
@@ -29,7 +30,7 @@ export function estimateRun(
 ): RunEstimate {
   const { config, settings, totalSteps } = run;
   const { limits, memoryLimit = Infinity } = gpu;
-  const { weights, arena } = outlineWeights(config, limits);
+  const { weights, arena } = outlineWeights(config, limits, quantizationOf(settings.quantize));
   const { trains, targetFromReference } = OBJECTIVES[settings.objective];
   const { words } = weights.embeddings;
   const isTied = config.family === "bert" || config.tiedEmbeddings;
