@@ -1,4 +1,4 @@
-// Turns the logits, in place, into their gradient. A target's weight is its sequence's.
+// Turns the logits, in place, into their gradient. `dScores` has a weight for each target, or each sequence.
 
 @group(0) @binding(3) var<storage, read> logSumExp: array<f32>;
 @group(0) @binding(4) var<storage, read> dScores: array<f32>;
@@ -15,7 +15,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let probabilities = weightsAt(col, logits[index], logSumExp[pick]);
   var gradient = vec4f();
   for (var at = targetStarts[pick]; at < targetStarts[pick + 1u]; at++) {
-    gradient += dScores[targets[at].sequence] * (vec4f(tokensAt(col) == vec4u(targets[at].token)) - probabilities);
+    let weight = dScores[{{ "at" if byTarget else "targets[at].sequence" }}];
+    gradient += weight * (vec4f(tokensAt(col) == vec4u(targets[at].token)) - probabilities);
   }
-  logits[index] = gradient;
+  logits[index] = gradient * params.logitScale;
 }

@@ -8,6 +8,8 @@ struct Params {
   cols: u32,
   headStart: u32,
   hasBias: u32,
+  // Each row is its own sequence.
+  everyRow: u32,
 }
 
 @group(0) @binding(1) var<storage, read> features: array<vec4f>;
@@ -17,6 +19,13 @@ struct Params {
 @group(0) @binding(5) var<storage, read_write> dFeatures: array<vec4f>;
 @group(0) @binding(6) var<storage, read_write> gradients: array<vec4f>;
 
+fn rowOf(sequence: u32) -> u32 {
+  if (params.everyRow != 0u) {
+    return sequence;
+  }
+  return featureRows[sequence];
+}
+
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
   let at = globalIndex(group, thread);
@@ -24,15 +33,16 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let col = at % params.cols;
   if (row < params.rows) {
     var dScore = 0.0;
-    for (var sequence = 0u; sequence < params.sequences; sequence++) {
-      dScore += select(0.0, dScores[sequence], featureRows[sequence] == row);
+    let readers = select(vec2u(0u, params.sequences), vec2u(row, row + 1u), params.everyRow != 0u);
+    for (var sequence = readers.x; sequence < readers.y; sequence++) {
+      dScore += select(0.0, dScores[sequence], rowOf(sequence) == row);
     }
     dFeatures[at] = dScore * parameters[params.headStart + col];
   } else if (row == params.rows) {
     var dWeight = vec4f();
     var dBias = 0.0;
     for (var sequence = 0u; sequence < params.sequences; sequence++) {
-      dWeight += dScores[sequence] * features[featureRows[sequence] * params.cols + col];
+      dWeight += dScores[sequence] * features[rowOf(sequence) * params.cols + col];
       dBias += dScores[sequence];
     }
     gradients[params.headStart + col] += dWeight;

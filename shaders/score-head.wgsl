@@ -6,6 +6,8 @@ struct Params {
   sequences: u32,
   cols: u32,
   headStart: u32,
+  // Each row is its own sequence.
+  everyRow: u32,
   stamp: f32,
 }
 
@@ -20,7 +22,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   if (sequence >= params.sequences) {
     return;
   }
-  let start = featureRows[sequence] * params.cols;
+  var start = sequence * params.cols;
+  if (params.everyRow == 0u) {
+    start = featureRows[sequence] * params.cols;
+  }
   var sum = vec4f();
   for (var col = 0u; col < params.cols; col++) {
     sum += features[start + col] * parameters[params.headStart + col];

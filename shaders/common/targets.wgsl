@@ -7,6 +7,8 @@ struct Params {
   firstPick: u32,
   vocab: u32,
   stride: u32,
+  // One over the temperature.
+  logitScale: f32,
 }
 
 struct Target {
@@ -22,7 +24,11 @@ fn tokensAt(col: u32) -> vec4u {
   return 4u * col + vec4u(0u, 1u, 2u, 3u);
 }
 
-// exp(logit − offset), and zero for the padding past the vocabulary.
+// The padding past the vocabulary may hold anything.
+fn withoutPadding(col: u32, values: vec4f) -> vec4f {
+  return select(vec4f(), values, tokensAt(col) < vec4u(params.vocab));
+}
+
 fn weightsAt(col: u32, values: vec4f, offset: f32) -> vec4f {
-  return select(vec4f(), exp(min(values - offset, vec4f())), tokensAt(col) < vec4u(params.vocab));
+  return withoutPadding(col, exp(min(values * params.logitScale - offset, vec4f())));
 }

@@ -1,6 +1,7 @@
 // A flag for each training setting, made from the schema.
 import { InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
+import { POLICY_PRESETS } from "../core/policy-presets.ts";
 import {
   parseSettings,
   PRESETS,
@@ -11,7 +12,9 @@ import {
   type Settings,
 } from "../core/settings.ts";
 
-export type SettingFlags = Partial<Record<SettingName, unknown>> & { preset?: keyof typeof PRESETS };
+const ALL_PRESETS = { ...PRESETS, ...POLICY_PRESETS };
+
+export type SettingFlags = Partial<Record<SettingName, unknown>> & { preset?: keyof typeof ALL_PRESETS };
 
 const NAMES = Object.keys(settingsSchema.shape) as SettingName[];
 const HEADINGS: Record<SettingInfo["group"], string> = {
@@ -55,13 +58,13 @@ export function settingOption(name: SettingName): Option {
 
 export function settingOptions(): Option[] {
   const preset = new Option("--preset <name>", "Start from a preset's settings; other flags override them.");
-  return [preset.choices(Object.keys(PRESETS)).helpGroup(HEADINGS.basic), ...NAMES.map(settingOption)];
+  return [preset.choices(Object.keys(ALL_PRESETS)).helpGroup(HEADINGS.basic), ...NAMES.map(settingOption)];
 }
 
 export function settingsOf(flags: SettingFlags): Settings {
   const given = NAMES.filter((name) => flags[name] !== undefined).map((name) => [name, flags[name]]);
   return parseSettings(
-    { ...(flags.preset && PRESETS[flags.preset].settings), ...Object.fromEntries(given) },
+    { ...(flags.preset && ALL_PRESETS[flags.preset].settings), ...Object.fromEntries(given) },
     flagOf,
   );
 }

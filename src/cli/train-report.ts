@@ -1,14 +1,21 @@
 // A run, worded for a terminal.
 import { formatBytes, formatCount, formatDuration } from "../core/format.ts";
+import { isUsedBy } from "../core/settings.ts";
 import { placeOf } from "../data/columns.ts";
 import type { Dataset } from "../data/types.ts";
-import type { StepMetrics, Validation } from "../train/metrics.ts";
+import type {
+  MetricsLine,
+  RolloutStep,
+  RolloutValidation,
+  StepMetrics,
+  Validation,
+} from "../train/metrics.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 
 const MOST_LISTED = 5;
 
-const short = (value: number | null): string =>
-  Number.isFinite(value) ? `${Number(value!.toPrecision(4))}` : "n/a";
+const short = (value: number | null, digits = 4): string =>
+  Number.isFinite(value) ? `${Number(value!.toPrecision(digits))}` : "n/a";
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 /** `validation` is the data set of --val-data, if there is one. */
@@ -33,19 +40,37 @@ export function describePlan(
   estimate: { bytes: number; seconds: number },
 ): string {
   const { objective, batchSize, learningRate, loraR, maxLength } = settings;
+  const rows = Math.min(batchSize, train.length);
+  const batch = isUsedBy(objective, "groupSize")
+    ? `${formatCount(rows, "prompt")} × ${formatCount(settings.groupSize, "sample")}`
+    : formatCount(rows, "row");
   return (
-    `Training (${objective}): ${formatCount(totalSteps, "step")} of ${formatCount(Math.min(batchSize, train.length), "row")}, rate ${learningRate}, ` +
+    `Training (${objective}): ${formatCount(totalSteps, "step")} of ${batch}, rate ${learningRate}, ` +
     `rank ${loraR}, at most ${maxLength} tokens a row. About ${formatDuration(estimate.seconds)} and ${formatBytes(estimate.bytes)}.`
   );
 }
 
-export function describeStep(metrics: StepMetrics, totalSteps: number, secondsSoFar: number): string {
+export function describeStep(
+  metrics: StepMetrics | RolloutStep,
+  totalSteps: number,
+  secondsSoFar: number,
+): string {
   const { step, loss, tokens, seconds } = metrics;
   const left = formatDuration((secondsSoFar / step) * (totalSteps - step));
-  return `Step ${step} of ${totalSteps}: loss ${short(loss)}, ${Math.round(tokens / seconds)} tokens a second, ${left} left`;
+  const result =
+    "reward" in metrics ? `reward ${short(metrics.reward)}, KL ${short(metrics.kl)}` : `loss ${short(loss)}`;
+  return `Step ${step} of ${totalSteps}: ${result}, ${Math.round(tokens / seconds)} tokens a second, ${left} left`;
 }
 
-function resultOf(metrics: Validation): string {
+function resultOf(metrics: Validation | RolloutValidation): string {
+  if ("eval_reward" in metrics) {
+    const { eval_judge: judge, eval_judge_margin: margin = NaN } = metrics;
+    return (
+      `reward ${short(metrics.eval_reward)} ± ${short(metrics.eval_reward_margin, 2)}, ` +
+      (judge === undefined ? "" : `second scorer ${short(judge)} ± ${short(margin, 2)}, `) +
+      `${metrics.eval_length.toFixed(1)} tokens a response`
+    );
+  }
   if ("eval_perplexity" in metrics)
     return `loss ${short(metrics.eval_loss)}, perplexity ${short(metrics.eval_perplexity)}`;
   return "eval_accuracy" in metrics
@@ -53,6 +78,14 @@ function resultOf(metrics: Validation): string {
     : `MSE ${short(metrics.eval_mse)} (predicting the mean: ${short(metrics.eval_baseline_mse)}), Spearman ${short(metrics.eval_spearman)}`;
 }
 
-export function describeValidation(metrics: Validation): string {
+export function describeValidation(metrics: Validation | RolloutValidation): string {
   return `Validation ${metrics.step === 0 ? "before training" : `at step ${metrics.step}`}: ${resultOf(metrics)}`;
+}
+
+/** What is worth a line of its own: a validation, or a step at which something went wrong. */
+export function describeLine(line: MetricsLine): string | undefined {
+  if (!("loss" in line)) return describeValidation(line);
+  if (line.skipped) return `Step ${line.step} changed nothing: its gradient was not finite.`;
+  if (!("unscored" in line) || !line.unscored) return undefined;
+  return `Step ${line.step}: the reward model could not score ${formatCount(line.unscored, "sample")}, which got the step's lowest reward.`;
 }

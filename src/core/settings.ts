@@ -131,7 +131,7 @@ export const settingsSchema = z.strictObject({
   groupSize: setting(
     "policy",
     "Samples a prompt",
-    "Responses sampled for each prompt of a step. Unless set: 8 in GRPO, 1 in PPO.",
+    "Responses sampled for each prompt of a step. Unless set: 8 in GRPO, 4 in PPO.",
     count.max(256).optional(),
   ),
   maxNewTokens: setting(

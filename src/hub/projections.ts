@@ -70,8 +70,12 @@ export function targetNames(config: ModelConfig): string[] {
     : ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"];
 }
 
-/** Matches by suffix, as PEFT does, but a name that matches nothing is an error. */
-export function matchTargets(config: ModelConfig, targets: readonly string[]): Projection[] {
+/** Matches by suffix, as PEFT does, but a name that matches nothing is an error. Lower layers may be left out. */
+export function matchTargets(
+  config: ModelConfig,
+  targets: readonly string[],
+  topLayers = config.layers,
+): Projection[] {
   const projections = allProjections(config);
   const names = targets.flatMap((target) => (target === "all-linear" ? targetNames(config) : [target]));
   const matches = ({ path }: Projection, name: string): boolean => `.${path}`.endsWith(`.${name}`);
@@ -82,7 +86,11 @@ export function matchTargets(config: ModelConfig, targets: readonly string[]): P
         `Choose from ${targetNames(config).join(", ")} or all-linear.`,
     );
   }
-  return projections.filter((projection) => names.some((name) => matches(projection, name)));
+  if (topLayers === 0) return [];
+  const perLayer = Object.values(layerProjections(config, 0)).flat().length;
+  return projections
+    .slice(Math.max(0, config.layers - topLayers) * perLayer)
+    .filter((projection) => names.some((name) => matches(projection, name)));
 }
 
 /** Weights that every token passes through: the measure of a model's size that decides its speed. */

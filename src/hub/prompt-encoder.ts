@@ -15,6 +15,7 @@ const LONGEST_PROMPT = 4096;
 export interface EncodedPrompt {
   text: string;
   ids: Uint32Array;
+  shortened: boolean;
 }
 
 export interface PromptEncoder {
@@ -44,7 +45,7 @@ export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> 
       if (ids.length === 0) throw new MeritError("The prompt is empty.");
       if (ids.some((id) => id >= config.vocab))
         throw new MeritError(`The prompt holds a token that ${source.name} has no embedding for.`);
-      return { text, ids: Uint32Array.from(ids) };
+      return { text, ids: Uint32Array.from(ids), shortened: fitted !== prompt };
     },
   };
 }

@@ -8,6 +8,12 @@ export function standardDeviation(values: readonly number[]): number {
   return Math.sqrt(mean(values.map((value) => (value - centre) ** 2)));
 }
 
+/** Estimates the population's. Zero for a single value. */
+export function sampleVariance(values: readonly number[]): number {
+  const { length } = values;
+  return length > 1 ? (standardDeviation(values) ** 2 * length) / (length - 1) : 0;
+}
+
 export function meanSquaredError(predictions: readonly number[], labels: readonly number[]): number {
   return mean(labels.map((label, index) => (predictions[index] - label) ** 2));
 }

@@ -10,8 +10,14 @@ import { vocabularyLanes } from "./decoding.ts";
 import type { Matrix } from "./matrix.ts";
 import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
-const forwardShader = defineShader<{ lanes: number }>("log-probs", math, lanesSource, common, forwardSource);
-const backwardShader = defineShader("log-probs-backward", common, backwardSource)({});
+const forwardShader = defineShader<{ lanes: number; entropy: boolean }>(
+  "log-probs",
+  math,
+  lanesSource,
+  common,
+  forwardSource,
+);
+const backwardShader = defineShader<{ byTarget: boolean }>("log-probs-backward", common, backwardSource);
 const sumsShader = defineShader("sequence-sums", sumsSource)({});
 
 export interface LogProbArguments {
@@ -19,35 +25,41 @@ export interface LogProbArguments {
   logits: Matrix;
   firstPick: number;
   vocab: number;
+  temperature?: number;
   buffers: Record<"targetStarts" | "targets" | "logSumExp", DeviceBuffer>;
 }
 
 function launch(
-  { logits, firstPick, vocab, buffers }: LogProbArguments,
+  { logits, firstPick, vocab, temperature = 1, buffers }: LogProbArguments,
   pass: Pick<Dispatch, "shader" | "buffers" | "groups">,
 ): Dispatch {
   return {
     ...pass,
     buffers: { logits: logits.buffer, ...buffers, ...pass.buffers },
-    params: { rows: logits.rows, firstPick, vocab, stride: logits.cols / 4 },
+    params: { rows: logits.rows, firstPick, vocab, stride: logits.cols / 4, logitScale: 1 / temperature },
     cost: 4 * FLOAT_COST * logits.rows * logits.cols,
   };
 }
 
-export function logProbs(args: LogProbArguments & { lanes: number; logProbs: DeviceBuffer }): Dispatch {
+export function logProbs(
+  args: LogProbArguments & { lanes: number; logProbs: DeviceBuffer; entropies?: DeviceBuffer },
+): Dispatch {
+  const { entropies } = args;
   const lanes = vocabularyLanes(args.lanes, args.vocab);
   return launch(args, {
-    shader: forwardShader({ lanes }),
-    buffers: { logProbs: args.logProbs },
+    shader: forwardShader({ lanes, entropy: entropies !== undefined }),
+    buffers: { logProbs: args.logProbs, entropies },
     groups: groupsFor(args.logits.rows * lanes),
   });
 }
 
 /** Overwrites the logits with their gradient. */
-export function logProbsBackward(args: LogProbArguments & { dScores: DeviceBuffer }): Dispatch {
+export function logProbsBackward(
+  args: LogProbArguments & { dScores: DeviceBuffer; byTarget?: boolean },
+): Dispatch {
   const { rows, cols } = args.logits;
   return launch(args, {
-    shader: backwardShader,
+    shader: backwardShader({ byTarget: args.byTarget ?? false }),
     buffers: { dScores: args.dScores },
     groups: groupsFor((rows * cols) / 4),
   });

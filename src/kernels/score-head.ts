@@ -12,8 +12,8 @@ const backwardShader = defineShader("score-head-backward", backwardSource)({});
 export interface ScoreHeadArguments {
   sequences: number;
   features: Matrix;
-  /** For each sequence, its row of `features`. */
-  featureRows: DeviceBuffer;
+  /** For each sequence, its row of `features`. Without it, each row is scored. */
+  featureRows?: DeviceBuffer;
   parameters: DeviceBuffer;
   headStart: number;
 }
@@ -23,7 +23,13 @@ export function scoreHead(args: ScoreHeadArguments & { scores: DeviceBuffer; sta
   return {
     shader: forwardShader,
     buffers: { features: features.buffer, featureRows, parameters, scores },
-    params: { sequences, cols: features.cols / 4, headStart: args.headStart / 4, stamp },
+    params: {
+      sequences,
+      cols: features.cols / 4,
+      headStart: args.headStart / 4,
+      everyRow: !featureRows,
+      stamp,
+    },
     groups: groupsFor(sequences),
     cost: 2 * FLOAT_COST * sequences * features.cols,
   };
@@ -55,8 +61,9 @@ export function scoreHeadBackward(
       cols: features.cols / 4,
       headStart: args.headStart / 4,
       hasBias,
+      everyRow: !featureRows,
     },
     groups: groupsFor(threads),
-    cost: FLOAT_COST * threads * sequences,
+    cost: FLOAT_COST * threads * (featureRows ? sequences : 8),
   };
 }

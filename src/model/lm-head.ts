@@ -15,9 +15,20 @@ export interface LmHead {
   features: Matrix;
 }
 
-function chunksOf({ workspace, forest, config, limits }: Pass, { weight }: LmHead): LogProbArguments[] {
+/** Where each pick's targets begin. */
+export function targetStartsOf({ workspace, forest }: Pass): DeviceBuffer {
+  return workspace.buffer("targetStarts", forest.picks + 1);
+}
+
+/** For each pick, in a pass that scores tokens. */
+export function entropiesOf({ workspace, forest }: Pass): DeviceBuffer {
+  return workspace.buffer("entropies", forest.picks);
+}
+
+function chunksOf(pass: Pass, { weight }: LmHead): LogProbArguments[] {
+  const { workspace, forest, config, limits, perToken } = pass;
   const buffers = {
-    targetStarts: workspace.buffer("targetStarts", forest.picks + 1),
+    targetStarts: targetStartsOf(pass),
     targets: workspace.buffer("targets", 2 * (forest.targets ?? 0)),
     logSumExp: workspace.buffer("logits' logSumExp", forest.picks),
   };
@@ -26,6 +37,7 @@ function chunksOf({ workspace, forest, config, limits }: Pass, { weight }: LmHea
     logits: workspace.matrix("logits", count, weight.rows),
     firstPick: first,
     vocab: config.vocab,
+    temperature: perToken?.temperature,
     buffers,
   }));
 }
@@ -48,18 +60,22 @@ export function* lmHeadForward(
   head: LmHead,
   { scores, stamp }: { scores: DeviceBuffer; stamp: number },
 ): Work {
-  const { workspace, tuning } = pass;
+  const { workspace, tuning, perToken } = pass;
   const { sequences, targets = 0 } = pass.forest;
+  const results = perToken
+    ? { logProbs: scores, entropies: entropiesOf(pass) }
+    : { logProbs: workspace.buffer("logProbs", targets) };
+  for (const chunk of chunksOf(pass, head)) {
+    yield* project(pass, head, chunk);
+    yield logProbs({ ...chunk, lanes: tuning.lanes, ...results });
+  }
+  if (perToken) return;
   const buffers = {
     sequenceStarts: workspace.buffer("sequenceStarts", sequences + 1),
     sequenceTargets: workspace.buffer("sequenceTargets", targets),
-    logProbs: workspace.buffer("logProbs", targets),
+    logProbs: results.logProbs,
     scores,
   };
-  for (const chunk of chunksOf(pass, head)) {
-    yield* project(pass, head, chunk);
-    yield logProbs({ ...chunk, lanes: tuning.lanes, logProbs: buffers.logProbs });
-  }
   yield sequenceSums({ sequences, targets, stamp, buffers });
 }
 
@@ -71,7 +87,7 @@ export function* lmHeadBackward(
   // The last chunk's logits are still in place.
   for (const [index, chunk] of chunksOf(pass, head).reverse().entries()) {
     if (index > 0) yield* project(pass, head, chunk);
-    yield logProbsBackward({ ...chunk, dScores });
+    yield logProbsBackward({ ...chunk, dScores, byTarget: pass.perToken !== undefined });
     const output = sliceRows(dFeatures, chunk.firstPick, chunk.logits.rows);
     yield* matmul({
       variant: pass.tuning.matmulBackward,

@@ -43,18 +43,22 @@ export function featuresOf({ workspace, forest, config }: Pass): Matrix {
   return workspace.matrix("features", forest.picks, config.hidden);
 }
 
-/** A score for each sequence, then the stamp. */
-export function scoresOf({ workspace, forest }: Pass): DeviceBuffer {
-  return workspace.buffer("scores", forest.sequences + 1);
+export function scoreCount({ forest, perToken, outputWeight }: Pass): number {
+  if (!perToken) return forest.sequences;
+  return outputWeight ? (forest.targets ?? 0) : forest.picks;
+}
+
+/** The scores, then the stamp, which a policy's scores for each token go without. */
+export function scoresOf(pass: Pass): DeviceBuffer {
+  return pass.workspace.buffer("scores", scoreCount(pass) + 1);
 }
 
 function headArguments(pass: Pass): ScoreHeadArguments {
   const { shards, headShard, headStart } = pass.parameters;
-  const featureRows = forestBuffer(pass, "pickOfSequence");
   return {
-    sequences: pass.forest.sequences,
+    sequences: scoreCount(pass),
     features: featuresOf(pass),
-    featureRows,
+    featureRows: pass.perToken ? undefined : forestBuffer(pass, "pickOfSequence"),
     parameters: shards[headShard],
     headStart,
   };

@@ -95,8 +95,8 @@ export class Parameters {
     return this.config.family === "bert";
   }
 
-  /** `adapter` must have the rank and targets of the one that this was laid out for. */
-  write(gpu: Gpu, adapter = this.initial): void {
+  /** `adapter` must have the rank and targets of the one that this was laid out for, as must `buffers`. */
+  write(gpu: Gpu, adapter = this.initial, buffers = this.shards): void {
     const flat = this.shards.map(({ bytes }) => new Float32Array(bytes / 4));
     for (const { shard, projections } of this.groups.values()) {
       for (const { path, outputs, aStart, bStart } of projections) {
@@ -108,9 +108,9 @@ export class Parameters {
     }
     flat[this.headShard].set(adapter.head?.weight ?? [], this.headStart);
     flat[this.headShard].set(adapter.head?.bias ?? [], this.headStart + this.config.hidden);
-    this.shards.forEach((buffer, shard) => gpu.queue.write(buffer, flat[shard]));
+    buffers.forEach((buffer, shard) => gpu.queue.write(buffer, flat[shard]));
 
-    if (!adapter.pooler || !this.pooler?.bias) return;
+    if (buffers !== this.shards || !adapter.pooler || !this.pooler?.bias) return;
     writeRows(gpu, this.pooler.weight, 0, adapter.pooler.weight);
     gpu.queue.write(this.pooler.bias, adapter.pooler.bias ?? new Float32Array(this.config.hidden));
   }

@@ -24,6 +24,8 @@ export interface Pass extends ModelOutline {
   workspace: Workspace;
   forest: ForestSize;
   training?: Training;
+  /** Score tokens and not sequences: a policy, each target's log-probability; a score head, each pick. */
+  perToken?: { temperature: number };
   /** Stands in for the attention kernel, so that generation can fill and read its cache. */
   attend?: (layer: number, args: AttentionArguments) => Work;
 }

@@ -10,7 +10,7 @@ export interface TargetArrays {
   /** (token, sequence) pairs, pick by pick. */
   targets: Uint32Array;
   targetStarts: Uint32Array;
-  /** Indices into `targets`, sequence by sequence. */
+  /** Indices into `targets`, sequence by sequence, each in the order in which they were given. */
   sequenceTargets: Uint32Array;
   sequenceStarts: Uint32Array;
 }
@@ -24,7 +24,8 @@ function startsOf(groupOfItem: number[], groups: number): Uint32Array {
 }
 
 export function listTargets(targets: Target[], picks: number, sequences: number): TargetArrays {
-  const byPick = targets.toSorted((a, b) => a.pick - b.pick);
+  const order = [...targets.keys()].sort((a, b) => targets[a].pick - targets[b].pick);
+  const byPick = order.map((index) => targets[index]);
   return {
     targets: Uint32Array.from(byPick.flatMap(({ token, sequence }) => [token, sequence])),
     targetStarts: startsOf(
@@ -32,7 +33,7 @@ export function listTargets(targets: Target[], picks: number, sequences: number)
       picks,
     ),
     sequenceTargets: Uint32Array.from(byPick.keys()).sort(
-      (a, b) => byPick[a].sequence - byPick[b].sequence || a - b,
+      (a, b) => byPick[a].sequence - byPick[b].sequence || order[a] - order[b],
     ),
     sequenceStarts: startsOf(
       byPick.map(({ sequence }) => sequence),

@@ -5,7 +5,11 @@ import type { ObjectiveName } from "./objectives/index.ts";
 
 export interface RecommendedSettings {
   epochs: number;
+  /** More epochs are added to reach this. */
+  fewestSteps: number;
   batchSize: number;
+  groupSize: number;
+  passes: number;
   learningRate: number;
   targetModules: string[];
 }
@@ -18,7 +22,19 @@ const DECODER_RATES = [
 const LARGE_DECODER_RATE = 1e-4;
 
 /** A policy must stay close to what it was, which a fresh score head need not. */
-const POLICY_RATE_FACTORS: Partial<Record<ObjectiveName, number>> = { sft: 0.5, dpo: 0.2 };
+const POLICY_RATE_FACTORS: Partial<Record<ObjectiveName, number>> = {
+  sft: 0.5,
+  dpo: 0.2,
+  grpo: 0.2,
+  ppo: 0.2,
+};
+
+const USUAL = { epochs: 1, fewestSteps: 1, batchSize: 8, groupSize: 1, passes: 1 };
+/** Every step has new samples, so even a few prompts are worth many steps. */
+const ROLLOUTS: Partial<Record<ObjectiveName, Partial<RecommendedSettings>>> = {
+  grpo: { fewestSteps: 30, groupSize: 8 },
+  ppo: { fewestSteps: 30, groupSize: 4, passes: 2 },
+};
 
 export function recommendedSettings(
   config: ModelConfig,
@@ -27,16 +43,16 @@ export function recommendedSettings(
   const parameters = layerParameters(config);
   if (config.family === "bert") {
     return {
+      ...USUAL,
       epochs: 2,
-      batchSize: 8,
       learningRate: parameters < 3e7 ? 2e-3 : 5e-4,
       targetModules: ["query", "value"],
     };
   }
   const tier = DECODER_RATES.find(({ upToParameters }) => parameters <= upToParameters);
   return {
-    epochs: 1,
-    batchSize: 8,
+    ...USUAL,
+    ...ROLLOUTS[objective],
     learningRate: Number(
       ((tier?.learningRate ?? LARGE_DECODER_RATE) * (POLICY_RATE_FACTORS[objective] ?? 1)).toPrecision(3),
     ),

@@ -2,6 +2,7 @@
 import { seededRandom } from "../core/random.ts";
 import { matchTargets } from "../hub/projections.ts";
 import type { Adapter, DenseWeights } from "../hub/types.ts";
+import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
 import type { PreparedRun } from "./prepare.ts";
 
 /** The adapter to start from, or a fresh one without a head. A is Kaiming-uniform, as in PEFT, and B zero. */
@@ -10,12 +11,22 @@ export function initialAdapter({ config, base, encoding, settings, start }: Prep
   if (start) return { ...start, ...facts };
   const rank = settings.loraR;
   const lora: Adapter["lora"] = new Map();
-  matchTargets(config, settings.targetModules).forEach(({ path, inputs, outputs }, index) => {
-    const random = seededRandom(settings.seed, index, inputs);
-    const a = new Float32Array(rank * inputs).map(() => (2 * random() - 1) / Math.sqrt(inputs));
-    lora.set(path, { a, b: new Float32Array(outputs * rank) });
-  });
+  matchTargets(config, settings.targetModules, settings.topLayers).forEach(
+    ({ path, inputs, outputs }, index) => {
+      const random = seededRandom(settings.seed, index, inputs);
+      const a = new Float32Array(rank * inputs).map(() => (2 * random() - 1) / Math.sqrt(inputs));
+      lora.set(path, { a, b: new Float32Array(outputs * rank) });
+    },
+  );
   return { ...facts, rank, alpha: settings.loraAlpha, rsLora: false, lora };
+}
+
+/** PPO's: the reward model if that has the policy's base, or else fresh weights that value everything at zero. */
+export function initialValueModel(run: PreparedRun): Adapter | undefined {
+  const { critic, config, settings } = run;
+  const objective = OBJECTIVES[settings.objective];
+  if (!isRolloutObjective(objective) || !objective.hasValueModel) return undefined;
+  return { head: { weight: new Float32Array(config.hidden) }, ...initialAdapter({ ...run, start: critic }) };
 }
 
 /** For an encoder saved without a pooler: one that hands the first token's state on unchanged. */

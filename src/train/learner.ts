@@ -5,13 +5,16 @@ import type { Gpu } from "../gpu/gpu.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
 import { buildForest, type Forest, isCausal } from "../model/forest.ts";
+import type { MemoryPlan } from "../model/memory-plan.ts";
 import { cutIntoMicroBatches } from "../model/micro-batches.ts";
 import { checkStamp, nextStamp, writeForest, writeTables } from "../model/network.ts";
 import type { Network } from "../model/scorer.ts";
+import { initialValueModel } from "./initial-adapter.ts";
 import { OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import type { PreparedRun } from "./prepare.ts";
-import { type MicroBatch, planSteps, type StepPlan } from "./step-plan.ts";
+import { buffersOf, type MicroBatch, planSteps, StepPlan, type Trainable } from "./step-plan.ts";
+import type { OptimisedAdapter, TrainerState } from "./trainer-state.ts";
 
 export interface Update {
   loss: number;
@@ -19,10 +22,16 @@ export interface Update {
   skipped: boolean;
 }
 
-export function microBatchesOf(
-  { memory, network, settings }: StepPlan,
-  rows: readonly Row[],
-): (MicroBatch & { forest: Forest; targets: number[] })[] {
+export type LearnerState = Pick<TrainerState, "updates" | "trained" | "value" | "memory">;
+
+export interface FilledBatch extends MicroBatch {
+  forest: Forest;
+  /** Which of the step's rows it holds. */
+  indices: number[];
+  targets: number[];
+}
+
+export function microBatchesOf({ memory, network, settings }: StepPlan, rows: readonly Row[]): FilledBatch[] {
   const causal = isCausal(network.config);
   const divisor = OBJECTIVES[settings.objective].divisorOf?.(rows) ?? rows.length;
   let rowsDone = 0;
@@ -39,6 +48,7 @@ export function microBatchesOf(
     );
     return {
       forest,
+      indices,
       firstRow,
       rows: indices.length,
       divisor,
@@ -47,11 +57,19 @@ export function microBatchesOf(
   });
 }
 
+export interface MemoryChoice {
+  /** Tried first, as the same plan gives the same bits. */
+  memory?: MemoryPlan;
+  /** The most that the plan may take. */
+  bytes?: number;
+}
+
 export class Learner {
   readonly plan: StepPlan;
   private readonly gpu: Gpu;
   private updates = 0;
-  private rowsAccumulated = 0;
+  private lossCount = 0;
+  private hasGradient = false;
 
   private constructor(gpu: Gpu, plan: StepPlan) {
     this.gpu = gpu;
@@ -64,14 +82,17 @@ export class Learner {
     adapter: Adapter,
     run: PreparedRun,
     job?: JobOptions,
+    { memory, bytes = base.gpu.freeBytes }: MemoryChoice = {},
   ): Promise<Learner> {
-    let plan = planSteps(base, adapter, run, base.gpu.freeBytes);
+    let plan = memory && new StepPlan(base, adapter, run.settings, memory, initialValueModel(run));
+    if (!plan || plan.arena.bytes > bytes) plan = planSteps(base, adapter, run, bytes);
     for (;;) {
       try {
         return await Learner.start(base.gpu, plan, job);
       } catch (error) {
-        const smaller = error instanceof TooBigError && planSteps(base, adapter, run, plan.arena.bytes / 2);
-        if (!smaller || smaller.arena.bytes >= plan.arena.bytes) throw error;
+        if (!(error instanceof TooBigError)) throw error;
+        const smaller: StepPlan = planSteps(base, adapter, run, plan.arena.bytes / 2);
+        if (smaller.arena.bytes >= plan.arena.bytes) throw error;
         plan = smaller;
       }
     }
@@ -87,6 +108,7 @@ export class Learner {
       writeTables(gpu, plan.network.workspace, plan.network.config);
       plan.network.parameters.write(gpu);
       plan.reference?.write(gpu);
+      plan.value?.parameters.write(gpu);
       await gpu.pipelines.prepare(plan.rehearsal, job);
     } catch (error) {
       plan.arena.dispose();
@@ -97,13 +119,23 @@ export class Learner {
 
   /** Finds the gradient of the rows' mean loss, and gives the number of tokens that this took. */
   async accumulate(rows: readonly Row[], step: number, signal?: AbortSignal): Promise<number> {
+    const tokens = await this.accumulateBatches(microBatchesOf(this.plan, rows), step, signal);
+    this.lossCount = rows.length;
+    return tokens;
+  }
+
+  async accumulateBatches(
+    batches: readonly FilledBatch[],
+    step: number,
+    signal?: AbortSignal,
+  ): Promise<number> {
     const { gpu, plan } = this;
     // A step that was stopped part way has left its share behind.
-    if (this.rowsAccumulated > 0)
+    if (this.hasGradient)
       for (const buffer of plan.gradients) gpu.queue.write(buffer, new Uint8Array(buffer.bytes));
-    this.rowsAccumulated = rows.length;
+    this.hasGradient = true;
     let tokens = 0;
-    for (const { targets, ...batch } of microBatchesOf(plan, rows)) {
+    for (const { targets, ...batch } of batches) {
       signal?.throwIfAborted();
       writeForest(gpu, plan.network.workspace, batch.forest);
       gpu.queue.write(plan.targets, Float32Array.from(targets));
@@ -117,9 +149,9 @@ export class Learner {
     const { gpu, plan } = this;
     const stamp = nextStamp();
     await gpu.queue.run(
-      plan.update({ lossCount: this.rowsAccumulated, learningRate, update: this.updates + 1, stamp }),
+      plan.update({ lossCount: this.lossCount, learningRate, update: this.updates + 1, stamp }),
     );
-    this.rowsAccumulated = 0;
+    this.hasGradient = false;
     const [loss, norm, clip, found] = await gpu.queue.read(plan.summary);
     checkStamp(found, stamp);
     const skipped = clip === 0;
@@ -138,6 +170,34 @@ export class Learner {
 
   write(adapter: Adapter): void {
     this.plan.network.parameters.write(this.gpu, adapter);
+  }
+
+  async state(): Promise<LearnerState> {
+    const { gpu, plan, updates } = this;
+    const read = async ({ parameters, shards }: Trainable): Promise<OptimisedAdapter> => ({
+      weights: await parameters.read(gpu),
+      firstMoments: await parameters.read(gpu, buffersOf(shards, "firstMoments")),
+      secondMoments: await parameters.read(gpu, buffersOf(shards, "secondMoments")),
+    });
+    const { tokens, sequences, recompute } = plan.memory;
+    return {
+      updates,
+      memory: { tokens, sequences, recompute },
+      trained: await read(plan.trained),
+      ...(plan.value && { value: await read(plan.value) }),
+    };
+  }
+
+  restore({ updates, trained, value }: LearnerState): void {
+    const { gpu, plan } = this;
+    const write = ({ parameters, shards }: Trainable, saved: OptimisedAdapter): void => {
+      parameters.write(gpu, saved.weights);
+      for (const kind of ["firstMoments", "secondMoments"] as const)
+        parameters.write(gpu, saved[kind], buffersOf(shards, kind));
+    };
+    this.updates = updates;
+    write(plan.trained, trained);
+    if (plan.value && value) write(plan.value, value);
   }
 
   dispose(): void {

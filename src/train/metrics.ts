@@ -73,3 +73,8 @@ export type EvalMetrics = Exclude<Validation, { eval_perplexity: number }>;
 
 /** A line with `loss` is a step, and one with `eval_rows` a validation. */
 export type MetricsLine = StepMetrics | RolloutStep | Validation | RolloutValidation;
+
+/** Higher is better. A second scorer is believed before the reward that the policy is pushed towards. */
+export function validationScore(line: Validation | RolloutValidation): number {
+  return "eval_reward" in line ? (line.eval_judge ?? line.eval_reward) : -line.eval_loss;
+}

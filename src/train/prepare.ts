@@ -1,27 +1,28 @@
 // Everything about a run that needs no GPU: its settings filled in, its rows split and tokenized.
 import { MeritError } from "../core/errors.ts";
-import { type Example, responsesOf } from "../core/example.ts";
+import type { Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Exchange } from "../core/reward.ts";
 import type { Settings } from "../core/settings.ts";
-import { Pacer } from "../data/pacer.ts";
 import { defaultValidationFraction, splitByPrompt } from "../data/split.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { matchTargets } from "../hub/projections.ts";
+import { readStopTokens } from "../hub/prompt-encoder.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { Adapter, Encoding, ModelConfig, TextEncoder } from "../hub/types.ts";
+import type { ResponseRules } from "../sample/growing-response.ts";
 import { recommendedSettings } from "./defaults.ts";
-import { type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
+import { encodeRows } from "./encode-rows.ts";
+import { isRolloutObjective, type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
-import { stepsPerEpoch } from "./schedule.ts";
+import { stepsPerEpoch, validationSampling } from "./schedule.ts";
 
 const FEWEST_VALIDATIONS = 4;
 const MOST_VALIDATIONS = 10;
 /** Validation may add about this much to a run's time; a row costs about half of what a training row does. */
 const VALIDATION_TIME_SHARE = 0.25;
 
-export type RunSettings = Required<Omit<Settings, "maxSteps" | "tokenBudget">> &
-  Pick<Settings, "maxSteps" | "tokenBudget">;
+type MayStayUnset = "maxSteps" | "tokenBudget" | "topLayers" | "saveSteps";
+export type RunSettings = Required<Omit<Settings, MayStayUnset>> & Pick<Settings, MayStayUnset>;
 
 export interface RunRequest {
   model: ModelFiles;
@@ -31,8 +32,12 @@ export interface RunRequest {
   settings: Settings;
   template?: string | null;
   templateVars?: Record<string, unknown>;
+  /** The time that the template sees, to prepare a run again as it was. */
+  date?: string;
   /** An adapter to go on from. Its rank, alpha and targets apply, and its encoding unless overridden. */
   start?: Adapter;
+  /** PPO: a reward adapter on this same base, for the value model to start as. */
+  critic?: Adapter;
   /** Whole conversations: every assistant turn of a demonstration is learnt, and not only its last. */
   everyTurn?: boolean;
 }
@@ -50,6 +55,9 @@ export interface PreparedRun {
   encoding: Encoding;
   settings: RunSettings;
   start?: Adapter;
+  critic?: Adapter;
+  /** GRPO and PPO: what turns sampled tokens into a response. */
+  rollout?: Pick<ResponseRules, "tokenizer" | "stopTokens">;
   train: Row[];
   validation: Row[];
   setAside: SetAsideRow[];
@@ -63,9 +71,10 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
   const names = Object.keys(OBJECTIVES) as ObjectiveName[];
   const name =
     settings.objective ?? names.find((candidate) => OBJECTIVES[candidate].kind === examples[0].kind);
-  if (!name) {
+  if (!name || (!settings.objective && examples[0].kind === "prompt")) {
     throw new MeritError(
-      "These rows are prompts alone. Training needs responses: scored, compared or demonstrated.",
+      "These rows are prompts alone. Training needs responses (scored, compared or demonstrated), " +
+        "or a reward model for GRPO or PPO to train a policy against.",
     );
   }
   const { trains, kind, needs } = OBJECTIVES[name];
@@ -80,74 +89,52 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
       `The ${name} objective trains a policy, and the starting adapter is a reward model.`,
     );
   for (const [set, rows] of Object.entries({ training: examples, validation })) {
-    if (rows.some((example) => example.kind !== kind)) {
+    if (kind !== "prompt" && rows.some((example) => example.kind !== kind)) {
       throw new MeritError(`The ${name} objective needs ${needs}, and the ${set} data holds other rows.`);
     }
   }
   return name;
 }
 
-function encoderFor({ model, settings, template, templateVars, start }: RunRequest): TextEncoder {
+function encoderFor({ model, settings, template, templateVars, date, start }: RunRequest): TextEncoder {
   const inherited = start?.encoding;
   return createTextEncoder(model, {
     template: template === undefined ? inherited?.template : template,
     templateVars: templateVars ?? inherited?.templateVars,
-    date: inherited?.date,
+    date: date ?? inherited?.date,
     maxLength: settings.maxLength ?? inherited?.maxLength,
     responseReserve: settings.responseReserve ?? inherited?.responseReserve,
   });
 }
 
-/** Each turn is a sequence of its own, as a template may rewrite earlier turns; the forest shares the rest. */
-function exchangesOf(example: Example, everyTurn = false): Exchange[] {
-  const { prompt } = example;
-  const turns = everyTurn && example.kind === "demonstration" ? prompt : [];
-  const earlier = turns.flatMap(({ role, content }, at) =>
-    role === "assistant" && prompt.slice(0, at).some((turn) => turn.role === "user")
-      ? { prompt: prompt.slice(0, at), response: content }
-      : [],
-  );
-  return [...earlier, ...responsesOf(example).map((response) => ({ prompt, response }))];
+/** Refuses settings with which the objective could learn nothing. */
+function checkSettings({ settings, start }: RunRequest, objective: ObjectiveName): void {
+  if (objective === "dpo" && settings.beta === 0)
+    throw new MeritError("DPO needs a beta above 0: its loss has no gradient otherwise.");
+  if (objective === "grpo" && settings.groupSize === 1)
+    throw new MeritError("GRPO needs at least 2 samples a prompt, as it compares them with one another.");
+  if (OBJECTIVES[objective].trains === "policy" && !start && settings.topLayers === 0)
+    throw new MeritError("A policy has no score head to train alone. Adapt at least 1 top layer.");
 }
 
-async function encodeRows(
-  request: RunRequest,
-  objective: ObjectiveName,
-  encoder: TextEncoder,
-  job: JobOptions,
-): Promise<Pick<PreparedRun, "setAside" | "shortened"> & { rows: (Row | undefined)[] }> {
-  const examples = request.examples.concat(request.validation ?? []);
-  const rows: (Row | undefined)[] = [];
-  const setAside: SetAsideRow[] = [];
-  let shortened = 0;
-  const { trains, targetOf } = OBJECTIVES[objective];
-  const encode = trains === "policy" ? encoder.encodeTargets : encoder.encode;
-  const pacer = new Pacer(job);
-  for (const [index, example] of examples.entries()) {
-    if (pacer.due) await pacer.pause({ label: "Tokenizing", done: index, total: examples.length });
-    const sides = exchangesOf(example, request.everyTurn).map(({ prompt, response }) =>
-      encode(prompt, response),
-    );
-    const fault = sides.find((side) => side.sequence === undefined);
-    if (fault) {
-      const past = index - request.examples.length;
-      setAside.push({
-        ...(past < 0 ? { set: "train", index } : { set: "validation", index: past }),
-        reason: fault.reason,
-      });
-      rows.push(undefined);
-      continue;
-    }
-    if (sides.some((side) => side.sequence && side.shortened)) shortened++;
-    const sequences = sides.flatMap((side) => side.sequence ?? []);
-    rows.push({ example, sequences, target: targetOf?.(example, request.settings) ?? 0 });
-  }
-  return { rows, setAside, shortened };
+function stepsBetweenValidations(
+  { objective, batchSize, groupSize }: Pick<RunSettings, "objective" | "batchSize" | "groupSize">,
+  { train, validation, totalSteps }: Pick<PreparedRun, "train" | "validation" | "totalSteps">,
+): number {
+  const hasRollouts = isRolloutObjective(OBJECTIVES[objective]);
+  const trained = totalSteps * Math.min(batchSize, train.length) * groupSize;
+  const { prompts, samplesEach } = validationSampling(validation.length);
+  const validated = hasRollouts ? prompts * samplesEach : validation.length;
+  const affordable = Math.floor((VALIDATION_TIME_SHARE * trained) / (validated / 2));
+  return Math.ceil(totalSteps / Math.min(MOST_VALIDATIONS, Math.max(FEWEST_VALIDATIONS, affordable)));
 }
 
 export async function prepareRun(request: RunRequest, job: JobOptions = {}): Promise<PreparedRun> {
   const { model, examples, settings, start } = request;
   const objective = chooseObjective(request);
+  checkSettings(request, objective);
+  const { beta } = OBJECTIVES[objective];
+  const hasRollouts = isRolloutObjective(OBJECTIVES[objective]);
   const recommended = recommendedSettings(model.config, objective);
   const targetModules = start
     ? [...start.lora.keys()]
@@ -168,33 +155,45 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
   if (train.length === 0)
     throw new MeritError(`Every training row was set aside. The first: ${setAside[0].reason}`);
 
-  const epochs = settings.epochs ?? recommended.epochs;
   const batchSize = settings.batchSize ?? recommended.batchSize;
-  const totalSteps = settings.maxSteps ?? Math.ceil(epochs * stepsPerEpoch(train.length, batchSize));
-  const affordable =
-    (VALIDATION_TIME_SHARE * totalSteps * Math.min(batchSize, train.length)) / (validation.length / 2);
-  const validations = Math.min(MOST_VALIDATIONS, Math.max(FEWEST_VALIDATIONS, Math.floor(affordable)));
+  const groupSize = hasRollouts ? (settings.groupSize ?? recommended.groupSize) : 1;
+  const steps = stepsPerEpoch(train.length, batchSize);
+  const epochs = settings.epochs ?? Math.max(recommended.epochs, Math.ceil(recommended.fewestSteps / steps));
+  const totalSteps = settings.maxSteps ?? Math.ceil(epochs * steps);
   return {
     config: model.config,
-    base: { name: model.source.name, revision: model.source.revision },
+    base: {
+      name: model.source.name,
+      revision: model.source.revision,
+      ...(settings.quantize !== "none" && { quantize: settings.quantize }),
+    },
     encoding: encoder.encoding,
     settings: {
       ...settings,
       ...(start && { loraR: start.rank, loraAlpha: start.alpha }),
       // Dropout would make a policy differ from its reference before it has learnt anything.
-      ...(OBJECTIVES[objective].targetFromReference && { loraDropout: 0 }),
+      ...(beta !== undefined && { loraDropout: 0 }),
       objective,
       epochs,
       batchSize,
+      groupSize,
+      passes: hasRollouts ? (settings.passes ?? recommended.passes) : 1,
+      beta: settings.beta ?? beta ?? 0,
       targetModules,
       valFraction,
       learningRate: settings.learningRate ?? recommended.learningRate,
       warmupSteps: settings.warmupSteps ?? Math.round(settings.warmupRatio * totalSteps),
-      evalSteps: settings.evalSteps ?? Math.ceil(totalSteps / validations),
+      evalSteps:
+        settings.evalSteps ??
+        stepsBetweenValidations({ objective, batchSize, groupSize }, { train, validation, totalSteps }),
       maxLength: encoder.encoding.maxLength,
       responseReserve: encoder.encoding.responseReserve,
     },
     start,
+    ...(objective === "ppo" && { critic: request.critic }),
+    ...(hasRollouts && {
+      rollout: { tokenizer: model.tokenizer, stopTokens: await readStopTokens(model, job) },
+    }),
     train,
     validation,
     setAside,

@@ -40,3 +40,9 @@ export function batchesOf<T>(
     return current.order.slice(first, first + batchSize);
   };
 }
+
+/** How many of its validation prompts GRPO or PPO answers, and how often, for 100 to 200 samples if it can. */
+export function validationSampling(available: number): { prompts: number; samplesEach: number } {
+  const prompts = Math.min(available, 200);
+  return { prompts, samplesEach: Math.min(4, Math.ceil(100 / prompts)) };
+}

@@ -2,6 +2,7 @@
 // functions of the seed and the step, so they have no state of their own.
 import type { Adapter } from "../hub/types.ts";
 import type { MemoryPlan } from "../model/memory-plan.ts";
+import { scaledHead } from "./initial-adapter.ts";
 
 /** Adam's moments are shaped like the weights. */
 export interface OptimisedAdapter {
@@ -27,4 +28,12 @@ export interface TrainerState {
   referenceTargets?: Float32Array;
   /** Another plan gives the same result, but not the same bits. */
   memory?: MemoryPlan;
+}
+
+/** The trained adapter, with its head in the labels' own units. */
+export function exportedAdapter({
+  trained: { weights },
+  labelScale,
+}: Pick<TrainerState, "labelScale"> & { trained: Pick<OptimisedAdapter, "weights"> }): Adapter {
+  return weights.head ? { ...weights, head: scaledHead(weights.head, labelScale) } : weights;
 }

@@ -89,7 +89,7 @@ async function follow(
       const next = await onGpu(() => stream.next());
       progress.seconds += (performance.now() - startedAt) / 1000;
       if (next.done) break;
-      if (!("eval_perplexity" in next.value)) lines.push(next.value);
+      if (!("eval_perplexity" in next.value || "eval_reward" in next.value)) lines.push(next.value);
       progress.step = next.value.step;
       report("Training");
       if (statusNow() === "pausing") {

@@ -3,15 +3,19 @@ import { rowLoss } from "../../kernels/row-loss.ts";
 import type { Objective } from "./objective.ts";
 import { pairwise } from "./pairwise.ts";
 
+const BETA = 0.1;
+
 export const dpo: Objective = {
   trains: "policy",
   kind: "pair",
   needs: pairwise.needs,
-  targetFromReference: ([chosen, rejected], { beta }) => beta * (chosen - rejected),
-  loss: (args, { beta }) => rowLoss("pairwise", { ...args, scoreScale: beta }),
+  beta: BETA,
+  targetFromReference: ([chosen, rejected], { beta = BETA }) => beta * (chosen - rejected),
+  loss: (args, { beta = BETA }) => rowLoss("pairwise", { ...args, scoreScale: beta }),
   evaluate(scores, { validation, settings, train }) {
+    const { beta = BETA } = settings;
     const gains = validation.flatMap(({ target }, row) => [
-      settings.beta * (scores[2 * row] - scores[2 * row + 1]) - target,
+      beta * (scores[2 * row] - scores[2 * row + 1]) - target,
       0,
     ]);
     const rows = validation.map((row) => ({ ...row, target: 0 }));

@@ -1,11 +1,24 @@
-import type { Settings } from "../../core/settings.ts";
+import type { ObjectiveName } from "../../core/settings.ts";
 import { dpo } from "./dpo.ts";
-import type { Objective } from "./objective.ts";
+import { grpo } from "./grpo.ts";
+import type { Objective, RolloutObjective } from "./objective.ts";
 import { pairwise } from "./pairwise.ts";
+import { ppo } from "./ppo.ts";
 import { regression } from "./regression.ts";
 import { sft } from "./sft.ts";
 
-export type ObjectiveName = NonNullable<Settings["objective"]>;
+export type { ObjectiveName };
 
 /** Of those that take one kind of example, the first is the default. */
-export const OBJECTIVES: Record<ObjectiveName, Objective> = { regression, pairwise, sft, dpo };
+export const OBJECTIVES: Record<ObjectiveName, Objective | RolloutObjective> = {
+  regression,
+  pairwise,
+  sft,
+  dpo,
+  grpo,
+  ppo,
+};
+
+export function isRolloutObjective(objective: Objective | RolloutObjective): objective is RolloutObjective {
+  return "credit" in objective;
+}

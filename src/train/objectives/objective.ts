@@ -7,7 +7,7 @@ import type { Evaluation } from "../metrics.ts";
 
 export interface Row {
   example: Example;
-  /** One for each response, or for each turn of a demonstration that is learnt. */
+  /** One for each response, or for each turn of a demonstration that is learnt; or the prompt to sample from. */
   sequences: TokenSequence[];
   /** A scored row's label, or a pair's margin. */
   target: number;
@@ -19,7 +19,7 @@ export interface LabelUnits {
   scale: number;
 }
 
-export interface Objective {
+interface Facts {
   /** A reward model scores by its head; a policy, by its responses' log-probability. */
   trains: "reward" | "policy";
   /** The examples that it trains on, and how to say so. */
@@ -31,7 +31,38 @@ export interface Objective {
   unitsOf?(rows: readonly Row[]): LabelUnits;
   /** What a step's loss is a mean over, if not its rows. */
   divisorOf?(rows: readonly Row[]): number;
+  /** The weight of staying close to the reference, unless set. Objectives without it have no reference. */
+  beta?: number;
+}
+
+/** Learns from the responses that the rows hold. */
+export interface Objective extends Facts {
   loss(args: RowLossArguments, settings: Settings): Dispatch;
   /** `scores` has one for each sequence of the validation rows. */
   evaluate(scores: number[], run: { validation: Row[]; train: Row[]; settings: Settings }): Evaluation;
+}
+
+/** A sampled response, with a number for each of its tokens. What the objective did not ask for is empty. */
+export interface MeasuredResponse {
+  reward: number;
+  truncated: boolean;
+  referenceLogProbs: number[];
+  logProbs: number[];
+  values: number[];
+}
+
+export interface Credit {
+  advantages: number[];
+  valueTargets?: number[];
+}
+
+/** Learns from responses that the policy writes, and that a reward model scores. */
+export interface RolloutObjective extends Facts {
+  /** The KL is then part of the rewards, which needs the policy's log-probabilities, and not part of the loss. */
+  hasValueModel: boolean;
+  /** For each response. Those to one prompt are neighbours, `groupSize` of them. */
+  credit(
+    responses: readonly MeasuredResponse[],
+    settings: Settings & { beta: number; groupSize: number },
+  ): Credit[];
 }

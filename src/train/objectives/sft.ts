@@ -1,7 +1,7 @@
 import { rowLoss } from "../../kernels/row-loss.ts";
 import type { Objective, Row } from "./objective.ts";
 
-function targetTokens(rows: readonly Row[]): number {
+export function targetTokens(rows: readonly Row[]): number {
   return rows
     .flatMap((row) => row.sequences)
     .reduce((sum, { ids, firstTarget = 0 }) => sum + ids.length - firstTarget, 0);

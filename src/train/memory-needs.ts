@@ -1,0 +1,55 @@
+// The room that a run's longest rows ask for, in training and in sampling.
+import { isCausal } from "../model/forest.ts";
+import type { GenerationSize } from "../model/generation-plan.ts";
+import { type MemoryNeeds, MOST_SEQUENCES, PREFERRED_TOKENS } from "../model/memory-plan.ts";
+import { forestTokens } from "../model/micro-batches.ts";
+import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
+import type { PreparedRun } from "./prepare.ts";
+import { validationSampling } from "./schedule.ts";
+
+/** In tokens: the longest row, and the batch of the longest rows. */
+function longestOf({ config, train, validation, settings }: PreparedRun): { row: number; batch: number } {
+  const lengths = train.concat(validation).map(({ sequences }) => forestTokens(sequences, isCausal(config)));
+  lengths.sort((a, b) => b - a);
+  return {
+    row: lengths[0],
+    batch: lengths.slice(0, settings.batchSize).reduce((sum, length) => sum + length),
+  };
+}
+
+export function memoryNeeds(run: PreparedRun): MemoryNeeds {
+  const { objective, batchSize, groupSize, maxNewTokens, tokenBudget, recompute } = run.settings;
+  const { row, batch } = longestOf(run);
+  if (isRolloutObjective(OBJECTIVES[objective])) {
+    const samples = Math.min(batchSize, run.train.length) * groupSize;
+    return {
+      longestRow: row + maxNewTokens,
+      wholeBatch: batch + samples * maxNewTokens,
+      sequences: Math.min(MOST_SEQUENCES, samples),
+      // A group that is cut computes its prompt twice.
+      tokenBudget: tokenBudget ?? Math.max(PREFERRED_TOKENS, row + groupSize * maxNewTokens),
+      recompute,
+    };
+  }
+  const widest = run.train
+    .concat(run.validation)
+    .reduce((most, { sequences }) => Math.max(most, sequences.length), 0);
+  const sequences = Math.max(widest, Math.min(MOST_SEQUENCES, batchSize * widest));
+  return { longestRow: row, wholeBatch: batch, sequences, tokenBudget, recompute };
+}
+
+/** GRPO and PPO: the most that is sampled at once. */
+export function generationSize(run: PreparedRun): GenerationSize {
+  const { batchSize, groupSize, maxNewTokens } = run.settings;
+  const { row, batch } = longestOf(run);
+  const { prompts, samplesEach } = validationSampling(run.validation.length);
+  return {
+    promptTokens: Math.max(row, Math.min(batch, PREFERRED_TOKENS)),
+    longestPrompt: row,
+    branches: Math.max(
+      Math.min(batchSize, run.train.length) * groupSize,
+      Math.min(batchSize, prompts) * samplesEach,
+    ),
+    maxNewTokens,
+  };
+}

@@ -1,0 +1,26 @@
+// GRPO: a response is as good as it is better than the others to its prompt, in every one of its tokens.
+import { mean, sampleVariance } from "../../inspect/statistics.ts";
+import { pieces } from "../../kernels/matrix.ts";
+import type { RolloutObjective } from "./objective.ts";
+import { targetTokens } from "./sft.ts";
+
+/** Keeps a group of equal rewards at no advantage. */
+const SPREAD_FLOOR = 1e-4;
+
+export const grpo: RolloutObjective = {
+  trains: "policy",
+  kind: "prompt",
+  needs: "prompts",
+  beta: 0.04,
+  hasValueModel: false,
+  divisorOf: targetTokens,
+  credit: (responses, { groupSize }) =>
+    pieces(responses.length, groupSize).flatMap(({ first, count }) => {
+      const group = responses.slice(first, first + count);
+      const rewards = group.map(({ reward }) => reward);
+      const [centre, spread] = [mean(rewards), Math.sqrt(sampleVariance(rewards)) + SPREAD_FLOOR];
+      return group.map(({ reward, referenceLogProbs }) => ({
+        advantages: referenceLogProbs.map(() => (reward - centre) / spread),
+      }));
+    }),
+};

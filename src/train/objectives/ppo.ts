@@ -1,0 +1,39 @@
+// PPO: each token pays for leaving the reference, and the last earns the score. A value model says what was to be
+// expected, and generalised advantage estimation (GAE) shares the surprise out among the tokens.
+import { mean, sampleVariance } from "../../inspect/statistics.ts";
+import type { Credit, MeasuredResponse, RolloutObjective } from "./objective.ts";
+import { targetTokens } from "./sft.ts";
+
+const VARIANCE_FLOOR = 1e-8;
+
+function estimateAdvantages(
+  { reward, truncated, logProbs, referenceLogProbs, values }: MeasuredResponse,
+  { beta, gamma, gaeLambda, missingEosPenalty }: Parameters<RolloutObjective["credit"]>[1],
+): Credit {
+  const rewards = logProbs.map((logProb, at) => -beta * (logProb - referenceLogProbs[at]));
+  rewards[rewards.length - 1] += reward - (truncated ? missingEosPenalty : 0);
+  const advantages = rewards.map(() => 0);
+  for (let at = rewards.length - 1; at >= 0; at--) {
+    const surprise = rewards[at] + gamma * (values[at + 1] ?? 0) - values[at];
+    advantages[at] = surprise + gamma * gaeLambda * (advantages[at + 1] ?? 0);
+  }
+  return { advantages, valueTargets: advantages.map((advantage, at) => advantage + values[at]) };
+}
+
+export const ppo: RolloutObjective = {
+  trains: "policy",
+  kind: "prompt",
+  needs: "prompts",
+  beta: 0.05,
+  hasValueModel: true,
+  divisorOf: targetTokens,
+  credit(responses, settings) {
+    const credits = responses.map((response) => estimateAdvantages(response, settings));
+    const all = credits.flatMap(({ advantages }) => advantages);
+    const [centre, spread] = [mean(all), Math.sqrt(sampleVariance(all) + VARIANCE_FLOOR)];
+    return credits.map((credit) => ({
+      ...credit,
+      advantages: credit.advantages.map((advantage) => (advantage - centre) / spread),
+    }));
+  },
+};

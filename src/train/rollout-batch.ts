@@ -1,0 +1,134 @@
+// One step's rollouts, as the policy learns from them: what each token earned is settled once, and every pass
+// then trains on that.
+import {
+  SAMPLED_FIELDS,
+  type SampledToken,
+  SUM_FIELDS,
+  type TokenMeans,
+  tokenMeans,
+} from "../kernels/token-loss.ts";
+import type { Forest } from "../model/forest.ts";
+import { forward, scoreCount, scoresOf, writeForest } from "../model/network.ts";
+import type { Pass } from "../model/pass.ts";
+import { type FilledBatch, type Learner, microBatchesOf } from "./learner.ts";
+import type { Credit, MeasuredResponse, RolloutObjective } from "./objectives/objective.ts";
+import type { Rollout } from "./rollouts.ts";
+
+type Sample = Pick<Rollout, "prompt" | "sequence" | "reward" | "truncated">;
+
+/** Where each of a forest's sequences has its tokens among the targets, and the pick that predicts each target. */
+function placesOf({ sequences, arrays }: Forest): { bySequence: number[][]; pickOfTarget: number[] } {
+  const { sequenceStarts = [], sequenceTargets = [], targetStarts = [] } = arrays;
+  return {
+    bySequence: Array.from({ length: sequences }, (_, index) => [
+      ...sequenceTargets.slice(sequenceStarts[index], sequenceStarts[index + 1]),
+    ]),
+    pickOfTarget: [...targetStarts.slice(1)].flatMap((end, pick) =>
+      Array<number>(end - targetStarts[pick]).fill(pick),
+    ),
+  };
+}
+
+/** Each response's tokens, as `network` scores them in the forests that training will use. */
+async function measure(
+  { network: { gpu } }: Learner,
+  network: Omit<Pass, "forest">,
+  batches: readonly FilledBatch[],
+  signal?: AbortSignal,
+): Promise<number[][]> {
+  const result: number[][] = [];
+  for (const { forest, indices } of batches) {
+    signal?.throwIfAborted();
+    const pass = { ...network, forest };
+    writeForest(gpu, pass.workspace, forest);
+    await gpu.queue.run(forward(pass), signal);
+    const scores = await gpu.queue.read(scoresOf(pass), scoreCount(pass));
+    const { bySequence, pickOfTarget } = placesOf(forest);
+    bySequence.forEach((places, at) => {
+      result[indices[at]] = places.map((place) => scores[pass.outputWeight ? place : pickOfTarget[place]]);
+    });
+  }
+  return result;
+}
+
+function sampledTokens(
+  { forest, indices }: FilledBatch,
+  responses: MeasuredResponse[],
+  credits: Credit[],
+): number[] {
+  const tokens: SampledToken[] = [];
+  placesOf(forest).bySequence.forEach((places, at) => {
+    const { logProbs, referenceLogProbs, values } = responses[indices[at]];
+    const { advantages, valueTargets = [] } = credits[indices[at]];
+    places.forEach((place, token) => {
+      tokens[place] = {
+        logProb: logProbs[token] ?? 0,
+        referenceLogProb: referenceLogProbs[token],
+        advantage: advantages[token],
+        value: values[token] ?? 0,
+        valueTarget: valueTargets[token] ?? 0,
+      };
+    });
+  });
+  return tokens.flatMap((token) => SAMPLED_FIELDS.map((field) => token[field]));
+}
+
+export class RolloutBatch {
+  readonly credits: Credit[];
+  private readonly learner: Learner;
+  private readonly batches: FilledBatch[];
+  private passesDone = 0;
+
+  private constructor(learner: Learner, batches: FilledBatch[], credits: Credit[]) {
+    this.learner = learner;
+    this.batches = batches;
+    this.credits = credits;
+  }
+
+  static async measure(
+    learner: Learner,
+    objective: RolloutObjective,
+    samples: readonly Sample[],
+    signal?: AbortSignal,
+  ): Promise<RolloutBatch> {
+    const { network, valueNetwork, reference, settings } = learner.plan;
+    const batches = microBatchesOf(
+      learner.plan,
+      samples.map(({ prompt, sequence }) => ({
+        example: { kind: "prompt", prompt },
+        sequences: [sequence],
+        target: 0,
+      })),
+    );
+    const scoresBy = async (scorer?: typeof network): Promise<number[][]> =>
+      scorer ? measure(learner, scorer, batches, signal) : [];
+    const referenceLogProbs = await scoresBy(reference && { ...network, parameters: reference });
+    const logProbs = await scoresBy(valueNetwork || settings.passes > 1 ? network : undefined);
+    const values = await scoresBy(valueNetwork);
+    const responses = samples.map(({ reward, truncated }, index) => ({
+      reward,
+      truncated,
+      referenceLogProbs: referenceLogProbs[index],
+      logProbs: logProbs[index] ?? [],
+      values: values[index] ?? [],
+    }));
+    const credits = objective.credit(responses, settings);
+    const filled = batches.map((batch) => ({ ...batch, targets: sampledTokens(batch, responses, credits) }));
+    return new RolloutBatch(learner, filled, credits);
+  }
+
+  /** Finds one pass's gradient, for the learner to apply. */
+  async accumulate(signal?: AbortSignal): Promise<TokenMeans & { tokens: number }> {
+    const { learner } = this;
+    const { queue } = learner.network.gpu;
+    const floats = SUM_FIELDS.length * Math.max(...this.batches.map(({ forest }) => forest.picks));
+    const isOnPolicy = this.passesDone++ === 0;
+    queue.write(learner.plan.losses, new Float32Array(floats));
+    const tokens = await learner.accumulateBatches(
+      this.batches.map((batch) => ({ ...batch, isOnPolicy })),
+      0,
+      signal,
+    );
+    return { ...tokenMeans(await queue.read(learner.plan.losses, floats)), tokens };
+  }
+}
