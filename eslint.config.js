@@ -8,7 +8,19 @@ import tseslint from "typescript-eslint";
 
 const FACES = ["ui", "worker", "cli"];
 /** From the top down. A layer imports only from those after it. */
-const ENGINE = ["runs", "train", "sample", "inspect", "model", "kernels", "gpu", "data", "hub", "core"];
+const ENGINE = [
+  "bench",
+  "runs",
+  "train",
+  "sample",
+  "inspect",
+  "model",
+  "kernels",
+  "gpu",
+  "data",
+  "hub",
+  "core",
+];
 /** Layers that are lower, yet none of this layer's business. */
 const UNRELATED = { gpu: ["data", "hub"], kernels: ["data"] };
 

@@ -36,13 +36,17 @@ export function gpuMemoryOption(): Option {
 }
 
 /** Refuses a model that is too big before any of its weights are downloaded. */
-export async function openDevice(model: ModelFiles, flags: DeviceFlags, job: JobOptions): Promise<Device> {
+export async function openDevice(
+  model: ModelFiles | undefined,
+  flags: DeviceFlags,
+  job: JobOptions,
+): Promise<Device> {
   const gpu = await openNodeGpu({ memoryLimit: flags.gpuMemory });
   const { name, software } = gpu.info;
   say(
     software ? `GPU: ${name}. This is a software adapter: it runs on the CPU, and is slow.` : `GPU: ${name}`,
   );
-  checkModelFits(gpu, model.config, model.quantize);
+  if (model) checkModelFits(gpu, model.config, model.quantize);
   return { gpu, tuning: await tuneKernels(gpu, folderStore(cacheFolder()), job) };
 }
 

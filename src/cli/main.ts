@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { version } from "../../package.json";
 import { MeritError, messageOf } from "../core/errors.ts";
+import { addBenchCommand } from "./bench-command.ts";
 import { addBestOfCommand } from "./best-of-command.ts";
 import { addDataCommand } from "./data-command.ts";
 import { addEvalCommand } from "./eval-command.ts";
@@ -20,6 +21,7 @@ const COMMANDS = [
   addEvalCommand,
   addBestOfCommand,
   addServeCommand,
+  addBenchCommand,
 ];
 
 function describe(error: unknown): string {

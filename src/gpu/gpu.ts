@@ -127,7 +127,9 @@ export async function openGpu(entry: GPU | undefined, options: GpuOptions = {}):
   if (!adapter)
     throw new MeritError("WebGPU found no adapter: there is no supported GPU, or its driver is blocked.");
   const info = describe(adapter.info);
-  const device = await adapter.requestDevice().catch((error: unknown) => {
+  // Only the benchmark's profile uses timestamps, and it can do without.
+  const requiredFeatures = adapter.features.has("timestamp-query") ? ["timestamp-query" as const] : [];
+  const device = await adapter.requestDevice({ requiredFeatures }).catch((error: unknown) => {
     throw new MeritError(`WebGPU could not open ${info.name}: ${messageOf(error)}`);
   });
   return new Gpu(entry, device, info, options);

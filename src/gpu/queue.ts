@@ -8,7 +8,7 @@ import { SubmissionSize } from "./submission-size.ts";
 import type { Pipeline } from "./pipelines.ts";
 import { packParams, PARAMS_BYTES } from "./shader-interface.ts";
 
-const DISPATCHES_PER_SUBMISSION = 512;
+export const DISPATCHES_PER_SUBMISSION = 512;
 const STAGING_BYTES = 2 ** 20;
 
 interface Slice {
@@ -18,9 +18,16 @@ interface Slice {
   groups: number;
 }
 
+/** A slice whose parameters are on their way to the device. */
+export interface Launch extends Pick<Slice, "dispatch" | "firstGroup"> {
+  encode(pass: GPUComputePassEncoder): void;
+}
+
 export class Queue {
   readonly counts = { dispatches: 0, submissions: 0, readbacks: 0 };
   readonly size = new SubmissionSize();
+  /** While set, it submits in the queue's place, so that a profiler can time each launch. */
+  submitter?: (launches: Launch[]) => Promise<void>;
   private readonly gpu: Gpu;
   private readonly params: GPUBuffer;
   private readonly paramsData = new DataView(new ArrayBuffer(DISPATCHES_PER_SUBMISSION * PARAMS_BYTES));
@@ -115,19 +122,25 @@ export class Queue {
   private async submit(slices: Slice[], cost: number): Promise<void> {
     this.gpu.check();
     const { device } = this.gpu;
-    const encoder = device.createCommandEncoder();
-    const pass = encoder.beginComputePass();
-    slices.forEach(({ pipeline, dispatch, firstGroup, groups }, slot) => {
+    const launches = slices.map(({ pipeline, dispatch, firstGroup, groups }, slot): Launch => {
       packParams(this.paramsData, slot * PARAMS_BYTES, pipeline.fields, { ...dispatch.params, firstGroup });
-      pass.setPipeline(pipeline.handle);
-      pass.setBindGroup(0, this.bindGroup(pipeline, dispatch), [slot * PARAMS_BYTES]);
-      pass.dispatchWorkgroups(groups);
+      const encode = (pass: GPUComputePassEncoder): void => {
+        pass.setPipeline(pipeline.handle);
+        pass.setBindGroup(0, this.bindGroup(pipeline, dispatch), [slot * PARAMS_BYTES]);
+        pass.dispatchWorkgroups(groups);
+      };
+      return { dispatch, firstGroup, encode };
     });
-    pass.end();
     device.queue.writeBuffer(this.params, 0, this.paramsData.buffer, 0, slices.length * PARAMS_BYTES);
-    device.queue.submit([encoder.finish()]);
     this.counts.dispatches += slices.length;
     this.counts.submissions++;
+    if (this.submitter) return this.submitter(launches);
+
+    const encoder = device.createCommandEncoder();
+    const pass = encoder.beginComputePass();
+    for (const launch of launches) launch.encode(pass);
+    pass.end();
+    device.queue.submit([encoder.finish()]);
 
     const submitted = performance.now();
     const previous = this.inFlight;

@@ -1,0 +1,134 @@
+// Merit's part of the benchmark, on whatever device it is given. `npm run bench` adds the peers.
+import type { JobOptions } from "../core/job.ts";
+import type { GpuInfo } from "../gpu/gpu.ts";
+import type { DecoderConfig } from "../hub/types.ts";
+import type { Tuning } from "../kernels/tuner.ts";
+import { type BaseModel, loadBaseModel } from "../model/base-model.ts";
+import { bestOfWork, CANDIDATES } from "./best-of-work.ts";
+import { layerProducts, matmulWork, type Product, productFlops, productName } from "./matmul-work.ts";
+import { randomCheckpoint, randomIds, randomReward, SMOLLM2, withLayers } from "./models.ts";
+import { type KernelTime, profileKernels, type ProfileMethod, profileMethod } from "./profile.ts";
+import { plainPairs, stepWork, usefulFlops } from "./step-work.ts";
+import { median, secondsOf, type TunedGpu, type Workload } from "./workload.ts";
+
+export interface BenchmarkSize {
+  config: DecoderConfig;
+  /** A step has this many pairs of sequences, each of `length` tokens. */
+  pairs: number;
+  length: number;
+  promptTokens: number;
+  newTokens: number;
+  matmul: Pick<Product, "rows" | "repeats">;
+  /** Timed runs of each workload, after one that warms up. */
+  rounds: number;
+}
+
+export interface BenchmarkReport {
+  adapter: GpuInfo;
+  tuning: Tuning;
+  size: BenchmarkSize;
+  profileMethod: ProfileMethod;
+  matmul: { work: string; gflops: number }[];
+  step: {
+    seconds: number;
+    tokensPerSecond: number;
+    /** Useful ones only. */
+    gflops: number;
+    /** `gflops` over the best matmul's. */
+    efficiency: number;
+    profile: KernelTime[];
+  };
+  /** `tokensPerSecond` counts the new tokens of every candidate, over the time to generate and score. */
+  bestOf: { seconds: number; tokensPerSecond: number; profile: KernelTime[] };
+}
+
+/** A GPU runs the whole of SmolLM2-135M, and repeats a matmul, as one is quicker than its readback. */
+export function benchmarkSize({ software }: GpuInfo, layers = software ? 3 : SMOLLM2.layers): BenchmarkSize {
+  const config = withLayers(SMOLLM2, layers);
+  const size = software
+    ? { pairs: 2, newTokens: 16, matmul: { rows: 128, repeats: 1 }, rounds: 3 }
+    : { pairs: 8, newTokens: 64, matmul: { rows: 1024, repeats: 100 }, rounds: 5 };
+  return { config, length: 128, promptTokens: 64, ...size };
+}
+
+export function loadRandomModel(
+  { gpu, tuning }: TunedGpu,
+  config: DecoderConfig,
+  job?: JobOptions,
+): Promise<BaseModel> {
+  return loadBaseModel({ gpu, tuning, config, checkpoint: randomCheckpoint(config) }, job);
+}
+
+/** Takes the device for itself until it ends, and leaves nothing allocated. */
+export async function benchmarkDevice(
+  device: TunedGpu,
+  job: JobOptions = {},
+  size = benchmarkSize(device.gpu.info),
+): Promise<BenchmarkReport> {
+  const { gpu, tuning } = device;
+  const { config, rounds, newTokens } = size;
+  const products = layerProducts(config, size.matmul);
+  const quietJob = { signal: job.signal };
+  // In units of a step or a best-of. A round of matmuls counts as one, as does loading the model.
+  const total = rounds + 1 + 1 + 2 * (rounds + 2);
+  let done = 0;
+
+  function begin<T>(label: string, action: () => Promise<T>, units = 1): Promise<T> {
+    job.signal?.throwIfAborted();
+    job.onProgress?.({ label, done: Math.floor((100 * done) / total), total: 100 });
+    done += units;
+    return action();
+  }
+
+  async function medianSeconds(label: string, work: Workload, units = 1): Promise<number> {
+    const times = [];
+    for (let round = 0; round <= rounds; round++)
+      times.push(await begin(label, () => secondsOf(work.run), units));
+    return median(times.slice(1));
+  }
+
+  async function measure(name: string, work: Workload): Promise<{ seconds: number; profile: KernelTime[] }> {
+    try {
+      const seconds = await medianSeconds(`Timing ${name}`, work);
+      return { seconds, profile: await begin(`Profiling ${name}`, () => profileKernels(gpu, work.run)) };
+    } finally {
+      await work.dispose();
+    }
+  }
+
+  const matmul = [];
+  for (const product of products) {
+    const work = await matmulWork(device, product);
+    const seconds = await medianSeconds("Timing matmuls", work, 1 / products.length).finally(work.dispose);
+    matmul.push({ work: productName(product), gflops: productFlops(product) / seconds / 1e9 });
+  }
+
+  const base = await begin("Making a model", () => loadRandomModel(device, config, quietJob));
+  try {
+    const adapter = randomReward(config);
+    const pairs = plainPairs(config, size.pairs, size.length);
+    const prompt = randomIds(config, size.promptTokens, 0);
+    const step = await measure("a training step", await stepWork(base, { adapter, pairs }, quietJob));
+    const bestOf = await measure(
+      `best-of-${CANDIDATES}`,
+      await bestOfWork(base, { adapter, prompt, newTokens }, quietJob),
+    );
+    const gflops = usefulFlops(config, adapter, pairs) / step.seconds / 1e9;
+    return {
+      adapter: gpu.info,
+      tuning,
+      size,
+      profileMethod: profileMethod(gpu),
+      matmul,
+      step: {
+        ...step,
+        tokensPerSecond: (2 * size.pairs * size.length) / step.seconds,
+        gflops,
+        efficiency: gflops / Math.max(...matmul.map((row) => row.gflops)),
+      },
+      bestOf: { ...bestOf, tokensPerSecond: (CANDIDATES * newTokens) / bestOf.seconds },
+    };
+  } finally {
+    base.dispose();
+  }
+}

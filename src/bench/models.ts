@@ -1,0 +1,94 @@
+// Models of real shapes with seeded random weights, so that a benchmark downloads nothing.
+import { seededRandom } from "../core/random.ts";
+import { Arena } from "../gpu/arena.ts";
+import { DEFAULT_LIMITS } from "../gpu/gpu.ts";
+import { matchTargets } from "../hub/projections.ts";
+import type { Adapter, Checkpoint, DecoderConfig, DenseWeights } from "../hub/types.ts";
+import { layOutWeights, WeightLayout } from "../model/weights.ts";
+
+export const SMOLLM2: DecoderConfig = {
+  family: "llama",
+  layers: 30,
+  hidden: 576,
+  intermediate: 1536,
+  heads: 9,
+  kvHeads: 3,
+  headDim: 64,
+  vocab: 49_152,
+  maxPositions: 8192,
+  normEpsilon: 1e-5,
+  dtype: "bf16",
+  rope: { theta: 1e5 },
+  qkvBias: false,
+  outputBias: false,
+  mlpBias: false,
+  qkNorm: false,
+  tiedEmbeddings: true,
+};
+
+/** The vocabulary shrinks with the layers, so that the LM head keeps its share of a decoded token. */
+export function withLayers(config: DecoderConfig, layers: number): DecoderConfig {
+  return { ...config, layers, vocab: 64 * Math.ceil((config.vocab * layers) / config.layers / 64) };
+}
+
+/** Uniform within `spread` of `centre`, and exact in bf16. */
+export function randomFloats(
+  count: number,
+  { seed, spread, centre = 0 }: { seed: number; spread: number; centre?: number },
+): Float32Array<ArrayBuffer> {
+  const random = seededRandom(seed, count);
+  const values = new Float32Array(count);
+  const bits = new Uint32Array(values.buffer);
+  for (let at = 0; at < count; at++) {
+    values[at] = centre + spread * (2 * random() - 1);
+    bits[at] &= 0xffff0000;
+  }
+  return values;
+}
+
+export function toBf16(values: Float32Array): Uint16Array<ArrayBuffer> {
+  const bits = new Uint32Array(values.buffer, values.byteOffset, values.length);
+  const halves = new Uint16Array(bits.length);
+  for (let at = 0; at < bits.length; at++) halves[at] = bits[at] >>> 16;
+  return halves;
+}
+
+/** Each tensor is made as it is read, and comes out the same every time. */
+export function randomCheckpoint(config: DecoderConfig): Checkpoint {
+  const layout = new WeightLayout(new Arena(), { ...DEFAULT_LIMITS, dtypeOf: () => "bf16" });
+  layOutWeights(layout, config, false);
+  const tensors = layout.uploads.flatMap((upload) => upload.tensors);
+  return new Map(
+    tensors.map(({ name, shape }, seed) => {
+      const [rows, cols] = shape;
+      const range = cols ? { spread: Math.sqrt(3 / cols) } : { spread: 0.1, centre: 1 };
+      const read = async (offset: number, length: number): Promise<Uint8Array<ArrayBuffer>> =>
+        new Uint8Array(toBf16(randomFloats(rows * (cols ?? 1), { seed, ...range })).buffer, offset, length);
+      return [name, { dtype: "bf16", shape, read }];
+    }),
+  );
+}
+
+export type RewardAdapter = Adapter & { head: DenseWeights };
+
+/** Rank 8 on q and v. B is not zero, so that a peer's agreement shows that it applies LoRA. */
+export function randomReward(config: DecoderConfig): RewardAdapter {
+  const rank = 8;
+  const spread = 1 / Math.sqrt(config.hidden);
+  const lora: Adapter["lora"] = new Map(
+    matchTargets(config, ["q_proj", "v_proj"]).map(({ path, inputs, outputs }, index) => [
+      path,
+      {
+        a: randomFloats(rank * inputs, { seed: 2 * index, spread }),
+        b: randomFloats(outputs * rank, { seed: 2 * index + 1, spread }),
+      },
+    ]),
+  );
+  const head = { weight: randomFloats(config.hidden, { seed: 0, spread }) };
+  return { base: { name: "random" }, rank, alpha: 16, rsLora: false, dropout: 0, lora, head };
+}
+
+export function randomIds(config: DecoderConfig, length: number, seed: number): number[] {
+  const random = seededRandom(seed, length);
+  return Array.from({ length }, () => Math.floor(random() * config.vocab));
+}

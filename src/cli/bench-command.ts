@@ -1,0 +1,38 @@
+// merit bench: how fast this device is, and where its time goes.
+import { type Command, InvalidArgumentError } from "commander";
+import { benchmarkDevice, benchmarkSize } from "../bench/benchmark.ts";
+import { SMOLLM2 } from "../bench/models.ts";
+import { formatBenchmark } from "../bench/report.ts";
+import { type DeviceFlags, gpuMemoryOption, openDevice } from "./device.ts";
+import { abortOnInterrupt } from "./interrupt.ts";
+import { clearStatus, showProgress } from "./terminal.ts";
+
+interface BenchFlags extends DeviceFlags {
+  layers?: number;
+  json?: boolean;
+}
+
+export function parseLayers(text: string): number {
+  const layers = Number(text);
+  if (!Number.isInteger(layers) || layers < 1 || layers > SMOLLM2.layers)
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${SMOLLM2.layers}.`);
+  return layers;
+}
+
+async function runBench(flags: BenchFlags): Promise<void> {
+  const job = { onProgress: showProgress, signal: abortOnInterrupt() };
+  const device = await openDevice(undefined, flags, job);
+  const report = await benchmarkDevice(device, job, benchmarkSize(device.gpu.info, flags.layers));
+  clearStatus();
+  process.stdout.write(`${flags.json ? JSON.stringify(report) : formatBenchmark(report)}\n`);
+}
+
+export function addBenchCommand(program: Command): void {
+  program
+    .command("bench")
+    .description("measure this device: matmuls, a training step and best-of-8, with a profile by kernel")
+    .option("--layers <count>", "of SmolLM2-135M's 30; default: all, or 3 on a software adapter", parseLayers)
+    .option("--json", "print the report as JSON, not Markdown")
+    .addOption(gpuMemoryOption())
+    .action(runBench);
+}
