@@ -60,6 +60,9 @@ export async function stepWork(
     settings: {
       ...parseSettings({ schedule: "constant", loraDropout: 0, weightDecay: 0, centering: 0 }),
       objective: "pairwise",
+      beta: 0,
+      groupSize: 1,
+      passes: 1,
       epochs: MOST_STEPS,
       batchSize: pairs.length,
       learningRate: LEARNING_RATE,

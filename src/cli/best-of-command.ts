@@ -15,6 +15,7 @@ import { loadData, mapOption } from "./data-input.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { policyOptions, samplingOf, type PolicyFlags } from "./policy-flags.ts";
 import { openSelector } from "./policy-input.ts";
+import { judgeOptions } from "./scorer-input.ts";
 import { clearStatus, say, showProgress } from "./terminal.ts";
 
 interface BestOfFlags extends PolicyFlags {
@@ -110,11 +111,9 @@ export function addBestOfCommand(program: Command): void {
     .option("--data <data...>", "files, URLs or Hub data sets; each distinct prompt is answered")
     .addOption(mapOption())
     .option("--system <text>", "a system message, for prompts that have none")
-    .option("--judge <folder>", "a second scorer, given as --reward is; it shows over-optimisation")
-    .option("--judge-model <model>", "as --reward-model, for the second scorer")
     .option("--sft <file>", "write each prompt's best response, as JSON Lines")
     .option("--pairs <file>", "write each prompt's best and worst response, as JSON Lines")
     .option("--overwrite", "replace those files if they exist")
     .action(runBestOf);
-  for (const option of policyOptions()) command.addOption(option);
+  for (const option of [...policyOptions(), ...judgeOptions()]) command.addOption(option);
 }

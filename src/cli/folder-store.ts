@@ -1,11 +1,13 @@
 // The file store on disk.
 import { randomUUID } from "node:crypto";
+import { readdirSync, rmSync } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { MeritError } from "../core/errors.ts";
 import type { FileStore, ReadableFile } from "../core/file-store.ts";
 
 const UNFINISHED = ".unfinished";
+const DRAFT = /\.[\da-f-]{36}\.unfinished$/;
 /** One read call takes less than 2 GiB. */
 const MAX_READ = 2 ** 30;
 
@@ -40,6 +42,12 @@ export async function openFile(path: string): Promise<ReadableFile | undefined> 
       }
     },
   };
+}
+
+/** Removes what a killed process left half written, directly inside a folder that no other is writing to. */
+export function sweepDrafts(folder: string): void {
+  for (const name of readdirSync(folder))
+    if (DRAFT.test(name)) rmSync(resolve(folder, name), { force: true });
 }
 
 export function folderStore(root: string): FileStore {

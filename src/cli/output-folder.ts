@@ -1,44 +1,126 @@
-// The folder that `merit train` fills: metrics as they come, and the adapter at the end.
-import { appendFileSync, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+// The folder that `merit train` fills: the run and its metrics as they come, and the adapter when it stops.
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { MeritError, messageOf } from "../core/errors.ts";
+import type { FileStore } from "../core/file-store.ts";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, CARRIED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
-import { folderStore } from "./folder-store.ts";
+import { METRICS_FILE, RUN_FOLDER } from "../runs/layout.ts";
+import { StoredRun } from "../runs/stored-run.ts";
+import { checkUnlocked, lockFolder } from "./folder-lock.ts";
+import { folderStore, sweepDrafts } from "./folder-store.ts";
+import { say } from "./terminal.ts";
 
-const METRICS = "metrics.jsonl";
+/** What a new run takes the place of. An earlier adapter stays until there is a new one. */
+const REPLACED = [RUN_FOLDER, METRICS_FILE];
 
 export class OutputFolder {
-  private readonly path: string;
+  readonly path: string;
+  readonly store: FileStore;
+  private readonly mayOverwrite: boolean;
+  private keepsEarlierRun = false;
+  private unlock?: () => void;
+  /** Between `begin` and the first line, so that a run that cannot start leaves the folder as it was. */
+  private undo?: { aside: string; madeFolder: boolean };
 
   /** Writes nothing yet, so that a command with bad input leaves nothing behind. */
   constructor(path: string, mayOverwrite: boolean) {
     this.path = path;
+    this.store = folderStore(path);
+    this.mayOverwrite = mayOverwrite;
     if (existsSync(path) && !statSync(path).isDirectory())
       throw new MeritError(`--out ${path} is a file, not a folder.`);
+    checkUnlocked(path);
     const taken = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, CARRIED_BASE].find((name) =>
       existsSync(join(path, name)),
     );
-    if (taken && !mayOverwrite) {
-      throw new MeritError(`${path} already holds ${taken}. Choose another --out, or add --overwrite.`);
+    if (taken && !mayOverwrite) throw this.refusal(taken);
+  }
+
+  /** A finished run is not replaced unasked. One that was killed is moved aside, so the same command can be run again. */
+  async checkEarlierRun(): Promise<void> {
+    if (this.mayOverwrite) return;
+    const summary = await (await StoredRun.open(this.store))?.summary();
+    if (summary?.status === "finished") throw this.refusal("a finished run");
+    this.keepsEarlierRun = summary?.status === "paused";
+  }
+
+  /** Takes the folder for this process. Fails before any training if it cannot be written. */
+  lock(): void {
+    if (this.unlock) return;
+    try {
+      mkdirSync(this.path, { recursive: true });
+      this.unlock = lockFolder(this.path);
+      sweepDrafts(this.path);
+    } catch (error) {
+      throw error instanceof MeritError
+        ? error
+        : new MeritError(`Cannot write to ${this.path}: ${messageOf(error)}`);
     }
   }
 
-  /** Fails before any training if the folder cannot be written. */
+  /** Makes way for a new run. */
   begin(): void {
-    try {
-      mkdirSync(this.path, { recursive: true });
-      writeFileSync(join(this.path, METRICS), "");
-    } catch (error) {
-      throw new MeritError(`Cannot write to ${this.path}: ${messageOf(error)}`);
+    const madeFolder = !existsSync(this.path);
+    this.lock();
+    let serial = 1;
+    while (existsSync(join(this.path, `earlier-run-${serial}`))) serial++;
+    const aside = join(this.path, `earlier-run-${serial}`);
+    for (const name of REPLACED.filter((each) => existsSync(join(this.path, each)))) {
+      mkdirSync(aside, { recursive: true });
+      renameSync(join(this.path, name), join(aside, name));
     }
+    this.undo = { aside, madeFolder };
+    writeFileSync(join(this.path, METRICS_FILE), "");
+  }
+
+  /** The new run is under way, and stays. */
+  commit(): void {
+    if (!this.undo) return;
+    const { aside } = this.undo;
+    this.undo = undefined;
+    if (!this.keepsEarlierRun) return rmSync(aside, { recursive: true, force: true });
+    say(
+      `${this.path} held an unfinished run. It is now in ${aside}; to go on with it, use --resume --out ${aside}.`,
+    );
   }
 
   log(metrics: object): void {
-    appendFileSync(join(this.path, METRICS), `${JSON.stringify(metrics)}\n`);
+    this.commit();
+    appendFileSync(join(this.path, METRICS_FILE), `${JSON.stringify(metrics)}\n`);
   }
 
   async save(files: Map<string, Uint8Array>): Promise<void> {
-    const store = folderStore(this.path);
-    for (const [name, bytes] of files) await store.write(name, bytes);
+    for (const [name, bytes] of files) await this.store.write(name, bytes);
+  }
+
+  close(): void {
+    const { undo, path } = this;
+    if (undo) {
+      for (const name of REPLACED) {
+        rmSync(join(path, name), { recursive: true, force: true });
+        if (existsSync(join(undo.aside, name))) renameSync(join(undo.aside, name), join(path, name));
+      }
+      rmSync(undo.aside, { recursive: true, force: true });
+    }
+    this.unlock?.();
+    this.undo = this.unlock = undefined;
+    if (undo?.madeFolder && readdirSync(path).length === 0) rmdirSync(path);
+  }
+
+  private refusal(what: string): MeritError {
+    const resume = existsSync(join(this.path, RUN_FOLDER)) ? " To go on with its run, add --resume." : "";
+    return new MeritError(
+      `${this.path} already holds ${what}. Choose another --out, or add --overwrite.${resume}`,
+    );
   }
 }

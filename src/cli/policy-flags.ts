@@ -11,12 +11,11 @@ import type { Sampling } from "../sample/policy.ts";
 import { SERVER_DEFAULTS } from "../sample/server-client.ts";
 import { gpuMemoryOption, type DeviceFlags } from "./device.ts";
 import { quantizeOption, templateOptions, type ModelFlags } from "./model-input.ts";
+import { rewardOptions, type ScorerFlags } from "./scorer-input.ts";
+import { flagOf, parseNumber } from "./setting-flags.ts";
 
-export interface PolicyFlags extends ModelFlags, DeviceFlags, Partial<Record<SamplingName, unknown>> {
-  reward?: string;
-  rewardModel?: string;
-  judge?: string;
-  judgeModel?: string;
+export interface PolicyFlags
+  extends ModelFlags, DeviceFlags, ScorerFlags, Partial<Record<SamplingName, unknown>> {
   server?: string;
   serverModel?: string;
   serverApi?: "chat" | "completions";
@@ -37,16 +36,6 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
 
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
-}
-
-function parseNumber(text: string): number {
-  if (text.trim() === "" || !Number.isFinite(Number(text)))
-    throw new InvalidArgumentError("It must be a number.");
-  return Number(text);
-}
-
-function flagOf(name: SamplingName): string {
-  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 
 function samplingOption(name: SamplingName): Option {
@@ -85,8 +74,7 @@ export function policyOptions(): Option[] {
   return [
     new Option("--model <model>", "the policy: a Hub id, a folder, or starter; default: the reward's base"),
     new Option("--adapter <folder>", "an adapter for the policy"),
-    new Option("--reward <folder>", "a reward adapter, or sample for the sample data's true reward"),
-    new Option("--reward-model <model>", "another base for --reward; alone, a model with its own score head"),
+    ...rewardOptions(),
     ...SAMPLING_NAMES.map((name) => samplingOption(name).helpGroup("Sampling:")),
     ...serverOptions().map((option) => option.helpGroup("Server policy:")),
     ...templateOptions(),

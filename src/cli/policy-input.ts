@@ -1,27 +1,20 @@
 // From flags to a policy and its scorers. Those with the same base share one copy of its weights.
-import { existsSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Reward } from "../core/reward.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { createPromptEncoder } from "../hub/prompt-encoder.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { Adapter, Encoding } from "../hub/types.ts";
-import { checkModelFits, type BaseModel } from "../model/base-model.ts";
-import { rewardModel } from "../model/reward-model.ts";
-import { Scorer } from "../model/scorer.ts";
+import type { ScorerInput } from "../runs/inputs.ts";
 import type { Selector } from "../sample/best-of.ts";
 import { createEnginePolicy } from "../sample/engine-policy.ts";
 import type { Policy } from "../sample/policy.ts";
-import { SAMPLE_REWARD } from "../sample/sample-reward.ts";
 import { createServerPolicy } from "../sample/server-policy.ts";
 import { serverPromptRenderer } from "../sample/server-prompt.ts";
-import { loadBase, openDevice, type Device } from "./device.ts";
-import { encodingOf, openModelAndAdapter } from "./model-input.ts";
+import { Bases } from "./bases.ts";
+import { encodingOf } from "./model-input.ts";
 import type { PolicyFlags } from "./policy-flags.ts";
-import { say } from "./terminal.ts";
+import { loadScorer, openPolicyFor, readScorer } from "./scorer-input.ts";
 
 export interface OpenSelector extends Selector {
   /** The tokens that the policy reads. Unknown for a server. */
@@ -30,77 +23,10 @@ export interface OpenSelector extends Selector {
   failure: () => Error | undefined;
 }
 
-interface Files {
+interface PolicyFiles {
   model: ModelFiles;
   adapter?: Adapter;
-}
-
-type PolicyFiles = Files & { encoding: Partial<Encoding> };
-
-/** The sample's rule needs no model. */
-type ScorerFiles = Partial<Files> & { name: string };
-
-const SAMPLE = "sample";
-
-/** An adapter carries its own copy of the starter, which may be of another release. */
-function isSameBase(a: ModelFiles, b: ModelFiles): boolean {
-  return (
-    a.source.name === b.source.name &&
-    a.source.revision === b.source.revision &&
-    a.quantize === b.quantize &&
-    isDeepStrictEqual(a.carriedFiles, b.carriedFiles)
-  );
-}
-
-/** Opens the GPU only when a model needs it. */
-class Bases {
-  device?: Device;
-  private readonly loaded: { model: ModelFiles; base: BaseModel }[] = [];
-  private readonly flags: PolicyFlags;
-
-  constructor(flags: PolicyFlags) {
-    this.flags = flags;
-  }
-
-  async load(model: ModelFiles, job: JobOptions): Promise<BaseModel> {
-    const known = this.loaded.find((each) => isSameBase(each.model, model));
-    if (known) {
-      say(`Sharing the weights of ${model.source.name}.`);
-      return known.base;
-    }
-    this.device ??= await openDevice(model, this.flags, job);
-    checkModelFits(this.device.gpu, model.config, model.quantize);
-    const base = await loadBase(this.device, model, job);
-    this.loaded.push({ model, base });
-    return base;
-  }
-}
-
-async function readScorer(
-  role: "reward" | "judge",
-  flags: PolicyFlags,
-  job: JobOptions,
-): Promise<ScorerFiles | undefined> {
-  const [adapter, model] = [flags[role], flags[`${role}Model`]];
-  const name = adapter ?? model;
-  if (name === undefined) return undefined;
-  if (adapter === SAMPLE && !existsSync(SAMPLE)) return { name };
-  try {
-    return { name, ...(await openModelAndAdapter({ adapter, model, quantize: flags.quantize }, job)) };
-  } catch (error) {
-    if (!(error instanceof MeritError)) throw error;
-    throw new MeritError(`--${role}: ${error.message.replace("with --model", `with --${role}-model`)}`);
-  }
-}
-
-async function loadScorer(
-  { name, model, adapter }: ScorerFiles,
-  bases: Bases,
-  job: JobOptions,
-): Promise<Reward> {
-  if (!model) return SAMPLE_REWARD;
-  const encoder = createTextEncoder(model, adapter?.encoding);
-  return rewardModel(name, await Scorer.create(await bases.load(model, job), adapter, job), encoder);
+  encoding: Partial<Encoding>;
 }
 
 /** A flag that would do nothing is refused, or its user would trust a setting that was never applied. */
@@ -123,15 +49,13 @@ function checkFlags(flags: PolicyFlags): void {
   }
 }
 
-async function readPolicy(flags: PolicyFlags, reward: ScorerFiles, job: JobOptions): Promise<PolicyFiles> {
-  const isNamed = flags.model !== undefined || flags.adapter !== undefined;
+async function readPolicy(flags: PolicyFlags, reward: ScorerInput, job: JobOptions): Promise<PolicyFiles> {
   // A server's model is rarely the reward's base, so its template is never guessed.
-  const fallback = flags.server === undefined && reward.model?.config.family !== "bert" && reward.model;
-  const files: Files = !isNamed && fallback ? { model: fallback } : await openModelAndAdapter(flags, job);
+  const files = await openPolicyFor(flags.server === undefined ? reward : undefined, flags, job);
   return { ...files, encoding: await encodingOf(flags, files.adapter) };
 }
 
-async function serverPolicy(flags: PolicyFlags, reward: ScorerFiles, job: JobOptions): Promise<Policy> {
+async function serverPolicy(flags: PolicyFlags, reward: ScorerInput, job: JobOptions): Promise<Policy> {
   const files = flags.serverApi === "completions" ? await readPolicy(flags, reward, job) : undefined;
   return createServerPolicy({
     url: flags.server!,

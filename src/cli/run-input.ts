@@ -30,12 +30,13 @@ export async function openRecordedBase(
   { flag, moved }: { flag: string; moved?: string },
   job: JobOptions,
 ): Promise<ModelFiles> {
-  if (moved !== undefined && moved !== base.name)
-    return (await openModelAndAdapter({ model: moved }, job)).model;
-  if (carried) return openModel(carried, job);
+  const { name, revision, quantize } = base;
+  if (moved !== undefined && moved !== name)
+    return (await openModelAndAdapter({ model: moved, quantize }, job)).model;
+  if (carried) return { ...(await openModel(carried, job)), quantize };
   try {
-    const model = base.revision ? `${base.name}@${base.revision}` : base.name;
-    return (await openModelAndAdapter({ model }, job)).model;
+    return (await openModelAndAdapter({ model: revision ? `${name}@${revision}` : name, quantize }, job))
+      .model;
   } catch (error) {
     if (!(error instanceof MeritError)) throw error;
     throw new MeritError(

@@ -28,11 +28,11 @@ const HEADINGS: Record<SettingInfo["group"], string> = {
   policy: "Policy:",
 };
 
-function flagOf(name: SettingName): string {
+export function flagOf(name: string): string {
   return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 
-function parseNumber(text: string): number {
+export function parseNumber(text: string): number {
   if (text.trim() === "" || !Number.isFinite(Number(text)))
     throw new InvalidArgumentError("It must be a number.");
   return Number(text);

@@ -1,89 +1,166 @@
-// merit train: data and a model in, a PEFT adapter and metrics.jsonl out.
-import type { Command } from "commander";
+// merit train: data and a model in; a PEFT adapter, metrics.jsonl and a run that can be resumed out.
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { MeritError, messageOf } from "../core/errors.ts";
+import type { JobOptions } from "../core/job.ts";
+import { ADAPTER_CONFIG } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
-import { estimateRun } from "../train/estimate.ts";
-import { OBJECTIVES } from "../train/objectives/index.ts";
-import { prepareRun } from "../train/prepare.ts";
-import { Trainer } from "../train/trainer.ts";
-import { loadData, mapOption } from "./data-input.ts";
-import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
+import { RECORD_FILE } from "../runs/layout.ts";
+import { RunDriver, type RunHost } from "../runs/run-driver.ts";
+import { copyRun } from "../runs/run-file.ts";
+import { savingFault } from "../runs/saving-fault.ts";
+import { StoredRun } from "../runs/stored-run.ts";
+import { partingStep } from "../train/divergence.ts";
+import { mapOption } from "./data-input.ts";
+import { gpuMemoryOption } from "./device.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
-import {
-  modelOption,
-  openModelAndAdapter,
-  readTemplate,
-  templateOptions,
-  type ModelFlags,
-} from "./model-input.ts";
+import { modelOption, templateOptions } from "./model-input.ts";
 import { OutputFolder } from "./output-folder.ts";
-import { settingOptions, settingsOf, type SettingFlags } from "./setting-flags.ts";
+import { wholeNumber } from "./policy-flags.ts";
+import { readStoredRun, type RunParts } from "./resume-input.ts";
+import { openRun } from "./run-input.ts";
+import { judgeOptions, rewardOptions } from "./scorer-input.ts";
+import { settingOptions } from "./setting-flags.ts";
 import { say, showProgress, showStatus } from "./terminal.ts";
-import { describePlan, describeRows, describeStep, describeValidation } from "./train-report.ts";
+import { engineOpener } from "./train-engine.ts";
+import { readNewRun, type TrainFlags } from "./train-input.ts";
+import { describeLine, describeStep } from "./train-report.ts";
 
-interface TrainFlags extends ModelFlags, DeviceFlags, SettingFlags {
-  data: string[];
-  valData?: string[];
-  map?: string;
-  out: string;
-  overwrite?: boolean;
+interface Sitting extends RunParts {
+  run: StoredRun;
+  open: RunHost["open"];
+}
+
+async function startRun(out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<Sitting> {
+  await out.checkEarlierRun();
+  const fresh = await readNewRun(flags, job);
+  const parts = { ...fresh, model: fresh.request.model };
+  const open = engineOpener(parts, flags);
+  if (flags.stopAfter !== 0) await open(job);
+  out.begin();
+  return { ...parts, open, run: await StoredRun.create(out.store, fresh) };
+}
+
+async function resumeRun(
+  out: OutputFolder,
+  from: string | undefined,
+  flags: TrainFlags,
+  job: JobOptions,
+): Promise<Sitting> {
+  if (from === undefined) out.lock();
+  else await out.checkEarlierRun();
+  let run = await openRun(from ?? out.path);
+  const parts = await readStoredRun(run, flags, job);
+  if (from !== undefined) {
+    out.begin();
+    run = await copyRun(run, out.store);
+    out.commit();
+  }
+  if (flags.name !== undefined) await run.update({ name: flags.name });
+  return { ...parts, run, open: engineOpener(parts, flags) };
 }
 
 async function follow(
-  trainer: Trainer,
+  driver: RunDriver,
   totalSteps: number,
-  out: OutputFolder,
-  signal: AbortSignal,
+  stopAfter: number,
+  job: JobOptions,
 ): Promise<void> {
-  let seconds = 0;
-  for await (const metrics of trainer.run(signal)) {
-    out.log(metrics);
-    if (!("loss" in metrics)) {
-      say(describeValidation(metrics));
-      continue;
+  let hasParted = false;
+  for await (const line of driver.run(job)) {
+    const message = describeLine(line);
+    if (message) say(message);
+    if ("loss" in line && line.step < totalSteps) showStatus(describeStep(line, totalSteps, driver.seconds));
+    const partedAt: number | undefined =
+      "eval_judge" in line && !hasParted ? partingStep(driver.lines) : undefined;
+    if (partedAt !== undefined) {
+      hasParted = true;
+      say(
+        `Since step ${partedAt} the reward and the second scorer have parted ways: the policy may be exploiting the reward.`,
+      );
     }
-    seconds += metrics.seconds;
-    if (metrics.skipped) say(`Step ${metrics.step} changed nothing: its gradient was not finite.`);
-    if (metrics.step < totalSteps) showStatus(describeStep(metrics, totalSteps, seconds));
+    if (line.step >= stopAfter) return driver.save();
   }
+}
+
+/** The adapter matters more than the checkpoint, so it is tried even if that could not be saved. */
+async function conclude(
+  driver: RunDriver,
+  { run, model, prepared }: Sitting,
+  out: OutputFolder,
+): Promise<void> {
+  driver.release();
+  const adapter = driver.adapter();
+  const { step, bestStep } = await run.summary();
+  const resume = `To go on from step ${step}: merit train --resume --out ${out.path}`;
+  if (adapter) {
+    await out.save(writeAdapter(adapter, model)).catch((error: unknown) => {
+      throw new MeritError(`${messageOf(savingFault("the adapter", error))} ${resume}`);
+    });
+    say(`Saved the adapter in ${out.path}, after step ${driver.step} of ${prepared.totalSteps}.`);
+  }
+  if (bestStep !== undefined && bestStep !== driver.step)
+    say(`Validation was best at step ${bestStep}. That checkpoint is kept too: see merit export --help.`);
+  if (driver.unsaved && !driver.finished) throw new MeritError(`${driver.unsaved.message} ${resume}`);
+  if (adapter && !driver.finished) say(resume);
+}
+
+async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<void> {
+  const { run, prepared, open } = sitting;
+  const { totalSteps } = prepared;
+  const driver = await RunDriver.open(run, prepared, {
+    open,
+    onNotice: ({ message }) => say(message),
+    appendLine: (line) => out.log(line),
+  });
+  const stopAfter =
+    flags.stopAfter !== undefined && flags.stopAfter < totalSteps ? flags.stopAfter : Infinity;
+  if (driver.finished) say(`The run in ${out.path} is finished.`);
+  else if (driver.step >= stopAfter)
+    say(`The run in ${out.path} is at step ${driver.step} of ${totalSteps}.`);
+  else if (driver.step > 0) say(`Resuming after step ${driver.step} of ${totalSteps}.`);
+
+  // Until here there is nothing to keep, and Ctrl-C ends the process in the usual way.
+  const signal = abortOnInterrupt();
+  try {
+    if (driver.step >= stopAfter) out.commit();
+    else await follow(driver, totalSteps, stopAfter, { ...job, signal });
+  } finally {
+    await conclude(driver, sitting, out);
+  }
+  signal.throwIfAborted();
 }
 
 async function runTrain(flags: TrainFlags): Promise<void> {
   const job = { onProgress: showProgress };
-  const settings = settingsOf(flags);
-  const out = new OutputFolder(flags.out, flags.overwrite ?? false);
-  const template = await readTemplate(flags);
-  const reading = { ...job, map: flags.map, kind: settings.objective && OBJECTIVES[settings.objective].kind };
-  const { model, adapter: start } = await openModelAndAdapter(flags, job);
-  const data = await loadData(flags.data, reading);
-  const validation = flags.valData && (await loadData(flags.valData, reading));
-  if (start && (flags.loraR ?? flags.loraAlpha ?? flags.targetModules) !== undefined) {
-    say("The rank, alpha and targets come from --adapter; the flags for them are ignored.");
-  }
-
-  const { templateVars } = flags;
-  const rows = {
-    examples: data.examples,
-    validation: validation?.examples,
-    everyTurn: data.mapping.response === undefined,
-  };
-  const prepared = await prepareRun({ model, ...rows, settings, template, templateVars, start }, job);
-  say(describeRows(prepared, data, validation));
-  const device = await openDevice(model, flags, job);
-  say(describePlan(prepared, estimateRun(prepared, device.gpu, device.tuning)));
-  const trainer = await Trainer.create(await loadBase(device, model, job), prepared, job);
-
-  // Until here there is nothing to keep, and Ctrl-C ends the process in the usual way.
-  const signal = abortOnInterrupt();
-  out.begin();
-  try {
-    await follow(trainer, prepared.totalSteps, out, signal);
-  } finally {
-    if (trainer.step > 0 && !device.gpu.failure) {
-      await out.save(writeAdapter(await trainer.adapter(), model));
-      say(`Saved the adapter in ${flags.out}, after step ${trainer.step} of ${prepared.totalSteps}.`);
+  const holds = (name: string): boolean => existsSync(join(flags.out, name));
+  const from =
+    typeof flags.resume === "string" && resolve(flags.resume) !== resolve(flags.out)
+      ? flags.resume
+      : undefined;
+  const isInPlace = flags.resume !== undefined && from === undefined;
+  const resumes = from !== undefined || (isInPlace && holds(RECORD_FILE));
+  if (isInPlace && !resumes) {
+    if (holds(ADAPTER_CONFIG) && !flags.overwrite) {
+      throw new MeritError(
+        `${flags.out} holds an adapter, but no run to resume. To train it further, give it as --adapter, with another --out.`,
+      );
     }
+    if (!flags.data) throw new MeritError(`There is no run to resume in ${flags.out}.`);
+    say(`There is no run to resume in ${flags.out}, so a new one starts.`);
   }
-  signal.throwIfAborted();
+  const out = new OutputFolder(flags.out, (flags.overwrite ?? false) || (isInPlace && resumes));
+  try {
+    await train(
+      await (resumes ? resumeRun(out, from, flags, job) : startRun(out, flags, job)),
+      out,
+      flags,
+      job,
+    );
+  } finally {
+    out.close();
+  }
 }
 
 export function addTrainCommand(program: Command): void {
@@ -91,16 +168,28 @@ export function addTrainCommand(program: Command): void {
     .command("train")
     .description("train a reward model or a policy, and write a PEFT adapter and metrics.jsonl")
     .addOption(modelOption())
-    .requiredOption(
+    .option(
       "--data <data...>",
-      "files, URLs or Hub data sets of scored rows, pairs or demonstrations",
+      "files, URLs or Hub data sets of scored rows, pairs, demonstrations or prompts",
     )
     .addOption(mapOption())
     .option("--val-data <data...>", "validate on this instead of a share of --data")
     .option("--adapter <folder>", "start from this adapter; its rank, alpha and targets apply")
     .requiredOption("--out <folder>", "where to write")
-    .option("--overwrite", "replace an adapter that is already there")
+    .option("--name <text>", "the run's name in the studio; default: the folder's")
+    .option("--overwrite", "replace an adapter or a run that is already there")
+    .option(
+      "--resume [run]",
+      "go on with the run in --out, or bring a run file or folder there and go on with it",
+    )
+    .addOption(
+      new Option(
+        "--stop-after <step>",
+        "pause after this step; 0 writes the run without using the GPU",
+      ).argParser(wholeNumber(0, Number.MAX_SAFE_INTEGER)),
+    )
     .action(runTrain);
-  for (const option of [...settingOptions(), ...templateOptions(), gpuMemoryOption()])
+  const scorers = [...rewardOptions(), ...judgeOptions()].map((option) => option.helpGroup("Policy:"));
+  for (const option of [...settingOptions(), ...scorers, ...templateOptions(), gpuMemoryOption()])
     command.addOption(option);
 }

@@ -24,7 +24,7 @@ const variantNames = (Object.keys(MATMUL_VARIANTS) as MatmulVariant[]).filter(
   (name) => !name.startsWith("few-rows"),
 );
 
-const tuningSchema = z.object({
+export const tuningSchema = z.object({
   matmulForward: z.enum(variantNames),
   matmulBackward: z.enum(variantNames),
   attention: z.enum(ATTENTION_VARIANTS),

@@ -7,7 +7,11 @@ import { parseStored } from "./stored-json.ts";
 
 export const RECORD_VERSION = 1;
 
-export const baseSchema = z.object({ name: z.string(), revision: z.string().optional() });
+export const baseSchema = z.object({
+  name: z.string(),
+  revision: z.string().optional(),
+  quantize: z.enum(["int8", "nf4"]).optional(),
+});
 export const encodingSchema = meritFileSchema.shape.encoding.unwrap();
 
 /** Without a base it is a rule, or a model that the engine does not run, and whoever resumes the run opens it. */

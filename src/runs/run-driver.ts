@@ -13,6 +13,7 @@ import { exportedAdapter } from "../train/trainer-state.ts";
 import { Trainer } from "../train/trainer.ts";
 import type { Checkpoint } from "./checkpoint-format.ts";
 import { Recovery } from "./recovery.ts";
+import type { EarlierDevice } from "./resumed-tuning.ts";
 import { RunSaver, scoreOf } from "./run-saver.ts";
 import type { StoredRun } from "./stored-run.ts";
 
@@ -31,7 +32,7 @@ export interface RunNotice {
 /** What the browser or the command line lends to a run. It also keeps other writers away from the run's folder. */
 export interface RunHost {
   /** Called before the first step, and again after a failure or `release`. It replaces a device that has failed. */
-  open(job: JobOptions, earlier?: Pick<Checkpoint, "device" | "kernels">): Promise<RunEngine>;
+  open(job: JobOptions, earlier?: EarlierDevice): Promise<RunEngine>;
   onNotice?(notice: RunNotice): void;
   onSamples?(samples: SampledResponse[], step: number): void;
   /** Adds a line to metrics.jsonl at once. Without it, that file is written with each checkpoint. */
@@ -71,6 +72,13 @@ export class RunDriver {
         : "Starting again from the first step.";
       host.onNotice?.({ kind: "damaged", message: `${fault} ${outcome}` });
     }
+    // Memory settings that were changed since the run began overrule its plan.
+    const { tokenBudget, recompute } = run.record.settings;
+    if (
+      latest &&
+      (tokenBudget !== prepared.settings.tokenBudget || recompute !== prepared.settings.recompute)
+    )
+      latest.state.memory = undefined;
     return new RunDriver(prepared, host, await RunSaver.open(run, host.appendLine), latest);
   }
 
@@ -160,7 +168,8 @@ export class RunDriver {
       this.lines.push(line);
       this.step = line.step;
       this.saver.log(line);
-      if (this.saver.isDueAfter(line) && (await this.snapshot())) await this.write(this.latest!);
+      if (this.saver.isDueAfter(line, this.prepared.settings.saveSteps) && (await this.snapshot()))
+        await this.write(this.latest!);
       this.recovery.progressed(line.step);
       yield line;
       // Released while it waited.

@@ -46,8 +46,7 @@ export class RunSaver {
     this.areCurvesBehind = true;
   }
 
-  isDueAfter(line: MetricsLine): boolean {
-    const { saveSteps } = this.run.record.settings;
+  isDueAfter(line: MetricsLine, saveSteps?: number): boolean {
     if ("eval_rows" in line) return (scoreOf(line) ?? -Infinity) > this.bestScore;
     return saveSteps ? line.step % saveSteps === 0 : performance.now() >= this.dueAt;
   }

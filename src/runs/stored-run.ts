@@ -49,8 +49,8 @@ export interface StoredScorer {
 
 const ATTACHMENT_NAME = /^\w[\w.-]*$/;
 
-function baseOf({ source: { name, revision } }: ModelFiles): Adapter["base"] {
-  return { name, revision };
+function baseOf({ source: { name, revision }, quantize }: ModelFiles): Adapter["base"] {
+  return { name, revision, quantize };
 }
 
 function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: NewRun): RunRecord {
@@ -61,7 +61,7 @@ function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: 
     id: crypto.randomUUID(),
     name,
     created: new Date().toISOString(),
-    base: prepared.base,
+    base: { ...baseOf(request.model), ...prepared.base },
     settings: prepared.settings,
     encoding: prepared.encoding,
     everyTurn: request.everyTurn ?? false,

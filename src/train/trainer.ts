@@ -33,6 +33,7 @@ export class Trainer {
     job: JobOptions = {},
     options: TrainerOptions = {},
   ): Promise<Trainer> {
+    if (base.quantize !== prepared.base.quantize) throw new Error("The base is not held as the run asks.");
     const objective = OBJECTIVES[prepared.settings.objective];
     const request = { ...options, base, prepared, job };
     const course = await (isRolloutObjective(objective)

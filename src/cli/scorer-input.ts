@@ -1,0 +1,75 @@
+// From --reward and --judge to something that scores responses.
+import { existsSync } from "node:fs";
+import { Option } from "commander";
+import { MeritError } from "../core/errors.ts";
+import type { JobOptions } from "../core/job.ts";
+import type { Reward } from "../core/reward.ts";
+import { createTextEncoder } from "../hub/text-encoder.ts";
+import { rewardModel } from "../model/reward-model.ts";
+import { Scorer } from "../model/scorer.ts";
+import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
+import { SAMPLE_REWARD } from "../sample/sample-reward.ts";
+import type { Bases } from "./bases.ts";
+import { type ModelFlags, openModelAndAdapter } from "./model-input.ts";
+
+export interface ScorerFlags extends Pick<ModelFlags, "quantize"> {
+  reward?: string;
+  rewardModel?: string;
+  judge?: string;
+  judgeModel?: string;
+}
+
+/** The sample's rule, which needs no model. */
+export const SAMPLE = "sample";
+
+export function rewardOptions(): Option[] {
+  return [
+    new Option("--reward <folder>", "a reward adapter, or sample for the sample data's true reward"),
+    new Option("--reward-model <model>", "another base for --reward; alone, a model with its own score head"),
+  ];
+}
+
+export function judgeOptions(): Option[] {
+  return [
+    new Option("--judge <folder>", "a second scorer, given as --reward is; it shows over-optimisation"),
+    new Option("--judge-model <model>", "as --reward-model, for the second scorer"),
+  ];
+}
+
+export async function readScorer(
+  role: ScorerRole,
+  flags: ScorerFlags,
+  job: JobOptions,
+): Promise<ScorerInput | undefined> {
+  const [adapter, model] = [flags[role], flags[`${role}Model`]];
+  const name = adapter ?? model;
+  if (name === undefined) return undefined;
+  if (adapter === SAMPLE && !existsSync(SAMPLE)) return { name };
+  try {
+    return { name, ...(await openModelAndAdapter({ adapter, model, quantize: flags.quantize }, job)) };
+  } catch (error) {
+    if (!(error instanceof MeritError)) throw error;
+    throw new MeritError(`--${role}: ${error.message.replace("with --model", `with --${role}-model`)}`);
+  }
+}
+
+export async function loadScorer(
+  { name, model, adapter }: ScorerInput,
+  bases: Bases,
+  job: JobOptions,
+): Promise<Reward> {
+  if (!model) return SAMPLE_REWARD;
+  const encoder = createTextEncoder(model, adapter?.encoding);
+  return rewardModel(name, await Scorer.create(await bases.load(model, job), adapter, job), encoder);
+}
+
+/** A policy that no flag names is the reward's base, if that can write. */
+export function openPolicyFor(
+  reward: ScorerInput | undefined,
+  flags: ModelFlags,
+  job: JobOptions,
+): ReturnType<typeof openModelAndAdapter> {
+  const isNamed = flags.model !== undefined || flags.adapter !== undefined;
+  const fallback = reward?.model?.config.family !== "bert" && reward?.model;
+  return !isNamed && fallback ? Promise.resolve({ model: fallback }) : openModelAndAdapter(flags, job);
+}

@@ -1,0 +1,35 @@
+// The GPU side of `merit train`: the base and the scorers, loaded once, and again whenever the device is lost.
+import type { JobOptions } from "../core/job.ts";
+import { type EarlierDevice, resumedTuning } from "../runs/resumed-tuning.ts";
+import type { RunEngine } from "../runs/run-driver.ts";
+import { estimateRun } from "../train/estimate.ts";
+import { Bases } from "./bases.ts";
+import { type DeviceFlags, openDevice } from "./device.ts";
+import type { RunParts } from "./resume-input.ts";
+import { loadScorer } from "./scorer-input.ts";
+import { say } from "./terminal.ts";
+import { describePlan } from "./train-report.ts";
+
+export function engineOpener(
+  { model, prepared, reward, judge }: RunParts,
+  flags: DeviceFlags,
+): (job: JobOptions, earlier?: EarlierDevice) => Promise<RunEngine> {
+  let engine: RunEngine | undefined;
+  return async (job, earlier) => {
+    if (engine && !engine.base.gpu.failure) return engine;
+    engine?.base.gpu.destroy();
+    const { gpu, tuning } = await openDevice(model, flags, job);
+    if (!engine) say(describePlan(prepared, estimateRun(prepared, gpu, tuning)));
+    const bases = new Bases(flags, { gpu, tuning: resumedTuning(gpu, tuning, earlier) });
+    try {
+      return (engine = {
+        base: await bases.load(model, job),
+        reward: reward && (await loadScorer(reward, bases, job)),
+        judge: judge && (await loadScorer(judge, bases, job)),
+      });
+    } catch (error) {
+      gpu.destroy();
+      throw error;
+    }
+  };
+}
