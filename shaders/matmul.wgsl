@@ -4,6 +4,7 @@
 // that neighbours touch neighbouring memory. With `stagedQuads`, operands pass through workgroup memory.
 // With LANES above one, that many threads split K, which fills a GPU when there are few rows.
 // Otherwise every variant adds along K in the same order. Columns and strides count in vec4s.
+// With `lora`, it adds narrow · B as it stores, as lora-up.wgsl would.
 
 struct Params {
   firstGroup: u32,
@@ -18,6 +19,14 @@ struct Params {
   hasBias: u32,
   hasResidual: u32,
   accumulate: u32,
+{% if lora %}
+  rank: u32,
+  partCount: u32,
+  narrowStart: u32,
+  scale: f32,
+  // Each part's first column, its columns, and where its matrix starts.
+  @align(16) parts: array<vec4u, 3>,
+{% endif %}
 }
 
 @group(0) @binding(1) var<storage, read> input: array<vec4f>;
@@ -25,6 +34,25 @@ struct Params {
 @group(0) @binding(3) var<storage, read> bias: array<vec4f>;
 @group(0) @binding(4) var<storage, read> residual: array<vec4f>;
 @group(0) @binding(5) var<storage, read_write> output: array<vec4f>;
+{% if lora %}
+@group(0) @binding(6) var<storage, read> narrow: array<vec4f>;
+@group(0) @binding(7) var<storage, read> matrices: array<vec4f>;
+
+fn loraUpdate(row: u32, wideCol: u32) -> vec4f {
+  var sum = vec4f();
+  for (var index = 0u; index < params.partCount; index++) {
+    let part = params.parts[index];
+    // A column before the part wraps round to one far past it.
+    let col = wideCol - part.x;
+    for (var rank = 0u; rank < select(0u, params.rank, col < part.y); rank++) {
+      let at = part.z + (4u * rank + vec4u(0u, 1u, 2u, 3u)) * part.y + col;
+      let matrix = mat4x4f(matrices[at.x], matrices[at.y], matrices[at.z], matrices[at.w]);
+      sum += matrix * narrow[params.narrowStart + (row * params.partCount + index) * params.rank + rank];
+    }
+  }
+  return sum * params.scale;
+}
+{% endif %}
 
 const THREADS_X = {{ threadsX }}u;
 const THREADS_Y = {{ threadsY }}u;
@@ -76,6 +104,9 @@ fn store(row: u32, col: u32, sum: vec4f) {
   if (params.accumulate != 0u) {
     value += output[at];
   }
+{% if lora %}
+  value += loraUpdate(row, params.biasStart + col);
+{% endif %}
   output[at] = value;
 }
 

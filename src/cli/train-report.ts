@@ -37,7 +37,7 @@ export function describeRows(run: PreparedRun, train: Dataset, validation?: Data
 
 export function describePlan(
   { settings, totalSteps, train }: PreparedRun,
-  estimate: { bytes: number; seconds: number },
+  estimate: { bytes: number; seconds: number; isUpperBound?: boolean },
 ): string {
   const { objective, batchSize, learningRate, loraR, maxLength } = settings;
   const rows = Math.min(batchSize, train.length);
@@ -46,7 +46,8 @@ export function describePlan(
     : formatCount(rows, "row");
   return (
     `Training (${objective}): ${formatCount(totalSteps, "step")} of ${batch}, rate ${learningRate}, ` +
-    `rank ${loraR}, at most ${maxLength} tokens a row. About ${formatDuration(estimate.seconds)} and ${formatBytes(estimate.bytes)}.`
+    `rank ${loraR}, at most ${maxLength} tokens a row. ` +
+    `${estimate.isUpperBound ? "Up to" : "About"} ${formatDuration(estimate.seconds)} and ${formatBytes(estimate.bytes)}.`
   );
 }
 

@@ -37,6 +37,15 @@ function coveredCols(parts: LoraPart[]): number {
   return parts.reduce((sum, part) => sum + part.cols, 0);
 }
 
+export function partParams({ parts, narrow }: Pick<LoraArguments, "parts" | "narrow">): Dispatch["params"] {
+  return {
+    rank: narrow.cols / parts.length / 4,
+    partCount: parts.length,
+    narrowStart: narrow.start / 4,
+    parts: parts.flatMap((part) => [part.firstCol / 4, part.cols / 4, part.matrixStart / 4, part.dropoutKey]),
+  };
+}
+
 function launch(args: LoraArguments, pass: Pick<Dispatch, "shader" | "buffers" | "groups">): Dispatch {
   const { parts, wide, narrow, dropoutRate, prefixHashes, firstToken } = args;
   const rank = narrow.cols / parts.length;
@@ -45,20 +54,12 @@ function launch(args: LoraArguments, pass: Pick<Dispatch, "shader" | "buffers" |
     buffers: { prefixHashes, wide: wide.buffer, narrow: narrow.buffer, ...pass.buffers },
     params: {
       rows: wide.rows,
-      rank: rank / 4,
-      partCount: parts.length,
+      ...partParams(args),
       wideStart: wide.start / 4,
       wideStride: wide.cols / 4,
-      narrowStart: narrow.start / 4,
       firstToken,
       dropBelow: Math.round(dropoutRate * 65_536),
       scale: args.scale / (1 - dropoutRate),
-      parts: parts.flatMap((part) => [
-        part.firstCol / 4,
-        part.cols / 4,
-        part.matrixStart / 4,
-        part.dropoutKey,
-      ]),
     },
     cost: FLOAT_COST * wide.rows * coveredCols(parts) * rank,
   };

@@ -3,6 +3,7 @@ import weights from "../../shaders/common/weights.wgsl?raw";
 import source from "../../shaders/matmul.wgsl?raw";
 import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
+import { type LoraArguments, partParams } from "./lora.ts";
 import type { Matrix, Weight, WeightFormat } from "./matrix.ts";
 import { defineShader } from "./shader.ts";
 
@@ -36,10 +37,14 @@ export function fewRowsVariant(lanes: number): MatmulVariant {
   return lanes === 1 ? "few-rows" : "few-rows-split";
 }
 
+export function isFewRows(variant: MatmulVariant): boolean {
+  return variant.startsWith("few-rows");
+}
+
 /** Dequantising a weight takes as long as multiplying it with this many rows, on SwiftShader. */
 const DEQUANTIZING_ROWS: Partial<Record<WeightFormat, number>> = { int8: 2.5, nf4: 5.5 };
 
-const shader = defineShader<Tile & { dtype: WeightFormat; backward: boolean }>(
+const shader = defineShader<Tile & { dtype: WeightFormat; backward: boolean; lora: boolean }>(
   "matmul",
   weights,
   lanesSource,
@@ -57,10 +62,12 @@ export interface MatmulArguments {
   /** Laid out as `output` is. */
   residual?: Matrix;
   accumulate?: boolean;
+  /** Forward only: does the work of `loraUp` too, without dropout. */
+  lora?: Pick<LoraArguments, "parts" | "narrow" | "scale"> & { matrices: DeviceBuffer };
 }
 
 export function* matmul(args: MatmulArguments): Work {
-  const { input, weight, output, bias, residual, backward = false, accumulate = false } = args;
+  const { input, weight, output, bias, residual, lora, backward = false, accumulate = false } = args;
   if (residual && residual.start !== output.start)
     throw new Error("A residual must line up with its output.");
   const tile = MATMUL_VARIANTS[args.variant];
@@ -72,13 +79,14 @@ export function* matmul(args: MatmulArguments): Work {
     const [firstCol, firstDepth] = backward ? [0, shard.firstRow] : [shard.firstRow, 0];
     const isFirstPart = firstDepth === 0;
     yield {
-      shader: shader({ ...tile, dtype: weight.dtype, backward }),
+      shader: shader({ ...tile, dtype: weight.dtype, backward, lora: lora !== undefined }),
       buffers: {
         input: input.buffer,
         weight: shard.buffer,
         bias,
         residual: residual?.buffer,
         output: output.buffer,
+        ...(lora && { narrow: lora.narrow.buffer, matrices: lora.matrices }),
       },
       params: {
         rows: input.rows,
@@ -92,6 +100,7 @@ export function* matmul(args: MatmulArguments): Work {
         hasBias: isFirstPart && bias !== undefined,
         hasResidual: isFirstPart && residual !== undefined,
         accumulate: accumulate || !isFirstPart,
+        ...(lora && { ...partParams(lora), scale: lora.scale }),
       },
       groups: Math.ceil(input.rows / tileRows) * Math.ceil(cols / (4 * tile.threadsX * tile.quads)),
       cost: 2 * Math.max(input.rows, tileRows) * cols * depth * dequantizing,

@@ -6,7 +6,7 @@ import type { HeadShape } from "./attention.ts";
 import type { Matrix } from "./matrix.ts";
 import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
-const shader = defineShader("rope", source)({});
+const shader = defineShader<{ stores: boolean }>("rope", source);
 
 /** Llama 3 slows the long wavelengths by `factor`, keeps the short ones, and blends in between. */
 function scaledFrequency(frequency: number, scaling: Llama3RopeScaling): number {
@@ -36,27 +36,37 @@ export function ropeTable(
   return table;
 }
 
-export function rope(args: {
+export interface RopeArguments {
   shape: HeadShape;
   table: DeviceBuffer;
   positions: DeviceBuffer;
   qkv: Matrix;
   backward?: boolean;
-}): Dispatch {
+}
+
+/** With a `store`, it does the work of `cacheStore` too, which saves a decoded token a dispatch. */
+export function rope(
+  args: RopeArguments,
+  store?: { cache: Matrix; slots: DeviceBuffer; slotOffset: number },
+): Dispatch {
   const { shape, table, positions, qkv } = args;
   const rotatedHeads = shape.heads + shape.kvHeads;
+  const heads = store ? rotatedHeads + shape.kvHeads : rotatedHeads;
   const halfQuads = shape.headDim / 8;
   return {
-    shader,
-    buffers: { table, positions, qkv: qkv.buffer },
+    shader: shader({ stores: store !== undefined }),
+    buffers: { table, positions, qkv: qkv.buffer, slots: store?.slots, cache: store?.cache.buffer },
     params: {
       tokens: qkv.rows,
       stride: qkv.cols / 4,
+      heads,
+      queryHeads: shape.heads,
       rotatedHeads,
       halfQuads,
+      slotOffset: store?.slotOffset ?? 0,
       direction: args.backward ? -1 : 1,
     },
-    groups: groupsFor(qkv.rows * rotatedHeads * halfQuads),
+    groups: groupsFor(qkv.rows * heads * halfQuads),
     cost: 3 * FLOAT_COST * qkv.rows * qkv.cols,
   };
 }

@@ -7,7 +7,7 @@ import { Arena } from "../gpu/arena.ts";
 import type { Dispatch, Work } from "../gpu/dispatch.ts";
 import type { Gpu } from "../gpu/gpu.ts";
 import { ATTENTION_VARIANTS } from "./attention.ts";
-import { matmul, MATMUL_VARIANTS, type MatmulVariant } from "./matmul.ts";
+import { isFewRows, matmul, MATMUL_VARIANTS, type MatmulVariant } from "./matmul.ts";
 import { reserveMatrix, reserveWeight, type WeightFormat } from "./matrix.ts";
 import { attentionPasses, lanesPass, matmulPasses } from "./self-test.ts";
 
@@ -20,9 +20,7 @@ const TRIALS = 3;
 /** How many threads share a row's sum: enough to fill a GPU, or one, for no barriers. */
 export const LANE_VARIANTS = [16, 1] as const;
 
-const variantNames = (Object.keys(MATMUL_VARIANTS) as MatmulVariant[]).filter(
-  (name) => !name.startsWith("few-rows"),
-);
+const variantNames = (Object.keys(MATMUL_VARIANTS) as MatmulVariant[]).filter((name) => !isFewRows(name));
 
 export const tuningSchema = z.object({
   matmulForward: z.enum(variantNames),

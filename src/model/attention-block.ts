@@ -5,7 +5,7 @@ import { attention, type AttentionArguments, attentionBackward } from "../kernel
 import { gather } from "../kernels/gather.ts";
 import { headNorm } from "../kernels/head-norm.ts";
 import type { Matrix } from "../kernels/matrix.ts";
-import { rope } from "../kernels/rope.ts";
+import { rope, type RopeArguments } from "../kernels/rope.ts";
 import { isCausal } from "./forest.ts";
 import { linearBackward, linearForward } from "./linear.ts";
 import { forestBuffer, type LayerMemory, tokenRows } from "./pass.ts";
@@ -43,10 +43,10 @@ function activationsOf(memory: LayerMemory): Activations {
   };
 }
 
-function* rotate({ pass }: LayerMemory, qkv: Matrix, backward: boolean): Work {
-  if (!isCausal(pass.config)) return;
+function rotationOf({ pass }: LayerMemory, qkv: Matrix): RopeArguments | undefined {
+  if (!isCausal(pass.config)) return undefined;
   const table = pass.workspace.buffer(ROPE_TABLE, qkv.rows * pass.config.headDim);
-  yield rope({ shape: pass.config, table, positions: forestBuffer(pass, "positions"), qkv, backward });
+  return { shape: pass.config, table, positions: forestBuffer(pass, "positions"), qkv };
 }
 
 /** output = the layer's input + attention(input) */
@@ -58,8 +58,9 @@ export function* attentionBlockForward(memory: LayerMemory, input: Matrix, outpu
   yield* linearForward(memory, { linear: weights.qkv, rows: tokenRows(pass), input, output: projected });
   if (weights.headNorm)
     yield headNorm({ shape: pass.config, norm: weights.headNorm, input: projected, output: attending.qkv });
-  yield* rotate(memory, attending.qkv, false);
-  yield* pass.attend?.(memory.layer, attending) ?? [attention(attending)];
+  const rotation = rotationOf(memory, attending.qkv);
+  if (!rotation) yield attention(attending);
+  else yield* pass.attend?.(memory.layer, attending, rotation) ?? [rope(rotation), attention(attending)];
 
   let residual = memory.input;
   if (memory.isLast) {
@@ -106,7 +107,8 @@ export function* attentionBlockBackward(
   }
 
   yield* attentionBackward({ ...attending, dOutput: dAttended, deltas, dQkv });
-  yield* rotate(memory, dQkv, true);
+  const rotation = rotationOf(memory, dQkv);
+  if (rotation) yield rope({ ...rotation, backward: true });
   if (weights.headNorm)
     yield headNorm({
       shape: pass.config,

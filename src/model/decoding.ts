@@ -2,11 +2,12 @@
 // cache; then each step runs one token of every branch against that cache.
 import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
-import { attention, type AttentionArguments } from "../kernels/attention.ts";
+import { attention } from "../kernels/attention.ts";
 import { cachedAttention, cacheStore, type Distribution, sample } from "../kernels/decoding.ts";
 import { gather } from "../kernels/gather.ts";
 import { fewRowsVariant, matmul } from "../kernels/matmul.ts";
 import type { Matrix, Weight } from "../kernels/matrix.ts";
+import { rope } from "../kernels/rope.ts";
 import { ROPE_TABLE } from "./attention-block.ts";
 import type { ForestSize } from "./forest.ts";
 import { featuresOf, forwardToFeatures } from "./network.ts";
@@ -82,7 +83,8 @@ function* drawFrom(decoding: Decoding, features: Matrix, draw: Draw): Work {
 export function* prefill(decoding: Decoding, forest: ForestSize, draw: Draw): Work {
   const { workspace, capacity, config } = decoding;
   const { slots } = decodingBuffers(decoding);
-  const attend = (layer: number, args: AttentionArguments): Work => [
+  const attend: Pass["attend"] = (layer, args, rotation) => [
+    rope(rotation),
     cacheStore({ qkv: args.qkv, cache: cacheOf(decoding, layer), slots, slotOffset: 0 }),
     attention(args),
   ];
@@ -98,11 +100,11 @@ export function* prefill(decoding: Decoding, forest: ForestSize, draw: Draw): Wo
 /** Runs each branch's last token, and draws the next. `promptPairs` is the total length of their prompts. */
 export function* decodeStep(decoding: Decoding, promptPairs: number, draw: Draw): Work {
   const { slots, branches, paths } = decodingBuffers(decoding);
-  const attend = (layer: number, { shape, qkv, output }: AttentionArguments): Work => {
+  const attend: Pass["attend"] = (layer, { shape, qkv, output }, rotation) => {
     const cache = cacheOf(decoding, layer);
     const sizes = { generated: draw.step, visiblePairs: promptPairs + draw.rows * draw.step };
     return [
-      cacheStore({ qkv, cache, slots, slotOffset: draw.step - 1 }),
+      rope(rotation, { cache, slots, slotOffset: draw.step - 1 }),
       cachedAttention({ lanes: decoding.tuning.lanes, shape, qkv, cache, branches, paths, output, ...sizes }),
     ];
   };

@@ -31,6 +31,8 @@ export interface ForestArrays {
 }
 
 export interface Forest extends ForestSize {
+  /** For each sequence, the slots of its tokens. */
+  paths: number[][];
   arrays: ForestArrays & Partial<TargetArrays>;
 }
 
@@ -69,6 +71,7 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
   const pickOfSequence = new Uint32Array(sequences.length);
   const targets: Target[] = [];
   const path: number[] = [];
+  const paths: number[][] = [];
   const pick = (slot: number): number => {
     const index = pickOfSlot.get(slot) ?? pickOfSlot.size;
     pickOfSlot.set(slot, index);
@@ -91,6 +94,7 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
       types.push(Number(position >= secondSegment));
       ranges.push(causal ? slot : path[0], 0);
     }
+    paths[index] = [...path];
     if (firstTarget === undefined) pickOfSequence[index] = pick(path[causal ? tokens.length - 1 : 0]);
     for (let position = firstTarget ?? tokens.length; position < tokens.length; position++) {
       targets.push({ pick: pick(path[position - 1]), token: tokens[position], sequence: index });
@@ -104,6 +108,7 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
     sequences: sequences.length,
     picks: pickSlots.length,
     targets: targets.length,
+    paths,
     visiblePairs: ids.reduce((sum, _, slot) => sum + ranges[2 * slot + 1] - ranges[2 * slot], 0),
     arrays: {
       ids: Uint32Array.from(ids),

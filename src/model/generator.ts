@@ -3,7 +3,6 @@
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Arena } from "../gpu/arena.ts";
-import type { Adapter } from "../hub/types.ts";
 import type { Distribution } from "../kernels/decoding.ts";
 import { pieces, type Weight } from "../kernels/matrix.ts";
 import type { BaseModel } from "./base-model.ts";
@@ -45,11 +44,8 @@ interface Row extends Branch {
 }
 
 /** For each distinct prompt, the slots of its tokens. */
-function pathsOf({ arrays }: Forest): number[][] {
-  const slots = [...arrays.ids.keys()];
-  return Array.from(arrays.pickSlots, (last) =>
-    slots.filter((slot) => slot <= last && last < arrays.ranges[2 * slot + 1]),
-  );
+function pathsOf({ arrays, paths, picks }: Forest): number[][] {
+  return Array.from({ length: picks }, (_, pick) => paths[arrays.pickOfSequence.indexOf(pick)]);
 }
 
 export class Generator {

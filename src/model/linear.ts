@@ -3,7 +3,7 @@ import { hash } from "../core/random.ts";
 import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
 import { type LoraArguments, loraDown, loraGradient, loraUp } from "../kernels/lora.ts";
-import { matmul } from "../kernels/matmul.ts";
+import { isFewRows, matmul } from "../kernels/matmul.ts";
 import { type Matrix, sliceRows } from "../kernels/matrix.ts";
 import { type LayerMemory, roleOf, type Rows } from "./pass.ts";
 import type { Linear } from "./weights.ts";
@@ -66,15 +66,12 @@ export function* linearForward(
   const lora = loraOf(memory, call);
   if (lora) yield loraDown({ ...lora.a, wide: input, narrow: lora.reduced }, lora.matrices);
   if (!output) return;
-  yield* matmul({
-    variant: memory.pass.tuning.matmulForward,
-    input,
-    weight: linear.weight,
-    bias: linear.bias,
-    residual,
-    output,
-  });
-  if (lora) yield loraUp({ ...lora.b, wide: output, narrow: lora.reduced }, lora.matrices);
+  const variant = memory.pass.tuning.matmulForward;
+  const up = lora && { ...lora.b, narrow: lora.reduced, matrices: lora.matrices };
+  // With few rows a dispatch costs more than its work, so LoRA rides on the matmul.
+  const isFused = isFewRows(variant);
+  yield* matmul({ variant, input, ...linear, residual, output, lora: isFused ? up : undefined });
+  if (up && !isFused) yield loraUp({ ...up, wide: output }, up.matrices);
 }
 
 /** Without a `dInput`, finds only LoRA's gradients. */

@@ -3,7 +3,7 @@ import { MeritError } from "../core/errors.ts";
 import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
 import type { Gpu } from "../gpu/gpu.ts";
-import type { ModelConfig } from "../hub/types.ts";
+import type { ModelConfig, TokenSequence } from "../hub/types.ts";
 import type { Matrix } from "../kernels/matrix.ts";
 import { ropeTable } from "../kernels/rope.ts";
 import { scoreHead, type ScoreHeadArguments, scoreHeadBackward } from "../kernels/score-head.ts";
@@ -13,8 +13,19 @@ import { encoder } from "./encoder.ts";
 import type { Family } from "./family.ts";
 import type { Forest } from "./forest.ts";
 import { lmHeadBackward, lmHeadForward } from "./lm-head.ts";
+import type { Capacity } from "./micro-batches.ts";
 import { forestBuffer, LayerMemory, type Pass, type Training } from "./pass.ts";
 import type { Workspace } from "./workspace.ts";
+
+/** A model with an adapter and room to run it. */
+export interface Network extends Omit<Pass, "forest" | "training"> {
+  gpu: Gpu;
+  capacity: Capacity;
+  /** Writes a forest together with the frozen layers' output, so that passes can skip them. */
+  frozen?: {
+    write(forest: Forest, sequences: readonly TokenSequence[], signal?: AbortSignal): Promise<void>;
+  };
+}
 
 const FAMILIES: Record<ModelConfig["family"], Family> = {
   llama: decoder,
@@ -64,10 +75,22 @@ function headArguments(pass: Pass): ScoreHeadArguments {
   };
 }
 
+/** Runs the layers that no adapter touches, and leaves their output in `frozenOutputOf(pass)`. */
+export function* forwardFrozen(pass: Pass): Work {
+  const family = FAMILIES[pass.config.family];
+  yield* family.embed(new LayerMemory(pass, 0));
+  for (let layer = 0; layer < pass.parameters.lowestLayer; layer++)
+    yield* family.forward(new LayerMemory(pass, layer), false);
+}
+
+export function frozenOutputOf(pass: Pass): Matrix {
+  return new LayerMemory(pass, pass.parameters.lowestLayer).input;
+}
+
 export function* forwardToFeatures(pass: Pass): Work {
   const { family, layers } = pass.config;
-  yield* FAMILIES[family].embed(new LayerMemory(pass, 0));
-  for (let layer = 0; layer < layers; layer++)
+  if (!pass.skipsFrozen) yield* forwardFrozen(pass);
+  for (let layer = pass.parameters.lowestLayer; layer < layers; layer++)
     yield* FAMILIES[family].forward(new LayerMemory(pass, layer), false);
   yield* FAMILIES[family].finish(new LayerMemory(pass, layers), featuresOf(pass));
 }

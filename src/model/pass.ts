@@ -3,6 +3,7 @@ import type { DeviceBuffer } from "../gpu/arena.ts";
 import type { Work } from "../gpu/dispatch.ts";
 import type { AttentionArguments } from "../kernels/attention.ts";
 import type { Matrix } from "../kernels/matrix.ts";
+import type { RopeArguments } from "../kernels/rope.ts";
 import type { ModelOutline } from "./base-model.ts";
 import type { ForestArrays, ForestSize } from "./forest.ts";
 import type { Parameters } from "./parameters.ts";
@@ -26,8 +27,10 @@ export interface Pass extends ModelOutline {
   training?: Training;
   /** Score tokens and not sequences: a policy, each target's log-probability; a score head, each pick. */
   perToken?: { temperature: number };
-  /** Stands in for the attention kernel, so that generation can fill and read its cache. */
-  attend?: (layer: number, args: AttentionArguments) => Work;
+  /** The input of the lowest adapted layer is in place, so the layers below are skipped. */
+  skipsFrozen?: boolean;
+  /** Stands in for RoPE and attention, to fill and read a cache of keys and values. */
+  attend?: (layer: number, args: AttentionArguments, rotation: RopeArguments) => Work;
 }
 
 /** The rows that a block works on: every token or, late in the last layer, only those that the head reads. */
@@ -77,8 +80,9 @@ export class LayerMemory {
   }
 
   get input(): Matrix {
-    const { workspace, config, forest } = this.pass;
-    const name = this.hasBackward ? `input of ${this.layer}` : `input ${this.layer % 2}`;
+    const { workspace, config, forest, parameters } = this.pass;
+    const followsFrozen = this.layer > 0 && this.layer === parameters.lowestLayer;
+    const name = this.hasBackward || followsFrozen ? `input of ${this.layer}` : `input ${this.layer % 2}`;
     return workspace.matrix(name, this.layer < config.layers ? forest.tokens : forest.picks, config.hidden);
   }
 

@@ -4,7 +4,7 @@ import type { TextEncoder } from "../hub/types.ts";
 import type { Scorer } from "./scorer.ts";
 
 /** Scores text, by way of the encoding that the adapter was trained with. */
-export function rewardModel(name: string, scorer: Scorer, encoder: TextEncoder): Reward {
+export function rewardModel(name: string, scorer: Pick<Scorer, "score">, encoder: TextEncoder): Reward {
   return {
     name,
     async score(exchanges, job) {

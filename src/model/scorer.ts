@@ -1,19 +1,26 @@
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Arena, TooBigError } from "../gpu/arena.ts";
-import type { Gpu } from "../gpu/gpu.ts";
 import type { Adapter, TokenSequence } from "../hub/types.ts";
 import type { BaseModel } from "./base-model.ts";
 import { buildForest, type Forest, isCausal } from "./forest.ts";
 import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
 import { fullForest, MOST_SEQUENCES, PREFERRED_TOKENS } from "./memory-plan.ts";
 import { type Capacity, cutIntoMicroBatches } from "./micro-batches.ts";
-import { checkStamp, featuresOf, forward, nextStamp, scoresOf, writeForest } from "./network.ts";
+import {
+  checkStamp,
+  featuresOf,
+  forward,
+  type Network,
+  nextStamp,
+  scoresOf,
+  writeForest,
+} from "./network.ts";
 import { NO_ADAPTER, Parameters } from "./parameters.ts";
 import type { Pass } from "./pass.ts";
+import { PrefixScorer } from "./prefix-scorer.ts";
 
-/** A model with an adapter and room to run it. */
-export type Network = Omit<Pass, "forest" | "training"> & { gpu: Gpu; capacity: Capacity };
+export type { Network };
 
 /** Runs any number of sequences forward, with dropout off. Each forest's activations last until the next. */
 async function* forwardInForests(
@@ -21,7 +28,7 @@ async function* forwardInForests(
   sequences: readonly TokenSequence[],
   job: JobOptions,
 ): AsyncGenerator<{ indices: number[]; pass: Pass & { forest: Forest }; scores: Float32Array }> {
-  const { gpu, workspace, capacity } = network;
+  const { gpu, workspace, capacity, frozen } = network;
   const causal = isCausal(network.config);
   let done = 0;
   for (const indices of cutIntoMicroBatches(
@@ -31,15 +38,11 @@ async function* forwardInForests(
   )) {
     job.signal?.throwIfAborted();
     job.onProgress?.({ label: "Scoring", done, total: sequences.length });
-    const pass = {
-      ...network,
-      forest: buildForest(
-        indices.map((index) => sequences[index]),
-        causal,
-      ),
-    };
+    const batch = indices.map((index) => sequences[index]);
+    const pass = { ...network, forest: buildForest(batch, causal), skipsFrozen: frozen !== undefined };
     const stamp = nextStamp();
-    writeForest(gpu, workspace, pass.forest);
+    if (frozen) await frozen.write(pass.forest, batch, job.signal);
+    else writeForest(gpu, workspace, pass.forest);
     await gpu.queue.run(forward(pass, stamp), job.signal);
     const scores = await gpu.queue.read(scoresOf(pass), indices.length + 1);
     checkStamp(scores[indices.length], stamp);
@@ -83,6 +86,7 @@ export class Scorer {
   private readonly parameters: Parameters;
   private readonly parameterArena = new Arena();
   private readonly memory: GrowingWorkspace<Capacity>;
+  private prefixScorer?: PrefixScorer;
 
   private constructor(base: BaseModel, adapter: Adapter) {
     this.base = base;
@@ -125,7 +129,18 @@ export class Scorer {
     return scoreSequences(network, sequences, job);
   }
 
+  /** For a text that is being typed: a decoder computes only what follows the last change. */
+  rescore(sequences: readonly TokenSequence[], job: JobOptions = {}): Promise<number[]> {
+    if (!isCausal(this.base.config)) return this.score(sequences, job);
+    this.prefixScorer ??= new PrefixScorer(this.base, this.parameters);
+    return this.prefixScorer.score(sequences, job).catch((error: unknown) => {
+      if (error instanceof TooBigError) return this.score(sequences, job);
+      throw error;
+    });
+  }
+
   dispose(): void {
+    this.prefixScorer?.dispose();
     this.parameterArena.dispose();
     this.memory.dispose();
   }
@@ -136,6 +151,8 @@ export class Scorer {
       purpose: `scoring ${capacity.tokens} tokens at once`,
       advice: "Lower the length limit.",
     };
-    return { ...this.base, parameters: this.parameters, ...(await this.memory.fit(capacity, request, job)) };
+    const { workspace } = await this.memory.fit(capacity, request, job);
+    // Not the workspace's own capacity: where sequences are cut, and so the bits, would depend on earlier calls.
+    return { ...this.base, parameters: this.parameters, workspace, capacity };
   }
 }

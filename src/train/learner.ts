@@ -2,9 +2,10 @@
 import type { JobOptions } from "../core/job.ts";
 import { TooBigError } from "../gpu/arena.ts";
 import type { Gpu } from "../gpu/gpu.ts";
-import type { Adapter } from "../hub/types.ts";
+import type { Adapter, TokenSequence } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
 import { buildForest, type Forest, isCausal } from "../model/forest.ts";
+import { cachesFrozenLayers, FrozenLayers } from "../model/frozen-layers.ts";
 import type { MemoryPlan } from "../model/memory-plan.ts";
 import { cutIntoMicroBatches } from "../model/micro-batches.ts";
 import { checkStamp, nextStamp, writeForest, writeTables } from "../model/network.ts";
@@ -26,6 +27,7 @@ export type LearnerState = Pick<TrainerState, "updates" | "trained" | "value" | 
 
 export interface FilledBatch extends MicroBatch {
   forest: Forest;
+  sequences: TokenSequence[];
   /** Which of the step's rows it holds. */
   indices: number[];
   targets: number[];
@@ -42,12 +44,10 @@ export function microBatchesOf({ memory, network, settings }: StepPlan, rows: re
   ).map((indices) => {
     const firstRow = rowsDone;
     rowsDone += indices.length;
-    const forest = buildForest(
-      indices.flatMap((index) => rows[index].sequences),
-      causal,
-    );
+    const sequences = indices.flatMap((index) => rows[index].sequences);
     return {
-      forest,
+      forest: buildForest(sequences, causal),
+      sequences,
       indices,
       firstRow,
       rows: indices.length,
@@ -70,6 +70,7 @@ export class Learner {
   private updates = 0;
   private lossCount = 0;
   private hasGradient = false;
+  private frozen?: FrozenLayers;
 
   private constructor(gpu: Gpu, plan: StepPlan) {
     this.gpu = gpu;
@@ -117,6 +118,14 @@ export class Learner {
     return new Learner(gpu, plan);
   }
 
+  /** From now on the layers below the adapter run once for each of these rows, if their output can be kept. */
+  cacheFrozenLayers(rows: readonly Row[]): void {
+    const { config, parameters } = this.plan.network;
+    const sequences = rows.map((row) => row.sequences);
+    if (cachesFrozenLayers(config, parameters.lowestLayer, sequences))
+      this.frozen = new FrozenLayers(this.network, sequences);
+  }
+
   /** Finds the gradient of the rows' mean loss, and gives the number of tokens that this took. */
   async accumulate(rows: readonly Row[], step: number, signal?: AbortSignal): Promise<number> {
     const tokens = await this.accumulateBatches(microBatchesOf(this.plan, rows), step, signal);
@@ -129,17 +138,18 @@ export class Learner {
     step: number,
     signal?: AbortSignal,
   ): Promise<number> {
-    const { gpu, plan } = this;
+    const { gpu, plan, frozen } = this;
     // A step that was stopped part way has left its share behind.
     if (this.hasGradient)
       for (const buffer of plan.gradients) gpu.queue.write(buffer, new Uint8Array(buffer.bytes));
     this.hasGradient = true;
     let tokens = 0;
-    for (const { targets, ...batch } of batches) {
+    for (const { targets, sequences, ...batch } of batches) {
       signal?.throwIfAborted();
-      writeForest(gpu, plan.network.workspace, batch.forest);
+      if (frozen) await frozen.write(batch.forest, sequences, signal);
+      else writeForest(gpu, plan.network.workspace, batch.forest);
       gpu.queue.write(plan.targets, Float32Array.from(targets));
-      await gpu.queue.run(plan.accumulate(batch, step), signal);
+      await gpu.queue.run(plan.accumulate({ ...batch, skipsFrozen: frozen !== undefined }, step), signal);
       tokens += batch.forest.tokens;
     }
     return tokens;
@@ -161,7 +171,7 @@ export class Learner {
 
   /** The adapter as it stands, to run forward between steps. */
   get network(): Network {
-    return { ...this.plan.network, gpu: this.gpu, capacity: this.plan.memory };
+    return { ...this.plan.network, gpu: this.gpu, capacity: this.plan.memory, frozen: this.frozen };
   }
 
   read(): Promise<Adapter> {

@@ -13,7 +13,7 @@ import type { RolloutValidation } from "./metrics.ts";
 import type { RolloutObjective, Row } from "./objectives/objective.ts";
 import { RolloutBatch } from "./rollout-batch.ts";
 import { type Rollout, rollOut, type RolloutSource } from "./rollouts.ts";
-import { batchesOf, validationSampling } from "./schedule.ts";
+import { runBatches, validationSampling } from "./schedule.ts";
 
 /** Under a memory limit, the rest is left for the reward model's workspace. */
 const TRAINING_SHARE = 0.75;
@@ -45,7 +45,7 @@ export class RolloutCourse implements Course {
     this.objective = objective;
     this.learner = learner;
     this.source = source;
-    this.batchAt = batchesOf(request.prepared.train, request.prepared.settings);
+    this.batchAt = runBatches(request.prepared);
   }
 
   static async create(request: CourseRequest, objective: RolloutObjective): Promise<RolloutCourse> {

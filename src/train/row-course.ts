@@ -9,7 +9,7 @@ import { Learner } from "./learner.ts";
 import type { Validation } from "./metrics.ts";
 import type { LabelUnits, Objective, Row } from "./objectives/objective.ts";
 import type { PreparedRun } from "./prepare.ts";
-import { batchesOf } from "./schedule.ts";
+import { runBatches } from "./schedule.ts";
 
 const AS_THEY_ARE = { mean: 0, scale: 1 };
 
@@ -49,17 +49,19 @@ export class RowCourse implements Course {
     this.labelScale = resume?.labelScale ?? start.labelScale;
     this.startsTrained = start.startsTrained;
     this.rowIndices = new Map(rows.map((row, index) => [row, index]));
-    this.batchAt = batchesOf(prepared.train, prepared.settings);
+    this.batchAt = runBatches(prepared);
     if (objective.targetFromReference)
       this.referenceTargets = Float32Array.from(rows, (_, index) => resume?.referenceTargets?.[index] ?? NaN);
   }
 
   static async create(request: CourseRequest, objective: Objective): Promise<RowCourse> {
     const { base, prepared, job, resume } = request;
+    const rows = prepared.train.concat(prepared.validation);
     const choice = { memory: resume?.memory, bytes: request.memoryBytes };
     if (objective.trains === "policy") {
       const model = { ...base, outputWeight: await base.lmHead(job) };
       const learner = await Learner.create(model, initialAdapter(prepared), prepared, job, choice);
+      learner.cacheFrozenLayers(rows);
       // Against its own reference, an untrained policy ties on every row.
       return new RowCourse(request, objective, {
         learner,
@@ -69,6 +71,7 @@ export class RowCourse implements Course {
     }
     const { adapter, units } = rewardAdapter(request, objective);
     const learner = await Learner.create(base, adapter, prepared, job, choice);
+    learner.cacheFrozenLayers(rows);
     try {
       if (!adapter.head && !resume)
         learner.write({

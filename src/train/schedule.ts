@@ -1,6 +1,9 @@
 // What each step trains on and at what rate: functions of the step alone, with no state to save.
-import { seededRandom, shuffled } from "../core/random.ts";
+import { type Random, seededRandom, shuffled } from "../core/random.ts";
 import type { Settings } from "../core/settings.ts";
+import { groupIndices, promptKey } from "../data/grouping.ts";
+import { pieces } from "../kernels/matrix.ts";
+import type { Row } from "./objectives/objective.ts";
 
 const DECAYS: Record<Settings["schedule"], (progress: number) => number> = {
   constant: () => 1,
@@ -26,19 +29,46 @@ export function stepsPerEpoch(rows: number, batchSize: number): number {
   return Math.ceil(rows / batchSize);
 }
 
-/** Each epoch has its own shuffle, and its last batch may be short. */
+/** A shuffle in which rows of one key stay neighbours, `most` at a time. Every row is as likely to come early. */
+function shuffledInRuns<T>(rows: readonly T[], keys: readonly number[], most: number, random: Random): T[] {
+  const order = shuffled([...rows.keys()], random);
+  const runs = groupIndices(order, (row) => keys[row]).flatMap((group) =>
+    pieces(group.length, most).map(({ first, count }) => group.slice(first, first + count)),
+  );
+  // Runs stand where their first row fell, which favours the long ones.
+  return (runs.length < rows.length ? shuffled(runs, random).flat() : [...order.keys()]).map(
+    (at) => rows[order[at]],
+  );
+}
+
+/** Each epoch has its own shuffle, and its last batch may be short. Rows of one key fill at most half a batch together. */
 export function batchesOf<T>(
   rows: readonly T[],
   { seed, batchSize }: { seed: number; batchSize: number },
+  keyOf: (row: T, index: number) => number = (_, index) => index,
 ): (stepsDone: number) => T[] {
+  const keys = rows.map(keyOf);
+  const most = Math.max(1, batchSize >> 1);
   const steps = stepsPerEpoch(rows.length, batchSize);
   let current: { epoch: number; order: T[] } | undefined;
   return (stepsDone) => {
     const epoch = Math.floor(stepsDone / steps);
-    if (current?.epoch !== epoch) current = { epoch, order: shuffled(rows, seededRandom(seed, epoch)) };
+    if (current?.epoch !== epoch)
+      current = { epoch, order: shuffledInRuns(rows, keys, most, seededRandom(seed, epoch)) };
     const first = (stepsDone % steps) * batchSize;
     return current.order.slice(first, first + batchSize);
   };
+}
+
+/** A run's batches. Rows with one prompt come together, as their forest computes it once. */
+export function runBatches({
+  train,
+  settings,
+}: {
+  train: Row[];
+  settings: { seed: number; batchSize: number };
+}): (stepsDone: number) => Row[] {
+  return batchesOf(train, settings, ({ example }, index) => (example ? promptKey(example) : index));
 }
 
 /** How many of its validation prompts GRPO or PPO answers, and how often, for 100 to 200 samples if it can. */

@@ -25,6 +25,7 @@ export interface MicroBatch {
   divisor: number;
   /** GRPO and PPO: no update was made since the rows were sampled. */
   isOnPolicy?: boolean;
+  skipsFrozen?: boolean;
 }
 
 /** An adapter with its gradients and moments. */
@@ -135,12 +136,13 @@ export class StepPlan {
   }
 
   /** Adds one micro-batch's share to the gradient of `step`. */
-  *accumulate({ forest, ...rows }: MicroBatch, step: number): Work {
+  *accumulate({ forest, skipsFrozen, ...rows }: MicroBatch, step: number): Work {
     const { settings, network, valueNetwork, value, targets, losses } = this;
     const objective = OBJECTIVES[settings.objective];
     const passOf = (of: typeof network, { shards }: Trainable): TrainingPass => ({
       ...of,
       forest,
+      skipsFrozen,
       training: {
         gradients: buffersOf(shards, "gradients"),
         recompute: this.memory.recompute,

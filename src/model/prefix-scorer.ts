@@ -1,0 +1,118 @@
+// Scores one sequence after another, and keeps the keys and values of the last: what the next one shares with it,
+// such as the prompt, is not computed again.
+import type { JobOptions } from "../core/job.ts";
+import type { Work } from "../gpu/dispatch.ts";
+import type { TokenSequence } from "../hub/types.ts";
+import { attention } from "../kernels/attention.ts";
+import { cachedAttention, cacheStore } from "../kernels/decoding.ts";
+import { fewRowsVariant } from "../kernels/matmul.ts";
+import { rope } from "../kernels/rope.ts";
+import type { BaseModel } from "./base-model.ts";
+import { buildForest, commonPrefixLength } from "./forest.ts";
+import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
+import { checkStamp, forward, nextStamp, scoresOf, writeForest } from "./network.ts";
+import type { Parameters } from "./parameters.ts";
+import type { Pass } from "./pass.ts";
+import type { Workspace } from "./workspace.ts";
+
+const FEW_ROWS = 8;
+/** Tiled attention is quicker for many queries, and has to start from the first token. */
+const MOST_NEW_TOKENS = 256;
+
+interface Room {
+  workspace: Workspace;
+  capacity: { tokens: number };
+}
+
+export class PrefixScorer {
+  private readonly base: BaseModel;
+  private readonly parameters: Parameters;
+  private readonly memory: GrowingWorkspace<Room["capacity"]>;
+  private cached?: { workspace: Workspace; ids: Uint32Array };
+  /** Of the last call, whose other responses are likely to come again unchanged. */
+  private scores = new Map<string, number>();
+
+  constructor(base: BaseModel, parameters: Parameters) {
+    this.base = base;
+    this.parameters = parameters;
+    this.memory = new GrowingWorkspace(base, (room) => this.rehearse(room));
+  }
+
+  async score(sequences: readonly TokenSequence[], job: JobOptions = {}): Promise<number[]> {
+    const tokens = withHeadroom(Math.max(1, ...sequences.map(({ ids }) => ids.length)));
+    const request = { purpose: `scoring ${tokens} tokens`, advice: "Lower the length limit." };
+    const room = await this.memory.fit({ tokens }, request, job);
+    const scores = new Map<string, number>();
+    for (const { ids } of sequences) {
+      const key = ids.join();
+      scores.set(key, scores.get(key) ?? this.scores.get(key) ?? (await this.scoreOne(room, ids, job)));
+    }
+    this.scores = scores;
+    return sequences.map(({ ids }) => scores.get(ids.join())!);
+  }
+
+  dispose(): void {
+    this.memory.dispose();
+  }
+
+  private *rehearse(room: Room): Work {
+    yield* forward(this.passOf(room, 0, room.capacity.tokens));
+    for (const count of [1, MOST_NEW_TOKENS]) yield* forward(this.passOf(room, 1, count));
+  }
+
+  /** For `count` tokens after `known` that are in the cache. A token's slot there is its position. */
+  private passOf({ workspace, capacity }: Room, known: number, count: number): Pass {
+    const { config, tuning } = this.base;
+    const visiblePairs = count * known + (count * (count + 1)) / 2;
+    const paths = workspace.buffer("paths", capacity.tokens);
+    const branches = workspace.buffer("branches", 4 * MOST_NEW_TOKENS);
+    const attend: Pass["attend"] = function* (layer, args, rotation) {
+      const cache = workspace.matrix(
+        `cache of ${layer}`,
+        capacity.tokens,
+        2 * config.kvHeads * config.headDim,
+      );
+      yield rope(rotation);
+      yield cacheStore({ qkv: args.qkv, cache, slots: paths, slotOffset: known });
+      if (known === 0) yield attention(args);
+      else yield cachedAttention({ ...args, lanes: tuning.lanes, cache, branches, paths, generated: 0 });
+    };
+    const matmulForward =
+      known > 0 && count <= FEW_ROWS ? fewRowsVariant(tuning.lanes) : tuning.matmulForward;
+    return {
+      ...this.base,
+      tuning: { ...tuning, matmulForward },
+      parameters: this.parameters,
+      workspace,
+      forest: { tokens: count, sequences: 1, picks: 1, visiblePairs },
+      attend,
+    };
+  }
+
+  private async scoreOne(room: Room, ids: Uint32Array, { signal }: JobOptions): Promise<number> {
+    const { gpu } = this.base;
+    const { workspace } = room;
+    const shared = this.cached?.workspace === workspace ? commonPrefixLength(this.cached.ids, ids) : 0;
+    const known = ids.length - shared > MOST_NEW_TOKENS ? 0 : Math.min(shared, ids.length - 1);
+    // If the pass is stopped part way, this much is still sound.
+    this.cached = { workspace, ids: ids.slice(0, known) };
+    const { arrays } = buildForest([{ ids: ids.subarray(known) }], true);
+    const positions = arrays.positions.map((position) => known + position);
+    writeForest(gpu, workspace, { arrays: { ...arrays, positions } });
+    gpu.queue.write(
+      workspace.find("paths")!,
+      ids.map((_, position) => position),
+    );
+    if (known > 0) {
+      const branches = [...positions].flatMap((position) => [0, position + 1, 0, 0]);
+      gpu.queue.write(workspace.find("branches")!, Uint32Array.from(branches));
+    }
+    const pass = this.passOf(room, known, positions.length);
+    const stamp = nextStamp();
+    await gpu.queue.run(forward(pass, stamp), signal);
+    const [score, found] = await gpu.queue.read(scoresOf(pass), 2);
+    checkStamp(found, stamp);
+    this.cached = { workspace, ids };
+    return score;
+  }
+}

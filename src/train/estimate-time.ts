@@ -1,0 +1,115 @@
+// How long a run will take: the cost of its own dispatches, at the speed that the tuner measured.
+import { Arena } from "../gpu/arena.ts";
+import type { Work } from "../gpu/dispatch.ts";
+import { mean } from "../inspect/statistics.ts";
+import { decodeStep } from "../model/decoding.ts";
+import { cachesFrozenLayers } from "../model/frozen-layers.ts";
+import { capacityFor } from "../model/generation-plan.ts";
+import { forward, forwardFrozen } from "../model/network.ts";
+import { Workspace } from "../model/workspace.ts";
+import { microBatchesOf } from "./learner.ts";
+import { generationSize } from "./memory-needs.ts";
+import { OBJECTIVES } from "./objectives/index.ts";
+import type { Row } from "./objectives/objective.ts";
+import type { PreparedRun } from "./prepare.ts";
+import { runBatches, validationSampling } from "./schedule.ts";
+import type { StepPlan } from "./step-plan.ts";
+
+const SAMPLED_STEPS = 6;
+const DISPATCH_SECONDS = 50e-6;
+
+function secondsOf({ network }: StepPlan, work: Work): number {
+  return [...work].reduce(
+    (sum, { cost }) => sum + DISPATCH_SECONDS + cost / network.tuning.flopsPerSecond,
+    0,
+  );
+}
+
+function sampledBatches(run: PreparedRun): Row[][] {
+  const batchAt = runBatches(run);
+  return Array.from({ length: Math.min(SAMPLED_STEPS, run.totalSteps) }, (_, step) => batchAt(step));
+}
+
+/** The seconds that a row takes on average, to learn from and to score. */
+function rowCosts(
+  plan: StepPlan,
+  batches: Row[][],
+  skipsFrozen = false,
+): Record<"learning" | "scoring", number> {
+  const costs = { learning: 0, scoring: 0 };
+  const rows = batches.flat().length;
+  for (const batch of batches.flatMap((each) => microBatchesOf(plan, each))) {
+    costs.learning += secondsOf(plan, plan.accumulate({ ...batch, skipsFrozen }, 1)) / rows;
+    costs.scoring += secondsOf(plan, forward({ ...plan.network, forest: batch.forest, skipsFrozen })) / rows;
+  }
+  return costs;
+}
+
+function trainedRows({ train, totalSteps, settings: { batchSize } }: PreparedRun): number {
+  const steps = Math.ceil(train.length / batchSize);
+  return Math.floor(totalSteps / steps) * train.length + (totalSteps % steps) * batchSize;
+}
+
+export function rowSeconds(run: PreparedRun, plan: StepPlan): number {
+  const { config, train, validation, settings, totalSteps } = run;
+  const batches = sampledBatches(run);
+  const all = train.concat(validation).map(({ sequences }) => sequences);
+  const isCached = cachesFrozenLayers(config, plan.network.parameters.lowestLayer, all);
+  const { learning, scoring } = rowCosts(plan, batches, isCached);
+  const frozenCost = (row: Row): number =>
+    secondsOf(plan, forwardFrozen({ ...plan.network, forest: microBatchesOf(plan, [row])[0].forest }));
+  const onceForEachRow =
+    (isCached ? mean(batches.flat().map(frozenCost)) : 0) +
+    (OBJECTIVES[settings.objective].targetFromReference ? scoring : 0);
+  return (
+    learning * trainedRows(run) +
+    scoring * Math.ceil(totalSteps / settings.evalSteps) * validation.length +
+    onceForEachRow * (Math.min(train.length, trainedRows(run)) + validation.length)
+  );
+}
+
+function writingSeconds(run: PreparedRun, plan: StepPlan): number {
+  const { network } = plan;
+  const size = generationSize(run);
+  const capacity = capacityFor(network, size);
+  const workspace = new Workspace(new Arena());
+  const decoding = {
+    ...network,
+    perToken: undefined,
+    outputWeight: network.outputWeight!,
+    workspace,
+    capacity,
+  };
+  const { rows } = capacity;
+  const draw = {
+    rows,
+    step: size.maxNewTokens / 2,
+    firstOutput: 0,
+    stamp: 0,
+    temperature: 1,
+    topP: 1,
+    topK: 0,
+  };
+  const work = workspace.rehearse(() => decodeStep(decoding, rows * size.longestPrompt, draw));
+  return (size.maxNewTokens * secondsOf(plan, work)) / rows;
+}
+
+/** For samples that all reach the token limit, and a reward model that costs what the policy does. */
+export function rolloutSeconds(run: PreparedRun, plan: StepPlan): number {
+  const { groupSize, maxNewTokens, passes, evalSteps } = run.settings;
+  const samples = sampledBatches(run)[0].flatMap((row) =>
+    Array.from({ length: groupSize }, (_, sample): Row => {
+      const [{ ids }] = row.sequences;
+      const written = Uint32Array.from([...ids, ...Array<number>(maxNewTokens).fill(sample)]);
+      return { ...row, sequences: [{ ids: written, firstTarget: ids.length }] };
+    }),
+  );
+  const { learning, scoring } = rowCosts(plan, [samples]);
+  const sampling = writingSeconds(run, plan) + scoring;
+  const measurements = plan.value ? 3 : passes > 1 ? 2 : 1;
+  const { prompts, samplesEach } = validationSampling(run.validation.length);
+  return (
+    (sampling + measurements * scoring + passes * learning) * trainedRows(run) * groupSize +
+    sampling * (1 + Math.ceil(run.totalSteps / evalSteps)) * prompts * samplesEach
+  );
+}
