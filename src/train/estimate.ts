@@ -1,10 +1,12 @@
 // A run's memory and time, from its real plan and a few of its real batches, before any weight is loaded.
+import { Arena } from "../gpu/arena.ts";
 import type { Gpu } from "../gpu/gpu.ts";
 import { quantizationOf } from "../hub/types.ts";
 import { reserveWeight } from "../kernels/matrix.ts";
 import type { Tuning } from "../kernels/tuner.ts";
 import { outlineWeights } from "../model/base-model.ts";
 import { generationBytes } from "../model/generation-plan.ts";
+import { Parameters } from "../model/parameters.ts";
 import { rolloutSeconds, rowSeconds } from "./estimate-time.ts";
 import { initialAdapter } from "./initial-adapter.ts";
 import { generationSize } from "./memory-needs.ts";
@@ -41,8 +43,11 @@ export function estimateRun(
       : undefined;
   const model = { config, tuning, limits, weights, outputWeight };
   const hasRollouts = isRolloutObjective(objective);
-  const besidePlan = arena.bytes + (hasRollouts ? generationBytes(model, generationSize(run)) : 0);
-  const plan = planSteps(model, initialAdapter(run), run, memoryLimit - besidePlan);
+  const adapter = initialAdapter(run);
+  const parameters = new Parameters(new Arena(), config, adapter, limits.shardBytes);
+  const besidePlan =
+    arena.bytes + (hasRollouts ? generationBytes(model, generationSize(run), parameters) : 0);
+  const plan = planSteps(model, adapter, run, memoryLimit - besidePlan);
   const bytes = besidePlan + plan.arena.bytes;
   return {
     bytes,

@@ -1,0 +1,81 @@
+import { describe, expect, it } from "vitest";
+import { SMOLLM2 } from "../../src/bench/models.ts";
+import { parseSettings } from "../../src/core/settings.ts";
+import { DEFAULT_LIMITS } from "../../src/gpu/gpu.ts";
+import { openCheckpoint } from "../../src/hub/checkpoint.ts";
+import { loadBaseModel } from "../../src/model/base-model.ts";
+import { estimateRun } from "../../src/train/estimate.ts";
+import { prepareRun } from "../../src/train/prepare.ts";
+import { Trainer } from "../../src/train/trainer.ts";
+import { loadStarter, sampleExamples } from "../support/fixture-models.ts";
+import { HARDWARE_TUNING, SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+
+const GIB = 2 ** 30;
+const QWEN = { ...SMOLLM2, family: "qwen2", qkvBias: true, maxPositions: 32_768 };
+/** From each model's config.json. */
+const SMALL = { ...QWEN, layers: 24, hidden: 896, intermediate: 4864, heads: 14, kvHeads: 2, vocab: 151_936 };
+const LARGE = {
+  ...{ ...QWEN, layers: 28, hidden: 3584, intermediate: 18_944, heads: 28, kvHeads: 4, headDim: 128 },
+  ...{ vocab: 152_064, tiedEmbeddings: false },
+};
+
+async function prepare(examples, settings) {
+  const { model } = await loadStarter();
+  return prepareRun({ model, examples, settings: parseSettings({ valFraction: 0, ...settings }) });
+}
+
+/** With no limit given, as on a GPU whose memory is not known. */
+async function planned(config, tokens, settings) {
+  const run = await prepare(sampleExamples("scored").slice(0, 8), settings);
+  const train = run.train.map((row, id) => ({
+    ...row,
+    sequences: [{ ids: new Uint32Array(tokens).fill(id) }],
+  }));
+  return estimateRun({ ...run, config, train }, { limits: DEFAULT_LIMITS }, HARDWARE_TUNING);
+}
+
+describe("reward training at rank 8 on q and v, within default bindings", () => {
+  it.each([
+    ["Qwen2.5-0.5B at 4,096 tokens", 2.5, SMALL, 4096, "none"],
+    ["Qwen2.5-7B in NF4 at 1,024 tokens", 6, LARGE, 1024, "nf4"],
+  ])("fits %s in %d GiB", async (name, gibibytes, config, tokens, quantize) => {
+    const { bytes, fits } = await planned(config, tokens, { quantize });
+    console.info(`${name}: ${(bytes / GIB).toFixed(2)} GiB`);
+    expect(fits).toBe(true);
+    expect(bytes).toBeLessThan(gibibytes * GIB);
+  });
+
+  it("takes memory in proportion to the length, from 400 to 4,000 tokens", async () => {
+    const bytes = [];
+    for (const tokens of [400, 1600, 2800, 4000])
+      bytes.push((await planned(SMALL, tokens, { recompute: "always", tokenBudget: 1 })).bytes);
+    console.info(`400 to 4,000 tokens: ${bytes.map((each) => (each / GIB).toFixed(2)).join(", ")} GiB`);
+    const rises = bytes.slice(1).map((each, at) => each - bytes[at]);
+    expect(rises[1] / rises[0]).toBeCloseTo(1, 3);
+    // The MLP's gradients stop growing once it runs in chunks.
+    expect(rises[2] / rises[0]).toBeLessThanOrEqual(1.001);
+  });
+});
+
+describe("the planner", () => {
+  const device = useGpu();
+
+  it.each([
+    { quantize: "nf4", recompute: "always" },
+    { quantize: "int8", topLayers: 1 },
+    { objective: "dpo" },
+    { objective: "ppo", maxNewTokens: 8 },
+  ])("equals the bytes that the device was asked for, with %o", async (settings) => {
+    const { gpu } = device;
+    const { model } = await loadStarter();
+    const run = await prepare(sampleExamples("pairs").slice(0, 8), settings);
+    let bytes = 0;
+    const create = gpu.device.createBuffer.bind(gpu.device);
+    gpu.device.createBuffer = (request) => ((bytes += request.size), create(request));
+    const checkpoint = await openCheckpoint(model.source);
+    const base = await loadBaseModel({ gpu, tuning: SOFTWARE_TUNING, checkpoint, ...run, ...run.base });
+    await Trainer.create(base, run, {}, { reward: { name: "unused" } });
+    gpu.device.createBuffer = create;
+    expect(bytes).toBe(estimateRun(run, gpu, SOFTWARE_TUNING).bytes);
+  });
+});
