@@ -23,6 +23,7 @@ const COMMON_INPUTS = [
   "package.json",
   "package-lock.json",
   "tsconfig.json",
+  "scaleout",
   "scripts/vite",
   "shaders",
   "src",
@@ -86,6 +87,7 @@ function fingerprint(paths) {
   /** @type {(path: string) => void} */
   const visit = (path) => {
     const stats = statSync(path, { throwIfNoEntry: false });
+    if (path.endsWith("__pycache__")) return;
     if (stats?.isDirectory()) for (const name of readdirSync(path).sort()) visit(join(path, name));
     else hash.update(`${path} ${stats?.size} ${stats?.mtimeMs}\n`);
   };

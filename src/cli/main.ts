@@ -6,6 +6,7 @@ import { addBenchCommand } from "./bench-command.ts";
 import { addBestOfCommand } from "./best-of-command.ts";
 import { addDataCommand } from "./data-command.ts";
 import { addEvalCommand } from "./eval-command.ts";
+import { addExportCommand } from "./export-command.ts";
 import { Interrupted } from "./interrupt.ts";
 import { addScoreCommand } from "./score-command.ts";
 import { addServeCommand } from "./serve-command.ts";
@@ -21,6 +22,7 @@ const COMMANDS = [
   addEvalCommand,
   addBestOfCommand,
   addServeCommand,
+  addExportCommand,
   addBenchCommand,
 ];
 

@@ -101,19 +101,29 @@ function samePrompt(first: Message[], second: Message[]): boolean {
   );
 }
 
+/** A prompt as the model reads it: shortened to its budget, or undefined if the template alone is over that. */
+export function promptFitter(
+  model: ModelFiles,
+  encoding: Encoding,
+  layout = layoutOf(model, encoding),
+): (prompt: Message[]) => Message[] | undefined {
+  const cost = (prompt: Message[]): number => layout(prompt, SHORTEST_RESPONSE).ids.length - 1;
+  return (prompt) => fitPrompt(prompt, promptBudget(encoding), cost);
+}
+
 /** Throws at once on a broken template. A row that cannot be encoded gets a reason instead. */
 export function createTextEncoder(model: ModelFiles, given: Partial<Encoding> = {}): TextEncoder {
   const encoding = resolveEncoding(model, given);
   const layout = layoutOf(model, encoding);
   const budget = promptBudget(encoding);
-  const cost = (prompt: Message[]): number => layout(prompt, SHORTEST_RESPONSE).ids.length - 1;
+  const fit = promptFitter(model, encoding, layout);
   // Both sides of a pair, and all candidates, follow one another.
   let last: { prompt: Message[]; fitted?: Message[] } | undefined;
 
   function encode(original: Message[], response: string): Encoded {
     if (!last || !samePrompt(last.prompt, original)) {
       const prompt = original.map((message) => ({ ...message }));
-      last = { prompt, fitted: fitPrompt(prompt, budget, cost) };
+      last = { prompt, fitted: fit(prompt) };
     }
     if (!last.fitted)
       return { reason: `The template leaves no room for the prompt in its budget of ${budget} tokens.` };

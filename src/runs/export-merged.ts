@@ -18,6 +18,7 @@ import {
   type ModelConfig,
   type StoredTensor,
 } from "../hub/types.ts";
+import { BLOCK_WEIGHTS, dequantizeBlocks, quantizeBlocks } from "../kernels/quantize.ts";
 import { findTensor } from "../model/upload.ts";
 import type { ExportFiles, StreamedFile } from "./export-files.ts";
 import { mergedConfigs } from "./export-merged-configs.ts";
@@ -55,11 +56,12 @@ function mergedTensors(checkpoint: Checkpoint, config: ModelConfig, adapter: Ada
   for (const { path, inputs, outputs } of allProjections(config)) {
     const stored = findTensor(trunk, `${path}.weight`, [outputs, inputs]);
     const update = adapter.lora.get(path);
-    if (update)
-      trunk.set(`${path}.weight`, {
-        ...stored,
-        change: (rows, first) => addLoraUpdate(rows, first, update, adapter),
-      });
+    const quantize = path === poolerProjection(config).path ? undefined : adapter.base.quantize;
+    const change: MergedTensor["change"] = (rows, first) => {
+      if (quantize) rows.set(dequantizeBlocks(quantizeBlocks(rows, quantize), quantize));
+      if (update) addLoraUpdate(rows, first, update, adapter);
+    };
+    if (update || quantize) trunk.set(`${path}.weight`, { ...stored, change });
   }
 
   const entries = [...trunk].map(([name, tensor]): Entry => [modulePath(config, name), tensor]);
@@ -83,7 +85,8 @@ async function* chunksOf(tensor: MergedTensor, { chunkValues }: MergeLimits): As
   const { dtype, shape, change } = tensor;
   const cols = elementCount(shape.slice(1));
   const rowBytes = cols * DTYPE_BYTES[dtype];
-  const step = Math.ceil(chunkValues / cols);
+  let step = Math.ceil(chunkValues / cols);
+  while ((step * cols) % BLOCK_WEIGHTS !== 0) step++;
   for (let first = 0; first < shape[0]; first += step) {
     const rows = Math.min(step, shape[0] - first);
     const read: StoredTensor["read"] = (offset, length) => tensor.read(first * rowBytes + offset, length);

@@ -1,0 +1,1 @@
+"""Merit's training loop in PyTorch. Start at loop.py."""

@@ -1,0 +1,46 @@
+"""What the loop asks of a kind of objective, and what it lends to it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from trainer.base import Base, Source
+from trainer.cluster import Cluster
+from trainer.job import Job, Json, Weights
+from trainer.learner import Learner
+from trainer.options import Options
+from trainer.store import Checkpoint
+
+
+@dataclass(frozen=True)
+class Sitting:
+    job: Job
+    options: Options
+    cluster: Cluster
+    resume: Checkpoint | None
+
+    def base(self, *, writes: bool) -> Base:
+        source = Source.of(self.job, self.job.facts["base"], self.options.model, "--model")
+        return Base(source, self.options, self.cluster.device, writes=writes)
+
+    def start(self, role: str = "start") -> Weights:
+        weights = self.job.weights(role)
+        assert weights, role
+        return weights
+
+    def latest(self, role: str) -> Weights:
+        """Of "trained" or "value": the checkpoint's, or else as the run begins."""
+        if self.resume:
+            return Weights(self.resume.facts["trainer"][role], self.resume.part(f"{role}.weights."))
+        return self.start("start" if role == "trained" else role)
+
+
+class Course(Protocol):
+    learner: Learner
+    # Training sees labels divided by this.
+    label_scale: float
+    # Whether a validation before the first step would tell anything.
+    starts_trained: bool
+
+    def step(self, steps_done: int, learning_rate: float) -> Json: ...
+
+    def validate(self) -> Json: ...

@@ -1,0 +1,45 @@
+"""A reward model for a run that has taken no step. A fresh head predicts the labels' mean."""
+
+import torch
+
+from trainer.adapters import RewardModel
+from trainer.base import Base
+from trainer.batches import Batch
+from trainer.course import Sitting
+from trainer.job import Weights
+
+SAMPLED_ROWS = 64
+RIDGE = 0.01
+
+
+@torch.no_grad()
+def fit_constant(model: RewardModel, sitting: Sitting, target: float) -> None:
+    """A decoder's head has no bias, so it is pointed along what stays constant in a few rows' states."""
+    job, device = sitting.job, sitting.cluster.device
+    rows = job.train_rows[:: max(1, len(job.train_rows) // SAMPLED_ROWS)][:SAMPLED_ROWS]
+    features = torch.cat([model.features(Batch(job.row(at).sequences[:1], device)) for at in rows]).double()
+    gram = features @ features.T
+    gram += RIDGE * gram.diagonal().mean() * torch.eye(len(gram), device=device)
+    model.trained["head.weight"].copy_(torch.linalg.solve(gram, torch.full_like(gram[0], target)) @ features)
+
+
+def reward_model(sitting: Sitting, base: Base) -> tuple[RewardModel, float, bool]:
+    """Also gives the labels' scale, and whether the head is a trained one."""
+    weights = sitting.latest("trained")
+    if sitting.resume:
+        return RewardModel(base, "trained", weights), sitting.resume.facts["trainer"]["labelScale"], True
+    tensors = dict(weights.tensors)
+    if base.is_encoder and not base.has_pooler and "pooler.weight" not in tensors:
+        tensors |= {"pooler.weight": torch.eye(base.width), "pooler.bias": torch.zeros(base.width)}
+    if "head.weight" in tensors:
+        return RewardModel(base, "trained", Weights(weights.facts, tensors)), 1, True
+    units = sitting.job.facts.get("units") or {"mean": 0, "scale": 1}
+    scale, mean = units["scale"], units["mean"] / units["scale"]
+    fresh = {"head.weight": torch.zeros(1, base.width)}
+    if base.is_encoder:
+        fresh["head.bias"] = torch.tensor([float(mean)])
+    tensors |= {key: value / scale for key, value in base.head.items()} or fresh
+    model = RewardModel(base, "trained", Weights(weights.facts, tensors))
+    if mean and not base.head and not base.is_encoder:
+        fit_constant(model, sitting, mean)
+    return model, scale, bool(base.head)

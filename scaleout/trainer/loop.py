@@ -1,0 +1,185 @@
+"""The training loop. A step's rows, rate and random draws depend on its number, and need no state."""
+
+import hashlib
+import math
+import time
+from collections.abc import Iterator
+
+import torch
+import transformers
+from safetensors.torch import save
+
+from trainer.cluster import join_cluster
+from trainer.course import Course, Sitting
+from trainer.job import Job, Json
+from trainer.options import JobError, Options
+from trainer.peft_export import peft_tensors
+from trainer.reports import Reports
+from trainer.rollouts import RolloutCourse
+from trainer.rows import RowCourse
+from trainer.store import Checkpoint, Store
+
+SAVE_SECONDS = 30
+
+
+def learning_rate_at(steps_done: int, total: int, settings: Json) -> float:
+    peak: float = settings["learningRate"]
+    warmup: int = settings["warmupSteps"]
+    if steps_done < warmup:
+        return peak * steps_done / warmup
+    progress = (steps_done - warmup) / max(1, total - warmup)
+    decays = {"constant": 1, "linear": 1 - progress, "cosine": (1 + math.cos(math.pi * progress)) / 2}
+    return peak * decays[settings["schedule"]]
+
+
+def score_of(line: Json) -> float | None:
+    """Of a validation after a step. Higher is better."""
+    if "eval_rows" not in line or line["step"] == 0:
+        return None
+    score = (
+        line.get("eval_judge", line["eval_reward"])
+        if "eval_reward" in line
+        else -(line["eval_loss"] or math.nan)
+    )
+    return score if math.isfinite(score or 0) else None
+
+
+def describe(line: Json, total: int) -> str:
+    shown = (
+        "loss",
+        "reward",
+        "kl",
+        "eval_loss",
+        "eval_accuracy",
+        "eval_spearman",
+        "eval_reward",
+        "eval_judge",
+    )
+    return f"Step {line['step']} of {total}: " + ", ".join(
+        f"{key} {line[key]:.4g}" for key in shown if key in line
+    )
+
+
+class Trainer:
+    def __init__(self, sitting: Sitting) -> None:
+        self.job, self.cluster = sitting.job, sitting.cluster
+        self.settings, self.total = self.job.settings, self.job.record["totalSteps"]
+        has_rollouts = self.settings["objective"] in ("grpo", "ppo")
+        self.course: Course = RolloutCourse(sitting) if has_rollouts else RowCourse(sitting)
+        self.step, self.validated, self.seconds = 0, -1 if self.course.starts_trained else 0, 0.0
+        self.lines: list[Json] = []
+        if resume := sitting.resume:
+            self.course.learner.restore_moments(resume)
+            self.step, self.validated = (
+                resume.facts["trainer"][key] for key in ("step", "lastValidatedStep")
+            )
+            self.lines, self.seconds = resume.lines, resume.facts["seconds"]
+
+    @property
+    def owes_validation(self) -> bool:
+        is_due = self.step % self.settings["evalSteps"] == 0 or self.step == self.total
+        return is_due and len(self.job.validation_rows) > 0 and self.step > self.validated
+
+    def seed(self, step: int) -> None:
+        """Each rank has its own dropout and its own samples. Every validation is step 0."""
+        key = hashlib.sha256(f"{self.settings['seed']} {step} {self.cluster.rank}".encode())
+        torch.manual_seed(int(key.hexdigest()[:15], 16))
+
+    def advance(self) -> Json:
+        started = time.monotonic()
+        if self.owes_validation:
+            self.seed(0)
+            line, self.validated = {"step": self.step, **self.course.validate()}, self.step
+        else:
+            self.seed(self.step + 1)
+            rate = learning_rate_at(self.step, self.total, self.settings)
+            line = {"step": self.step + 1, **self.course.step(self.step, rate), "learning_rate": rate}
+            self.step += 1
+            line["epoch"] = self.step / math.ceil(len(self.job.train_rows) / self.settings["batchSize"])
+            line["seconds"] = time.monotonic() - started
+            if not math.isfinite(line["grad_norm"]):
+                line["skipped"] = True
+        self.seconds += time.monotonic() - started
+        self.lines.append(line)
+        return line
+
+    def run(self, last_step: int) -> Iterator[Json]:
+        while self.step < last_step or self.owes_validation:
+            yield self.advance()
+
+    def checkpoint(self) -> Checkpoint:
+        learner = self.course.learner
+        counters = {"step": self.step, "updates": learner.updates, "lastValidatedStep": self.validated}
+        models = {role: model.facts for role, model in learner.models.items()}
+        facts = {
+            "finished": self.step == self.total and not self.owes_validation,
+            "score": score_of(self.lines[-1]),
+            "seconds": self.seconds,
+            "device": self.cluster.describe(),
+            "trainer": {**counters, "labelScale": self.course.label_scale, **models},
+        }
+        return Checkpoint(facts, learner.state(), self.lines)
+
+    def check_ranks_agree(self) -> None:
+        digest = hashlib.sha256(save(self.course.learner.state())).hexdigest()[:16]
+        digests = self.cluster.gather([digest])
+        if len(set(digests)) > 1:
+            raise JobError(f"The ranks' weights differ ({', '.join(digests)}). Rank 0's are saved.")
+        self.cluster.say(f"Every rank has the same weights and moments: {', '.join(digests)}.")
+
+
+def follow(trainer: Trainer, options: Options, store: Store, reports: Reports) -> None:
+    cluster, every = trainer.cluster, options.save_steps or trainer.settings.get("saveSteps")
+    best = max((score for score in map(score_of, trainer.lines) if score is not None), default=-math.inf)
+    saved_at, saved_lines = time.monotonic(), len(trainer.lines)
+
+    def save_checkpoint() -> None:
+        nonlocal saved_at, saved_lines
+        if trainer.step > 0 and len(trainer.lines) > saved_lines:
+            store.save(trainer.checkpoint())
+        saved_at, saved_lines = time.monotonic(), len(trainer.lines)
+
+    def record() -> None:
+        nonlocal best
+        line = trainer.lines[-1]
+        store.append(line)
+        reports.log(line)
+        cluster.say(describe(line, trainer.total))
+        score = score_of(line)
+        is_time = line["step"] % every == 0 if every else time.monotonic() - saved_at > SAVE_SECONDS
+        if ("loss" in line and is_time) or (score is not None and score > best):
+            save_checkpoint()
+        best = best if score is None else max(best, score)
+
+    for _ in trainer.run(min(trainer.total, options.stop_after or trainer.total)):
+        cluster.from_first(record)
+    cluster.from_first(save_checkpoint)
+
+
+def train(options: Options) -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    job, reports = Job(options.job), Reports()
+    store = Store(job, options.out)
+    with join_cluster() as cluster:
+        resume = cluster.from_first(store.open)
+        earlier = resume.lines if resume else []
+        try:
+            cluster.from_first(lambda: store.write_curves(earlier))
+            cluster.from_first(lambda: reports.open(job, options, earlier))
+            trainer = Trainer(Sitting(job, options, cluster, resume))
+            cluster.say(f"{cluster.describe()}: going on after step {trainer.step} of {trainer.total}.")
+            follow(trainer, options, store, reports)
+        except torch.OutOfMemoryError as error:
+            advice = "Lower --token-budget, or add --recompute or --dtype bfloat16, and run it again."
+            raise JobError(f"The GPU ran out of memory. {advice}") from error
+        finally:
+            reports.close()
+        course = trainer.course
+        cluster.from_first(
+            lambda: store.write_adapter(peft_tensors(course.learner.models["trained"], course.label_scale))
+        )
+        trainer.check_ranks_agree()
+        cluster.say(
+            f"Saved the run and its adapter in {options.out}, after step {trainer.step} of {trainer.total}."
+        )

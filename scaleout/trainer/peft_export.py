@@ -1,0 +1,26 @@
+"""A trained adapter's tensors under PEFT's names, with its head in the labels' own units."""
+
+import math
+
+from trainer.adapters import Adapter
+from trainer.job import Tensors
+
+
+def peft_tensors(model: Adapter, label_scale: float) -> Tensors:
+    weights, facts = model.weights(), model.facts
+    trunk, head = ("bert", "classifier") if model.base.is_encoder else ("model", "score")
+    # PEFT cannot both save a module whole and adapt it.
+    if "pooler.weight" in weights and "pooler.dense.lora_A" in weights:
+        scale = facts["alpha"] / (math.sqrt(facts["rank"]) if facts["rsLora"] else facts["rank"])
+        update = weights.pop("pooler.dense.lora_B") @ weights.pop("pooler.dense.lora_A")
+        weights["pooler.weight"] = weights["pooler.weight"] + scale * update
+    tensors = {}
+    for key, value in weights.items():
+        module, _, kind = key.rpartition(".")
+        if module == "head":
+            tensors[f"{head}.{kind}"] = value * label_scale
+        elif module == "pooler":
+            tensors[f"{trunk}.pooler.dense.{kind}"] = value
+        else:
+            tensors[f"{trunk}.{key}.weight"] = value
+    return {f"base_model.model.{key}": value for key, value in tensors.items()}

@@ -1,0 +1,137 @@
+"""GRPO and PPO: each step samples, has the samples scored, and learns from them."""
+
+import math
+import statistics
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+
+from trainer.adapters import Adapter, Policy, ValueModel
+from trainer.batches import Batch, Tokens, micro_batches
+from trainer.course import Sitting
+from trainer.credit import gae_advantages, group_advantages
+from trainer.job import Json
+from trainer.learner import Learner
+from trainer.replay import Experience, ReplayBuffer, Sampler
+
+
+def sequences_of(experience: Experience) -> list[Tokens]:
+    return [experience.tokens]
+
+
+def column(group: ReplayBuffer, name: str) -> Tensor:
+    return torch.cat([each.columns[name] for each in group])
+
+
+def mean_and_margin(name: str, groups: list[list[float]]) -> Json:
+    """The margin is half the width of the 95% interval, over prompts."""
+    means = [statistics.fmean(group) for group in groups if group]
+    margin = 1.96 * statistics.stdev(means) / math.sqrt(len(means)) if len(means) > 1 else math.nan
+    return {name: statistics.fmean(means), f"{name}_margin": margin} if means else {}
+
+
+class RolloutCourse:
+    label_scale = 1.0
+    starts_trained = True
+
+    def __init__(self, sitting: Sitting) -> None:
+        self.job, self.cluster, self.budget = sitting.job, sitting.cluster, sitting.options.token_budget
+        self.settings = self.job.settings
+        base = sitting.base(writes=True)
+        policy = Policy(base, "trained", sitting.latest("trained"))
+        self.reference = Policy(base, "reference", sitting.start())
+        policy.temperature = self.reference.temperature = self.settings["temperature"]
+        self.models: dict[str, Adapter] = {"trained": policy}
+        if self.settings["objective"] == "ppo":
+            self.models["value"] = ValueModel(base, "value", sitting.latest("value"))
+        self.sampler = Sampler(sitting, policy)
+        self.learner = Learner(self.models, self.settings, self.cluster, self.budget)
+
+    @torch.no_grad()
+    def measure(self, buffer: ReplayBuffer, name: str, model: Adapter) -> None:
+        for group in micro_batches(buffer, self.budget, sequences_of):
+            batch = Batch([each.tokens for each in group], self.cluster.device)
+            parts = torch.atleast_2d(model(batch))[0].split(batch.target_counts)
+            for each, part in zip(group, parts, strict=True):
+                each.columns[name] = part
+
+    def accumulate(self, buffer: ReplayBuffer, tokens: float) -> dict[str, float]:
+        """One pass's gradient. Gives its means over every rank's tokens."""
+        settings, has_value = self.settings, "value" in self.models
+        sums = dict.fromkeys(["kl", "entropy", "clip_fraction"], 0.0)
+
+        def policy_loss(group: ReplayBuffer, _: Batch, output: Tensor) -> Tensor:
+            log_probs, entropies = output
+            ratios, advantages = (log_probs - column(group, "log_probs")).exp(), column(group, "advantages")
+            plain = ratios * advantages
+            clipped = ratios.clamp(1 - settings["clipRange"], 1 + settings["clipRange"]) * advantages
+            gaps = column(group, "reference") - log_probs
+            kl = gaps.exp() - gaps - 1
+            for name, terms in {"kl": kl, "entropy": entropies, "clip_fraction": clipped < plain}.items():
+                sums[name] += terms.sum().item() / tokens
+            losses: Tensor = (0 if has_value else settings["beta"] * kl) - torch.minimum(plain, clipped)
+            return losses.sum() / tokens
+
+        def value_loss(group: ReplayBuffer, _: Batch, values: Tensor) -> Tensor:
+            old, returns = column(group, "values"), column(group, "returns")
+            held = values.clamp(old - settings["valueClip"], old + settings["valueClip"])
+            loss = 0.5 * torch.maximum((values - returns).square(), (held - returns).square()).sum() / tokens
+            sums["value_loss"] += loss.item()
+            weighted: Tensor = settings["valueCoef"] * loss
+            return weighted
+
+        loss = self.learner.accumulate("trained", buffer, sequences_of, policy_loss)
+        if has_value:
+            sums["value_loss"] = 0
+            loss += self.learner.accumulate("value", buffer, sequences_of, value_loss)
+        return dict(zip(["loss", *sums], self.cluster.sum(loss, *sums.values()), strict=True))
+
+    def step(self, steps_done: int, learning_rate: float) -> Json:
+        settings = self.settings
+        buffer = self.sampler.fill(self.job.batch(steps_done), settings["groupSize"])
+        everyone = self.cluster.gather(buffer)
+        self.measure(buffer, "reference", self.reference)
+        self.measure(buffer, "log_probs", self.models["trained"])
+        if "value" in self.models:
+            self.measure(buffer, "values", self.models["value"])
+            gae_advantages(buffer, settings, self.cluster)
+        else:
+            group_advantages(buffer, settings)
+
+        tokens = sum(each.tokens.targets for each in everyone)
+        passes = [
+            self.accumulate(buffer, tokens) | {"grad_norm": self.learner.update(learning_rate)}
+            for _ in range(settings["passes"])
+        ]
+        rewards = [each.reward for each in everyone]
+        judged = [each.judge for each in everyone if each.judge is not None]
+        unscored = sum(each.unscored for each in everyone)
+        return {
+            **{name: statistics.fmean(each[name] for each in passes) for name in passes[0]},
+            "kl": passes[0]["kl"],
+            "entropy": passes[0]["entropy"],
+            "tokens": sum(len(each.tokens.ids) for each in everyone) * len(passes),
+            "reward": statistics.fmean(rewards),
+            "reward_std": statistics.pstdev(rewards),
+            "length": tokens / len(everyone),
+            "truncated": statistics.fmean(each.truncated for each in everyone),
+            **({"judge": statistics.fmean(judged)} if judged else {}),
+            **({"unscored": unscored} if unscored else {}),
+        }
+
+    def validate(self) -> Json:
+        sampling = self.job.facts["validationSampling"]
+        rows = [self.job.row(index) for index in self.job.validation_rows[: sampling["prompts"]]]
+        everyone = self.cluster.gather(self.sampler.fill(rows, sampling["samplesEach"]))
+        groups: dict[int, ReplayBuffer] = defaultdict(list)
+        for each in everyone:
+            groups[each.row].append(each)
+        return {
+            "eval_rows": len(rows),
+            **mean_and_margin("eval_reward", [[each.reward for each in group] for group in groups.values()]),
+            **mean_and_margin(
+                "eval_judge", [[x.judge for x in group if x.judge is not None] for group in groups.values()]
+            ),
+            "eval_length": statistics.fmean(each.tokens.targets for each in everyone),
+        }

@@ -1,0 +1,130 @@
+"""Regression, pairwise, SFT and DPO: learning from the responses that the rows hold."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from trainer.adapters import Adapter, Policy
+from trainer.batches import Batch, Tokens, micro_batches
+from trainer.course import Sitting
+from trainer.heads import reward_model
+from trainer.job import Json, Row
+from trainer.learner import Learner
+
+
+def sequences_of(row: Row) -> list[Tokens]:
+    return row.sequences
+
+
+def scores_of(batch: Batch, output: Tensor) -> Tensor:
+    """A policy's score for a sequence is its targets' summed log-probability."""
+    return (
+        output if output.ndim == 1 else torch.stack([x.sum() for x in output[0].split(batch.target_counts)])
+    )
+
+
+def correlation(first: Tensor, second: Tensor) -> float:
+    return torch.corrcoef(torch.stack([first, second]))[0, 1].item() if len(first) > 1 else math.nan
+
+
+def ranks(values: Tensor) -> Tensor:
+    """Equal values share the mean of their ranks."""
+    _, places, counts = values.unique(return_inverse=True, return_counts=True)
+    ranked: Tensor = (counts.cumsum(0) - counts / 2)[places]
+    return ranked
+
+
+class RowCourse:
+    def __init__(self, sitting: Sitting) -> None:
+        self.job, self.cluster, self.budget = sitting.job, sitting.cluster, sitting.options.token_budget
+        self.settings = self.job.settings
+        self.objective: str = self.settings["objective"]
+        base = sitting.base(writes=self.objective in ("sft", "dpo"))
+        self.reference = Policy(base, "reference", sitting.start()) if self.objective == "dpo" else None
+        self.model: Adapter
+        if self.objective in ("sft", "dpo"):
+            self.model = Policy(base, "trained", sitting.latest("trained"))
+            self.label_scale, self.starts_trained = 1.0, self.reference is None
+        else:
+            self.model, self.label_scale, self.starts_trained = reward_model(sitting, base)
+        self.learner = Learner({"trained": self.model}, self.settings, self.cluster, self.budget)
+
+    @torch.no_grad()
+    def score(self, model: Adapter, rows: list[Row]) -> dict[int, Tensor]:
+        """Each row's sequences' scores, by its index."""
+        scores: dict[int, Tensor] = {}
+        for group in micro_batches(rows, self.budget, sequences_of):
+            batch = Batch([each for row in group for each in row.sequences], self.cluster.device)
+            parts = scores_of(batch, model(batch)).split([len(row.sequences) for row in group])
+            scores |= {row.index: part for row, part in zip(group, parts, strict=True)}
+        return scores
+
+    def divisor(self, rows: list[Row]) -> int:
+        return (
+            sum(each.targets for row in rows for each in row.sequences)
+            if self.objective == "sft"
+            else len(rows)
+        )
+
+    def lead(self, row: Row, scores: Tensor, reference: dict[int, Tensor]) -> Tensor:
+        """Of the chosen response."""
+        gains = self.settings["beta"] * (scores - reference[row.index]) if self.reference else scores
+        return gains[0] - gains[1]
+
+    def loss(self, row: Row, scores: Tensor, reference: dict[int, Tensor]) -> Tensor:
+        if self.objective == "regression":
+            return (scores[0] - row.target / self.label_scale).square()
+        if self.objective == "sft":
+            return -scores.sum()
+        if self.objective == "dpo":
+            return softplus(-self.lead(row, scores, reference))
+        centring: Tensor = self.settings["centering"] * scores.sum().square()
+        return softplus(row.target - self.lead(row, scores, reference)) + centring
+
+    def step(self, steps_done: int, learning_rate: float) -> Json:
+        rows = self.job.batch(steps_done)
+        own, divisor = self.cluster.share(rows), self.divisor(rows)
+        reference = self.score(self.reference, own) if self.reference else {}
+
+        def loss_of(group: list[Row], batch: Batch, output: Tensor) -> Tensor:
+            parts = scores_of(batch, output).split([len(row.sequences) for row in group])
+            return (
+                torch.stack([self.loss(*pair, reference) for pair in zip(group, parts, strict=True)]).sum()
+                / divisor
+            )
+
+        (loss,) = self.cluster.sum(self.learner.accumulate("trained", own, sequences_of, loss_of))
+        return {
+            "loss": loss * self.label_scale**2,
+            "grad_norm": self.learner.update(learning_rate),
+            "tokens": sum(len(each.ids) for row in rows for each in row.sequences),
+        }
+
+    def validate(self) -> Json:
+        rows = [self.job.row(index) for index in self.job.validation_rows]
+        own = self.cluster.share(rows)
+        scores, reference = (
+            dict(self.cluster.gather([(at, x.cpu()) for at, x in self.score(model, own).items()]))
+            if model
+            else {}
+            for model in (self.model, self.reference)
+        )
+        total = sum(self.loss(row, scores[row.index], reference).item() for row in rows)
+        loss = total / self.divisor(rows) * self.label_scale**2
+        line: Json = {"eval_rows": len(rows), "eval_loss": loss, **self.job.facts["baselines"]}
+        if self.objective == "sft":
+            return line | {"eval_perplexity": math.exp(min(loss, 700))}
+        if self.objective != "regression":
+            wins = sum(self.lead(row, scores[row.index], reference).item() > 0 for row in rows)
+            return line | {"eval_accuracy": wins / len(rows)}
+        found, labels = (
+            torch.cat([scores[row.index] for row in rows]),
+            torch.tensor([row.target for row in rows]),
+        )
+        return line | {
+            "eval_mse": loss,
+            "eval_pearson": correlation(found, labels),
+            "eval_spearman": correlation(ranks(found), ranks(labels)),
+        }

@@ -1,0 +1,92 @@
+"""A reward model or a second scorer. It is given text, as its tokenizer may not be the policy's."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import torch
+from jinja2 import TemplateError
+from transformers import PreTrainedTokenizerFast
+
+from trainer.adapters import RewardModel
+from trainer.base import Base, Source
+from trainer.batches import Batch, Tokens, micro_batches
+from trainer.course import Sitting
+from trainer.job import Json, Weights
+
+
+def load_tokenizer(source: Source) -> Any:  # noqa: ANN401
+    """As tokenizer.json has it: AutoTokenizer may rebuild it."""
+    return PreTrainedTokenizerFast.from_pretrained(source.path, revision=source.revision or "main")
+
+
+def prompt_text(prompt: list[Json]) -> str:
+    if len(prompt) == 1 and prompt[0]["role"] == "user":
+        return str(prompt[0]["content"])
+    return "\n".join(f"{message['role']}: {message['content']}" for message in prompt)
+
+
+class Scorer:
+    def __init__(self, sitting: Sitting, role: str, policy_base: Base) -> None:
+        job, options = sitting.job, sitting.options
+        self.facts: Json = job.facts["scorers"][role]
+        self.budget = options.token_budget
+        given, weights = getattr(options, f"{role}_model"), job.weights(role)
+        if (
+            weights
+            and "head.weight" in weights.tensors
+            and not given
+            and self.facts["base"] == job.facts["base"]
+        ):
+            base = policy_base
+        else:
+            source = Source.of(job, self.facts["base"], given, f"--{role}-model")
+            base = Base(source, options, sitting.cluster.device, writes=False)
+        tensors = base.head | (weights.tensors if weights else {})
+        self.model = RewardModel(base, role, Weights(weights.facts if weights else {}, tensors))
+        self.tokenizer = load_tokenizer(base.source)
+
+    def plain(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def encode(self, prompt: list[Json], response: str) -> Tokens:
+        encoding, base = self.facts["encoding"], self.model.base
+        if base.is_encoder:
+            pair = self.tokenizer(prompt_text(prompt), response, return_token_type_ids=True)
+            seconds = sum(pair["token_type_ids"]) if base.model.config.type_vocab_size > 1 else 0
+            return Tokens(torch.tensor(pair["input_ids"]), len(pair["input_ids"]) - seconds)
+        if encoding["template"] is None:
+            frame = self.facts["frame"]
+            ids = frame["before"] + self.plain(prompt_text(prompt)) + self.plain(response) + frame["after"]
+        else:
+            date = datetime.fromisoformat(encoding["date"]).astimezone(UTC)
+            variables = (
+                self.facts["specialTokens"] | encoding["templateVars"] | {"strftime_now": date.strftime}
+            )
+            chat = [*prompt, {"role": "assistant", "content": response}]
+            text = self.tokenizer.apply_chat_template(
+                chat, chat_template=encoding["template"], tokenize=False, **variables
+            )
+            ids = self.plain(text.strip())
+        return Tokens(torch.tensor(ids), len(ids))
+
+    @torch.no_grad()
+    def score(self, responses: list[tuple[int, str]]) -> list[float | None]:
+        """Each response comes with its row's index. One that is too long, or not finite, has no score."""
+        encoded: list[tuple[int, Tokens]] = []
+        for at, (row, response) in enumerate(responses):
+            try:
+                prompt = self.facts["prompts"][row]
+                if (
+                    prompt
+                    and len((tokens := self.encode(prompt, response)).ids)
+                    <= self.facts["encoding"]["maxLength"]
+                ):
+                    encoded.append((at, tokens))
+            except TemplateError:
+                continue
+        scores: list[float | None] = [None] * len(responses)
+        for group in micro_batches(encoded, self.budget, lambda item: [item[1]]):
+            found = self.model(Batch([tokens for _, tokens in group], self.model.base.device))
+            for (at, _), score in zip(group, found, strict=True):
+                scores[at] = score.item() if score.isfinite() else None
+        return scores

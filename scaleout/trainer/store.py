@@ -1,0 +1,112 @@
+"""The output folder: a Merit run with its checkpoints, and a PEFT adapter. Only rank 0 touches it."""
+
+import json
+import math
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors.torch import load, save
+
+from trainer.job import Job, Json, Tensors
+from trainer.options import JobError
+from trainer.sealed import SEAL, Damaged, read_sealed, remove_sealed, write_sealed, write_whole
+
+CHECKPOINT_VERSION = 1
+KEPT = 2
+RUN = "merit-run"
+
+
+@dataclass
+class Checkpoint:
+    # state.json, state.safetensors and metrics.jsonl.
+    facts: Json
+    tensors: Tensors
+    lines: list[Json]
+
+    def part(self, prefix: str) -> Tensors:
+        return {
+            key.removeprefix(prefix): value for key, value in self.tensors.items() if key.startswith(prefix)
+        }
+
+
+def json_lines(lines: list[Json]) -> bytes:
+    """JSON has no NaN."""
+    finite = [
+        {key: value if math.isfinite(value or 0) else None for key, value in line.items()} for line in lines
+    ]
+    return "".join(json.dumps(line) + "\n" for line in finite).encode()
+
+
+class Store:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self.job, self.folder = job, folder
+        self.checkpoints = folder / RUN / "checkpoints"
+
+    def open(self) -> Checkpoint | None:
+        """Brings the job's run here, unless it is here already, and gives its last sound checkpoint."""
+        record = self.folder / RUN / "run.json"
+        if not record.exists():
+            if (self.folder / "adapter_config.json").exists():
+                raise JobError(f"{self.folder} already holds an adapter. Choose another --out.")
+            source = self.job.folder / RUN
+            shutil.copytree(
+                source, record.parent, ignore=shutil.ignore_patterns("run.json"), dirs_exist_ok=True
+            )
+            write_whole(record, (source / "run.json").read_bytes())
+        elif json.loads(record.read_bytes()).get("id") != self.job.record["id"]:
+            raise JobError(f"{self.folder} holds another run. Choose another --out.")
+        for folder in self.newest_first():
+            try:
+                files = read_sealed(folder)
+            except Damaged as error:
+                print(f"{error} Going on from before it.", file=sys.stderr)
+                continue
+            facts = json.loads(files["state.json"])
+            if facts["version"] > CHECKPOINT_VERSION:
+                raise JobError(f"{folder} was written by a newer Merit. Export the job again with that one.")
+            lines = [json.loads(line) for line in files["metrics.jsonl"].splitlines()]
+            return Checkpoint(facts, load(files["state.safetensors"]), lines)
+        return None
+
+    def newest_first(self) -> list[Path]:
+        sealed = [seal.parent for seal in self.checkpoints.glob(f"*/{SEAL}") if seal.parent.name.isdecimal()]
+        return sorted(sealed, key=lambda folder: -int(folder.name))
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        """Older checkpoints go only once this one is whole. The last two and the best stay."""
+        serial = max((int(folder.name) for folder in self.newest_first()), default=0) + 1
+        files = {
+            "state.safetensors": save(checkpoint.tensors),
+            "metrics.jsonl": json_lines(checkpoint.lines),
+            "state.json": json.dumps({"version": CHECKPOINT_VERSION, **checkpoint.facts}, indent=2).encode(),
+        }
+        write_sealed(self.checkpoints / f"{serial:06}", files)
+        scores: dict[Path, float | None] = {}
+        for folder in self.newest_first():
+            try:
+                scores[folder] = json.loads(read_sealed(folder)["state.json"]).get("score")
+            except Damaged:
+                remove_sealed(folder)
+        scored = {folder: score for folder, score in reversed(scores.items()) if score is not None}
+        best = max(scored, key=scored.__getitem__, default=None)
+        for folder in list(scores)[KEPT:]:
+            if folder != best:
+                remove_sealed(folder)
+
+    def write_curves(self, lines: list[Json]) -> None:
+        write_whole(self.folder / "metrics.jsonl", json_lines(lines))
+
+    def append(self, line: Json) -> None:
+        with (self.folder / "metrics.jsonl").open("ab") as file:
+            file.write(json_lines([line]))
+
+    def write_adapter(self, tensors: Tensors) -> None:
+        shell = (
+            "adapter-with-pooler/" if any(".pooler.dense.weight" in key for key in tensors) else "adapter/"
+        )
+        write_whole(self.folder / "adapter_model.safetensors", save(tensors, {"format": "pt"}))
+        for name, content in self.job.files.items():
+            if name.startswith(shell) or (name.startswith("base/") and "folder" in self.job.facts["base"]):
+                write_whole(self.folder / name.removeprefix(shell), content)

@@ -1,0 +1,163 @@
+// A run as a folder that torchrun carries on: the trainer of scaleout/, a copy of the run, and in job/ all that
+// the trainer could not work out without Merit. It needs no GPU and no weights.
+import { MeritError } from "../core/errors.ts";
+import { mapStore, type ReadableFile } from "../core/file-store.ts";
+import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../data/pacer.ts";
+import { ADAPTER_WEIGHTS, CARRIED_BASE } from "../hub/adapter-format.ts";
+import { writeAdapter } from "../hub/adapter-writer.ts";
+import { jsonBytes } from "../hub/json-file.ts";
+import type { ModelFiles } from "../hub/model-files.ts";
+import { writeSafetensors } from "../hub/safetensors.ts";
+import { createTextEncoder, plainFrame, promptFitter } from "../hub/text-encoder.ts";
+import type { Adapter } from "../hub/types.ts";
+import { identityPooler, initialAdapter, initialValueModel } from "../train/initial-adapter.ts";
+import { isRolloutObjective, OBJECTIVES } from "../train/objectives/index.ts";
+import type { PreparedRun } from "../train/prepare.ts";
+import { validationSampling } from "../train/schedule.ts";
+import { loraFactsOf, tensorsOf } from "./adapter-tensors.ts";
+import type { ExportFiles } from "./export-files.ts";
+import { rowTensors } from "./export-job-rows.ts";
+import type { ScorerInput, ScorerRole } from "./inputs.ts";
+import { copyRun } from "./run-file.ts";
+import { writeSealed } from "./sealed-folder.ts";
+import type { StoredRun } from "./stored-run.ts";
+
+export const JOB_VERSION = 1;
+
+const TRAINER = import.meta.glob<string>("../../scaleout/**/*.{py,txt,md}", {
+  query: "?raw",
+  import: "default",
+  eager: true,
+});
+
+export interface JobRequest extends Partial<Record<ScorerRole, ScorerInput>> {
+  run: StoredRun;
+  model: ModelFiles;
+  prepared: PreparedRun;
+}
+
+type Files = Map<string, Uint8Array>;
+
+/** A base that is on no hub travels in the job. */
+function baseFacts(files: Files, folder: string, { source, quantize, carriedFiles }: ModelFiles): object {
+  for (const [name, bytes] of carriedFiles ?? []) files.set(`${folder}/${name}`, bytes);
+  return {
+    name: source.name,
+    revision: source.revision,
+    quantize,
+    ...(carriedFiles && { folder: `job/${folder}` }),
+  };
+}
+
+/** How a scorer reads a response. Its prompts come shortened, as Merit would. */
+async function readingFacts(
+  model: ModelFiles,
+  adapter: Adapter | undefined,
+  prepared: PreparedRun,
+  job: JobOptions,
+): Promise<object> {
+  const { encoding } = createTextEncoder(model, adapter?.encoding);
+  const fit = promptFitter(model, encoding);
+  const rows = prepared.train.concat(prepared.validation);
+  return {
+    encoding,
+    specialTokens: model.tokenizer.specialTokens,
+    frame: encoding.template === null && model.config.family !== "bert" ? plainFrame(model) : undefined,
+    prompts: await new Pacer(job).map(
+      "Shortening prompts",
+      rows,
+      ({ example }) => fit(example.prompt) ?? null,
+    ),
+  };
+}
+
+/** What a validation is compared with, and the labels' units. Neither depends on the model. */
+function labelFacts({ settings, train, validation }: PreparedRun): object {
+  const objective = OBJECTIVES[settings.objective];
+  if (isRolloutObjective(objective)) return { validationSampling: validationSampling(validation.length) };
+  const scores = validation.flatMap((row) => row.sequences.map(() => 0));
+  const evaluation = validation.length > 0 ? objective.evaluate(scores, { validation, train, settings }) : {};
+  const baselines = Object.entries(evaluation).filter(([name]) => name.startsWith("eval_baseline"));
+  return { baselines: Object.fromEntries(baselines), units: objective.unitsOf?.(train) };
+}
+
+/** PEFT's files but for the weights. Only the trainer learns whether an encoder has a pooler, so it gets both. */
+function* adapterShells(
+  start: Adapter,
+  model: ModelFiles,
+  isReward: boolean,
+): Generator<[string, Uint8Array]> {
+  const { hidden, family } = model.config;
+  const adapter = { ...start, head: isReward ? { weight: new Float32Array(hidden) } : undefined };
+  const shells = {
+    adapter,
+    ...(family === "bert" && { "adapter-with-pooler": { ...adapter, pooler: identityPooler(hidden) } }),
+  };
+  for (const [folder, shell] of Object.entries(shells))
+    for (const [name, bytes] of writeAdapter(shell, model))
+      if (name !== ADAPTER_WEIGHTS && !name.startsWith(`${CARRIED_BASE}/`))
+        yield [`${folder}/${name}`, bytes];
+}
+
+async function jobFiles(
+  { run, model, prepared, reward, judge }: JobRequest,
+  job: JobOptions,
+): Promise<Files> {
+  const start = initialAdapter(prepared);
+  const isReward = OBJECTIVES[prepared.settings.objective].trains === "reward";
+  const files: Files = new Map([
+    ["rows.safetensors", rowTensors(prepared)],
+    ...adapterShells(start, model, isReward),
+  ]);
+  const adapters: Record<string, object> = {};
+  const given = { start, value: initialValueModel(prepared), reward: reward?.adapter, judge: judge?.adapter };
+  for (const [role, adapter] of Object.entries(given)) {
+    if (!adapter) continue;
+    adapters[role] = loraFactsOf(adapter);
+    files.set(`${role}.safetensors`, writeSafetensors(tensorsOf(adapter)));
+  }
+  const scorers: Record<string, object> = {};
+  for (const [role, scorer] of Object.entries({ reward, judge })) {
+    if (!scorer?.model) continue;
+    const base = baseFacts(
+      files,
+      scorer.model.source.name === model.source.name ? CARRIED_BASE : `${role}-base`,
+      scorer.model,
+    );
+    scorers[role] = {
+      name: scorer.name,
+      base,
+      ...(await readingFacts(scorer.model, scorer.adapter, prepared, job)),
+    };
+  }
+  const facts = {
+    version: JOB_VERSION,
+    record: run.record,
+    base: baseFacts(files, CARRIED_BASE, model),
+    adapters,
+    scorers,
+    stopTokens: [...(prepared.rollout?.stopTokens ?? [])],
+    ...labelFacts(prepared),
+  };
+  return files.set("job.json", jsonBytes(facts));
+}
+
+/** A second scorer that only Merit can run is left out. */
+export async function exportJob(request: JobRequest, job: JobOptions = {}): Promise<ExportFiles> {
+  const { run, reward } = request;
+  if (run.record.reward && !reward?.model) {
+    throw new MeritError(
+      `This run's reward, ${run.record.reward.name}, runs only in Merit. A cluster job needs a trained reward model.`,
+    );
+  }
+  const stored = new Map<string, ReadableFile>();
+  const store = mapStore(stored);
+  await copyRun(run, store);
+  await writeSealed(store, "job", await jobFiles(request, job));
+  const files: ExportFiles = new Map();
+  for (const [path, text] of Object.entries(TRAINER))
+    files.set(path.replace(/^.*?scaleout\//, ""), new TextEncoder().encode(text));
+  for (const [path, file] of stored) files.set(path, await file.read(0, file.size));
+  return files;
+}
