@@ -1,12 +1,13 @@
 import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
+import { offline } from "./scripts/vite/offline.ts";
 import { onnxRecovery } from "./scripts/vite/onnx-recovery.ts";
 import { transformersWeb } from "./scripts/vite/transformers-web.ts";
 
 export default defineConfig({
   // Relative, so that the site works from any sub-path.
   base: "./",
-  plugins: [react(), transformersWeb(), onnxRecovery()],
+  plugins: [react(), transformersWeb(), onnxRecovery(), offline()],
   worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery()] },
   optimizeDeps: { exclude: ["@huggingface/transformers"] },
   build: { outDir: "dist/site", target: "es2023", license: { fileName: "licenses.md" } },

@@ -1,5 +1,6 @@
 """This process among the others."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -72,8 +73,8 @@ def join_cluster() -> Iterator[Cluster]:
     is_own = not dist.is_initialized()
     if is_own:
         dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield Cluster(dist.get_rank(), dist.get_world_size(), device)
-    finally:
-        if is_own:
-            dist.destroy_process_group()
+    yield Cluster(dist.get_rank(), dist.get_world_size(), device)
+    # DDP must let go of the group first. As the last owner, it can deadlock with gloo's threads.
+    gc.collect()
+    if is_own:
+        dist.destroy_process_group()

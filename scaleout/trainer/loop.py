@@ -9,7 +9,7 @@ import torch
 import transformers
 from safetensors.torch import save
 
-from trainer.cluster import join_cluster
+from trainer.cluster import Cluster, join_cluster
 from trainer.course import Course, Sitting
 from trainer.job import Job, Json
 from trainer.options import JobError, Options
@@ -156,30 +156,30 @@ def follow(trainer: Trainer, options: Options, store: Store, reports: Reports) -
     cluster.from_first(save_checkpoint)
 
 
+def sit(job: Job, options: Options, cluster: Cluster) -> None:
+    store, reports = Store(job, options.out), Reports()
+    resume = cluster.from_first(store.open)
+    earlier = resume.lines if resume else []
+    try:
+        cluster.from_first(lambda: store.write_curves(earlier))
+        cluster.from_first(lambda: reports.open(job, options, earlier))
+        trainer = Trainer(Sitting(job, options, cluster, resume))
+        cluster.say(f"{cluster.describe()}: going on after step {trainer.step} of {trainer.total}.")
+        follow(trainer, options, store, reports)
+    except torch.OutOfMemoryError as error:
+        advice = "Lower --token-budget, or add --recompute or --dtype bfloat16, and run it again."
+        raise JobError(f"The GPU ran out of memory. {advice}") from error
+    finally:
+        reports.close()
+    model, scale = trainer.course.learner.models["trained"], trainer.course.label_scale
+    cluster.from_first(lambda: store.write_adapter(peft_tensors(model, scale)))
+    trainer.check_ranks_agree()
+    cluster.say(f"Saved the run and its adapter in {options.out}, at step {trainer.step} of {trainer.total}.")
+
+
 def train(options: Options) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    job, reports = Job(options.job), Reports()
-    store = Store(job, options.out)
+    job = Job(options.job)
     with join_cluster() as cluster:
-        resume = cluster.from_first(store.open)
-        earlier = resume.lines if resume else []
-        try:
-            cluster.from_first(lambda: store.write_curves(earlier))
-            cluster.from_first(lambda: reports.open(job, options, earlier))
-            trainer = Trainer(Sitting(job, options, cluster, resume))
-            cluster.say(f"{cluster.describe()}: going on after step {trainer.step} of {trainer.total}.")
-            follow(trainer, options, store, reports)
-        except torch.OutOfMemoryError as error:
-            advice = "Lower --token-budget, or add --recompute or --dtype bfloat16, and run it again."
-            raise JobError(f"The GPU ran out of memory. {advice}") from error
-        finally:
-            reports.close()
-        course = trainer.course
-        cluster.from_first(
-            lambda: store.write_adapter(peft_tensors(course.learner.models["trained"], course.label_scale))
-        )
-        trainer.check_ranks_agree()
-        cluster.say(
-            f"Saved the run and its adapter in {options.out}, after step {trainer.step} of {trainer.total}."
-        )
+        sit(job, options, cluster)

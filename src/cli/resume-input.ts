@@ -7,10 +7,11 @@ import type { ModelFiles } from "../hub/model-files.ts";
 import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
 import type { RunRecord } from "../runs/record.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
+import { SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 import { readTemplate } from "./model-input.ts";
 import { openRecordedBase, openRunModel } from "./run-input.ts";
-import { readScorer, SAMPLE } from "./scorer-input.ts";
+import { readScorer } from "./scorer-input.ts";
 import { flagOf, settingsOf } from "./setting-flags.ts";
 import { say } from "./terminal.ts";
 import { ASKED_NOTE, type TrainFlags } from "./train-input.ts";
@@ -80,7 +81,7 @@ async function storedScorer(
       model: await openRecordedBase({ base, carried }, { flag: `--${role}-model`, moved }, job),
     };
   }
-  const scorer = name === SAMPLE ? { name } : await readScorer(role, flags, job);
+  const scorer = name === SAMPLE_REWARD_ID ? { name } : await readScorer(role, flags, job);
   if (scorer) return scorer;
   if (role === "reward")
     throw new MeritError(

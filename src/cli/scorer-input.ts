@@ -8,7 +8,7 @@ import { createTextEncoder } from "../hub/text-encoder.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { Scorer } from "../model/scorer.ts";
 import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
-import { SAMPLE_REWARD } from "../sample/sample-reward.ts";
+import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import type { Bases } from "./bases.ts";
 import { type ModelFlags, openModelAndAdapter } from "./model-input.ts";
 
@@ -18,9 +18,6 @@ export interface ScorerFlags extends Pick<ModelFlags, "quantize"> {
   judge?: string;
   judgeModel?: string;
 }
-
-/** The sample's rule, which needs no model. */
-export const SAMPLE = "sample";
 
 export function rewardOptions(): Option[] {
   return [
@@ -44,7 +41,7 @@ export async function readScorer(
   const [adapter, model] = [flags[role], flags[`${role}Model`]];
   const name = adapter ?? model;
   if (name === undefined) return undefined;
-  if (adapter === SAMPLE && !existsSync(SAMPLE)) return { name };
+  if (adapter === SAMPLE_REWARD_ID && !existsSync(adapter)) return { name };
   try {
     return { name, ...(await openModelAndAdapter({ adapter, model, quantize: flags.quantize }, job)) };
   } catch (error) {

@@ -7,3 +7,6 @@ export const SAMPLE_REWARD: Reward = {
   score: async (exchanges) =>
     exchanges.map(({ prompt, response }) => ({ score: trueReward(prompt, response) })),
 };
+
+/** How flags, choices and stored runs name it. */
+export const SAMPLE_REWARD_ID = "sample";

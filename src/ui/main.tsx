@@ -8,6 +8,7 @@ import "./styles/charts.css";
 import "./styles/frame.css";
 import "./styles/panels.css";
 import "./styles/inspect.css";
+import "./styles/runs.css";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { App } from "./frame/App.tsx";
@@ -16,6 +17,9 @@ import { startTheme } from "./theme.ts";
 
 startTheme();
 startStudio();
+// It keeps the site for use offline. Where it is refused, the site works as before.
+if (import.meta.env.PROD && "serviceWorker" in navigator)
+  navigator.serviceWorker.register("offline.js").catch(() => undefined);
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
     <App />

@@ -24,6 +24,10 @@ export function formatPercent(share: number | null | undefined): string {
   return share == null || !Number.isFinite(share) ? NO_VALUE : `${(100 * share).toFixed(1)}%`;
 }
 
+export function percentTick(share: number): string {
+  return `${formatShort(100 * share)}%`;
+}
+
 /** With its sign, and to three significant digits unless `decimals` are given. */
 export function formatSigned(value: number, decimals?: number): string {
   const size = decimals === undefined ? formatNumber(Math.abs(value)) : Math.abs(value).toFixed(decimals);

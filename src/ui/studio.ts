@@ -7,6 +7,7 @@ import { type Lane, studio, type StudioState } from "../worker/state.ts";
 import { recall, remember } from "./web-storage.ts";
 
 const TOKEN_KEY = "merit.token";
+const TOKEN_HUB_KEY = "merit.token-hub";
 
 const thread = new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
 
@@ -19,13 +20,14 @@ export function useBusy(...lanes: Lane[]): boolean {
   return useStudio(({ jobs }) => lanes.some((lane) => jobs[lane]));
 }
 
-/** The Hub token lasts as long as the tab, and is never written to the workspace. */
-export function hubToken(): string {
-  return recall("sessionStorage", TOKEN_KEY);
+/** The token lasts as long as the tab, is never written to the workspace, and is for one Hub's address only. */
+export function hubToken(endpoint = ""): string {
+  return recall("sessionStorage", TOKEN_HUB_KEY) === endpoint ? recall("sessionStorage", TOKEN_KEY) : "";
 }
 
-export function rememberHubToken(token: string): void {
+export function rememberHubToken(token: string, endpoint = ""): void {
   remember("sessionStorage", TOKEN_KEY, token);
+  remember("sessionStorage", TOKEN_HUB_KEY, endpoint);
 }
 
 export function startStudio(): void {
@@ -37,5 +39,6 @@ export function startStudio(): void {
     if (useStudio.getState().jobs.train) event.preventDefault();
   });
   void worker.watch(proxy((changes) => useStudio.setState(changes)));
-  void worker.start(new URL(".", location.href).href, hubToken());
+  const tokenHub = recall("sessionStorage", TOKEN_HUB_KEY);
+  void worker.start(new URL(".", location.href).href, hubToken(tokenHub), tokenHub);
 }

@@ -1,39 +1,33 @@
-// The studio's adapters: keeping one just trained, importing, exporting, naming and removing them.
+// The studio's adapters: keeping one just trained, importing, exporting and opening them.
 import { zipSync } from "fflate";
 import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { readAdapter, readAdapterBase } from "../hub/adapter-reader.ts";
 import { isHubId } from "../hub/sources.ts";
 import { type Adapter, STARTER } from "../hub/types.ts";
-import type { EvalMetrics, StepMetrics } from "../train/metrics.ts";
-import { curvesOf } from "./curves.ts";
+import { parseCurves } from "../runs/curves.ts";
+import { METRICS_FILE } from "../runs/layout.ts";
+import type { MetricsLine } from "../train/metrics.ts";
 import { baseName, type Folder, type NamedBlob } from "./dropped-files.ts";
-import { type Job, runJob, setFault } from "./jobs.ts";
+import { runJob, setFault } from "./jobs.ts";
 import { adoptModel, choiceOfName, openChoice, refuseDuringRun, sourceOfFolder } from "./model-jobs.ts";
+import { bringForward, heldUnder, publishRuns, unusedName } from "./run-list.ts";
+import type { Trains } from "./run-state.ts";
 import { SEEN_PROMPTS_FILE } from "./seen-prompts.ts";
 import {
   choose,
   type HeldAdapter,
+  heldAs,
   type OpenModel,
   type RewardModel,
   session,
   warnOfStorage,
 } from "./session.ts";
-import { publishInputs, type RunState, studio } from "./state.ts";
+import { studio } from "./state.ts";
 import type { AdapterFacts, ModelChoice, RunFacts, WorkspaceRecord } from "./workspace-format.ts";
 
-export const METRICS_FILE = "metrics.jsonl";
 /** A Trainer's checkpoint also holds pickles of the optimiser's state, which are large and of no use here. */
 const ADAPTER_FILE = /\.(jsonl?|safetensors|md|jinja)$/;
-
-export type MetricsLine = StepMetrics | EvalMetrics;
-
-export function chartsOf(lines: MetricsLine[]): Pick<RunState, "curves" | "evals"> {
-  return {
-    curves: curvesOf(lines.filter((line) => "loss" in line)),
-    evals: lines.filter((line) => "eval_loss" in line),
-  };
-}
 
 function countParameters({ lora, head, pooler }: Adapter): number {
   const tensors = [...lora.values()].flatMap(({ a, b }) => [a, b]);
@@ -42,117 +36,69 @@ function countParameters({ lora, head, pooler }: Adapter): number {
 }
 
 function heldAdapter(id: string): HeldAdapter {
-  const held = session.adapters.find(({ facts }) => facts.id === id);
+  const held = heldUnder(id).adapter;
   if (!held) throw new MeritError("That adapter has been removed. Choose another.");
   return held;
 }
 
-function unusedName(wanted: string, ownId?: string): string {
-  const taken = new Set(session.adapters.flatMap(({ facts }) => (facts.id === ownId ? [] : facts.name)));
-  let name = wanted;
-  for (let suffix = 2; taken.has(name); suffix++) name = `${wanted}-${suffix}`;
-  return name;
+async function linesIn(files: NamedBlob[]): Promise<MetricsLine[]> {
+  const file = files.find(({ name }) => name === METRICS_FILE);
+  return file ? parseCurves(new Uint8Array(await file.blob.arrayBuffer())) : [];
 }
 
-function publishAdapters(shownId: string | undefined): void {
-  const adapters = session.adapters.map(({ facts }) => facts);
-  publishInputs({ adapters, adapter: adapters.find(({ id }) => id === shownId) ?? adapters.at(-1) });
-}
-
-async function saveAdapters(shownAdapter = studio.getState().adapter?.id): Promise<void> {
+export async function saveAdapters(): Promise<void> {
   const adapters = session.adapters.flatMap(({ kept, base, facts }) =>
     kept ? { files: kept, base, facts } : [],
   );
-  await session.workspace.update({ adapters, shownAdapter });
-  publishAdapters(shownAdapter);
+  await session.workspace.update({ adapters });
 }
 
-/** Saves the adapter before showing it, so that whatever the page calls finished outlives a reload. */
+/**
+ * Saves the adapter before showing it, so that whatever the page calls finished outlives a reload. One that comes
+ * of a run takes the place of that run's earlier one.
+ */
 export async function keepAdapter(
   { name, files }: Folder,
-  model: OpenModel,
-  adapter: Adapter,
-  run?: RunFacts,
-): Promise<void> {
+  opened: Required<RewardModel>,
+  of?: { id: string; run: RunFacts; isImported?: boolean },
+): Promise<Trains> {
+  const { model, adapter } = opened;
+  const id = of?.id ?? crypto.randomUUID();
   const facts: AdapterFacts = {
-    id: crypto.randomUUID(),
+    id,
     created: new Date().toISOString(),
-    name: unusedName(name),
+    name: unusedName(name, id),
     base: model.choice.name,
     rank: adapter.rank,
     parameters: countParameters(adapter),
-    hasHead: adapter.head !== undefined || Boolean(model.hasHead),
-    onlyCopy: run !== undefined,
-    run,
+    hasHead: adapter.head !== undefined || (Boolean(model.hasHead) && !of),
+    onlyCopy: of !== undefined && !of.isImported,
+    run: of?.run,
   };
   const copy = await session.workspace.keep(files);
   if (!copy.kept && !studio.getState().storageWarning) warnOfStorage(`${facts.name} will be lost on reload.`);
-  session.adapters.push({ facts, ...copy, base: model.choice, opened: { model, adapter } });
-  await saveAdapters(facts.id);
-  await choose(facts.hasHead ? { reward: facts.id } : { policyAdapter: facts.id });
-}
-
-/** The curves of the adapter that the Train panel shows. */
-async function showItsRun(): Promise<void> {
-  const { adapter } = studio.getState();
-  if (!adapter?.run) return studio.setState({ run: undefined });
-  const text =
-    (await heldAdapter(adapter.id)
-      .files.find(({ name }) => name === METRICS_FILE)
-      ?.blob.text()) ?? "";
-  const lines = text.split("\n").flatMap((line) => (line ? (JSON.parse(line) as MetricsLine) : []));
-  studio.setState({ run: { ...adapter.run, ...chartsOf(lines) } });
-}
-
-function listJob(label: string, failure: string, work: () => Promise<void>): Promise<void> {
-  return runJob({ lane: "adapter", label, failure }, async () => {
-    refuseDuringRun();
-    await work();
-    await showItsRun();
-  });
+  const held = { facts, ...copy, base: model.choice, opened, lines: of ? await linesIn(files) : [] };
+  session.adapters = [...session.adapters.filter((each) => each.facts.id !== id), held];
+  await saveAdapters();
+  const trains = await bringForward(id);
+  await choose(facts.hasHead ? { reward: id } : { policyAdapter: id });
+  return trains;
 }
 
 /** One whose files are gone costs none of the others. */
-export function restoreAdapters({ adapters, shownAdapter }: WorkspaceRecord): Promise<void> {
-  return listJob("Restoring the adapters", "Could not restore the adapters", async () => {
-    for (const { files: kept, base, facts } of adapters) {
-      try {
-        session.adapters.push({ facts, files: await session.workspace.read(kept), kept, base });
-      } catch (error) {
-        setFault("adapter", { title: `Could not restore ${facts.name}`, message: messageOf(error) });
-      }
+export async function restoreAdapters({ adapters }: WorkspaceRecord): Promise<void> {
+  for (const { files: kept, base, facts } of adapters) {
+    try {
+      const files = await session.workspace.read(kept);
+      session.adapters.push({ facts, files, kept, base, lines: facts.run ? await linesIn(files) : [] });
+    } catch (error) {
+      setFault("adapter", { title: `Could not restore ${facts.name}`, message: messageOf(error) });
     }
-    publishAdapters(shownAdapter);
-  });
-}
-
-export function showAdapter(id: string): Promise<void> {
-  return listJob("Opening the adapter", "Could not open the adapter", async () => {
-    await saveAdapters(id);
-    if (heldAdapter(id).facts.hasHead) await choose({ reward: id });
-  });
-}
-
-export function renameAdapter(id: string, text: string): Promise<void> {
-  return listJob("Renaming the adapter", "Could not rename the adapter", async () => {
-    // It names the folder in a download.
-    const name = text.trim().replace(/[/\\]|^\./g, "-");
-    if (name === "") throw new MeritError("An adapter needs a name.");
-    const held = heldAdapter(id);
-    held.facts = { ...held.facts, name: unusedName(name, id) };
-    await saveAdapters();
-  });
-}
-
-export function removeAdapter(id: string): Promise<void> {
-  return listJob("Removing the adapter", "Could not remove the adapter", () => {
-    session.adapters = session.adapters.filter(({ facts }) => facts.id !== id);
-    return saveAdapters();
-  });
+  }
 }
 
 /** The chosen model where it is, or could be, the adapter's base; otherwise the base that the adapter names. */
-async function findBase({ name, revision }: Adapter["base"], job: Job): Promise<OpenModel> {
+export async function findBase({ name, revision }: Adapter["base"], job: JobOptions): Promise<OpenModel> {
   const { model } = session;
   const isFetchable = name === STARTER || isHubId(name);
   if (model) {
@@ -166,11 +112,11 @@ async function findBase({ name, revision }: Adapter["base"], job: Job): Promise<
   if (isFetchable) return openChoice({ ...choiceOfName(name), revision }, job);
   throw new MeritError(
     `${name ? `Its base model, ${name}, is not on the Hub` : "It does not name its base model"}. ` +
-      "Choose the base in the Model panel, then import the adapter again.",
+      "Choose the base in the Model panel, then try again.",
   );
 }
 
-export function importAdapter(folder: Folder): Promise<void> {
+export function importAdapter(folder: Folder): Promise<Trains | undefined> {
   return runJob(
     { lane: "adapter", label: "Importing the adapter", failure: "Could not import the adapter" },
     async (job) => {
@@ -180,18 +126,22 @@ export function importAdapter(folder: Folder): Promise<void> {
       const adapter = await readAdapter(source, model.files.config);
       job.signal.throwIfAborted();
       if (model !== session.model) await adoptModel(model);
-      await keepAdapter(
-        { ...folder, files: folder.files.filter(({ name }) => ADAPTER_FILE.test(name)) },
-        model,
-        adapter,
-      );
-      studio.setState({ run: undefined });
+      const files = folder.files.filter(({ name }) => ADAPTER_FILE.test(name));
+      return keepAdapter({ ...folder, files }, { model: heldAs(model, adapter.base.quantize), adapter });
     },
   );
 }
 
-export async function exportAdapter(): Promise<NamedBlob> {
-  const held = heldAdapter(studio.getState().adapter!.id);
+export async function noteExported(id: string): Promise<void> {
+  const held = heldUnder(id).adapter;
+  if (!held) return;
+  held.facts = { ...held.facts, onlyCopy: false };
+  await saveAdapters();
+  publishRuns();
+}
+
+export async function exportAdapter(id: string): Promise<NamedBlob> {
+  const held = heldAdapter(id);
   const { files, facts } = held;
   const entries = await Promise.all(
     files
@@ -200,8 +150,7 @@ export async function exportAdapter(): Promise<NamedBlob> {
   );
   // Weights do not compress.
   const zip = zipSync({ [facts.name]: Object.fromEntries(entries) }, { level: 0 });
-  held.facts = { ...held.facts, onlyCopy: false };
-  await saveAdapters();
+  await noteExported(id);
   return { name: `${facts.name}.zip`, blob: new Blob([zip], { type: "application/zip" }) };
 }
 
@@ -211,13 +160,17 @@ export function isBase({ origin, name, revision, files }: ModelChoice, base: Mod
   return origin === base.origin && name === base.name && revision === base.revision && isSameCopy;
 }
 
-/** An adapter on its own base, which need not be the chosen model. */
+/** A model that is open already, if one is that base. */
+export async function openBase(base: ModelChoice, job: JobOptions): Promise<OpenModel> {
+  const open = [session.model, ...session.adapters.map(({ opened }) => opened?.model)];
+  return open.find((each) => each && isBase(each.choice, base)) ?? openChoice(base, job);
+}
+
+/** An adapter on its own base, which need not be the chosen model, held as it was in training. */
 export async function openAdapter(id: string, job: JobOptions): Promise<Required<RewardModel>> {
   const held = heldAdapter(id);
   if (held.opened) return held.opened;
-  const open = [session.model, ...session.adapters.map(({ opened }) => opened?.model)];
-  const model =
-    open.find((each) => each && isBase(each.choice, held.base)) ?? (await openChoice(held.base, job));
+  const model = await openBase(held.base, job);
   const adapter = await readAdapter(sourceOfFolder({ name: held.facts.name, ...held }), model.files.config);
-  return (held.opened ??= { model, adapter });
+  return (held.opened ??= { model: heldAs(model, adapter.base.quantize), adapter });
 }

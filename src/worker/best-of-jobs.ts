@@ -1,11 +1,7 @@
 // Best-of-n for one conversation, or for each of many prompts.
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
-import { buildDataset } from "../data/dataset.ts";
-import { detectMapping } from "../data/detect.ts";
 import { examplesFile } from "../data/export-rows.ts";
-import { readTable } from "../data/read-table.ts";
-import { fetchDataFiles } from "../data/remote.ts";
 import { type BestOf, bestOfN, type Selector } from "../sample/best-of.ts";
 import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../sample/bulk.ts";
 import type { BulkRow, Cast, SamplingState } from "./best-of-state.ts";
@@ -15,7 +11,7 @@ import { type Job, runJob, stopJob } from "./jobs.ts";
 import { currentReward } from "./rewards.ts";
 import { openSelector } from "./selectors.ts";
 import { session, splitExamples } from "./session.ts";
-import { nameOfTable } from "./side-files.ts";
+import { nameOfTable, readSample } from "./side-files.ts";
 import { studio } from "./state.ts";
 
 const STREAM_INTERVAL_MS = 80;
@@ -64,11 +60,7 @@ export function sampleBestOf(prompt: Message[], apiKey: string): Promise<void> {
 }
 
 async function samplePrompts(job: Job): Promise<Message[][]> {
-  const table = await readTable(
-    await fetchDataFiles(`${session.siteUrl}samples/prompts.jsonl`, {}, job),
-    job,
-  );
-  return distinctPrompts((await buildDataset(table, detectMapping(table).mapping, job)).examples);
+  return distinctPrompts(await readSample("prompts", job));
 }
 
 /** Goes round the training prompts, as a pick on a held-out one could not be trained on; else the sample's. */

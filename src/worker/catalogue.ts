@@ -18,7 +18,9 @@ function shape(layers: number, hidden: number, intermediate: number, heads: numb
   };
 }
 
-export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "canWrite"> & { config: object })[] = [
+export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized" | "canWrite"> & {
+  config: object;
+})[] = [
   {
     id: STARTER,
     about: "A toy that knows only the samples' haggling world.",
@@ -52,7 +54,7 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "canWrite"
   },
   {
     id: "Qwen/Qwen3-0.6B",
-    about: "Multilingual. The largest here, and the slowest.",
+    about: "Multilingual, and newer.",
     downloadBytes: 1_503_300_328,
     config: {
       ...DECODER,
@@ -60,6 +62,18 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "canWrite"
       vocab_size: 151_936,
       head_dim: 128,
       ...shape(28, 1024, 3072, 16, 8),
+    },
+  },
+  {
+    id: "Qwen/Qwen2.5-7B-Instruct",
+    about: "Sotopia-RL's own model. On a consumer GPU, set Base weights to nf4, under Memory.",
+    downloadBytes: 15.23e9,
+    config: {
+      ...DECODER,
+      model_type: "qwen2",
+      vocab_size: 152_064,
+      tie_word_embeddings: false,
+      ...shape(28, 3584, 18_944, 28, 4),
     },
   },
 ];
@@ -71,6 +85,7 @@ export function listModels(): ListedModel[] {
       ...entry,
       weightBytes: weightBytes(config),
       tooBig: whyTooBig(config) !== undefined,
+      quantized: { weightBytes: weightBytes(config, "nf4"), tooBig: whyTooBig(config, "nf4") !== undefined },
       canWrite: config.family !== "bert",
     };
   });

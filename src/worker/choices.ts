@@ -1,4 +1,4 @@
-// What is chosen in the Inspect and Best-of-n panels, as typed. The page and the worker both read this.
+// What is chosen in the Inspect, Best-of-n and Policy panels, as typed. The page and the worker both read this.
 import {
   parseSampling,
   SAMPLING_NAMES,
@@ -32,7 +32,11 @@ export type Choices = Partial<
     | "serverTimeout"
     | "prompts"
     | "promptLimit"
-    | "usePicks",
+    | "usePicks"
+    | "objective"
+    | "policyData"
+    | "sftStart"
+    | "policyStart",
     string
   >
 >;

@@ -7,8 +7,10 @@ import { closeGpu, currentGpu, onGpu } from "./device.ts";
 import { type Drop, type NamedBlob, sortDrop } from "./dropped-files.ts";
 import { runJob } from "./jobs.ts";
 import { applyPreferencesToModel, chooseFolder, chooseModel, loadTemplate } from "./model-jobs.ts";
+import type { Trains } from "./run-state.ts";
+import { importRun } from "./run-transfers.ts";
 import { session } from "./session.ts";
-import type { SettingTexts } from "./settings-form.ts";
+import { type Form, type SettingTexts, textsIn } from "./settings-form.ts";
 import { publishInputs, studio } from "./state.ts";
 import { train } from "./train-job.ts";
 import type { Preferences } from "./workspace-format.ts";
@@ -18,6 +20,7 @@ const OPENERS: Record<Drop["kind"], (drop: Drop) => Promise<unknown>> = {
   template: ({ files }) => loadTemplate(files[0]),
   model: chooseFolder,
   adapter: importAdapter,
+  run: importRun,
 };
 
 export function sortFiles(files: NamedBlob[]): Promise<Drop | undefined> {
@@ -26,20 +29,27 @@ export function sortFiles(files: NamedBlob[]): Promise<Drop | undefined> {
   );
 }
 
-export async function openDrop(drop: Drop): Promise<void> {
-  await OPENERS[drop.kind](drop);
+/** Of an adapter, says which kind it is. */
+export async function openDrop(drop: Drop): Promise<Trains | undefined> {
+  const result = await OPENERS[drop.kind](drop);
+  return result === "policy" || result === "reward" ? result : undefined;
 }
 
-export async function replaceSettings(settings: SettingTexts): Promise<void> {
+export async function replaceSettings(settings: SettingTexts, form: Form = "reward"): Promise<void> {
+  if (form !== "reward") {
+    const policySettings = { ...studio.getState().policySettings, [form]: settings };
+    publishInputs({ policySettings });
+    return session.workspace.update({ policySettings });
+  }
   const splitChanges = settings.valFraction !== studio.getState().settings.valFraction;
   publishInputs({ settings });
   if (splitChanges && session.data) showData(session.data);
   await session.workspace.update({ settings });
 }
 
-export function changeSettings(changes: SettingTexts): Promise<void> {
-  const entries = Object.entries({ ...studio.getState().settings, ...changes });
-  return replaceSettings(Object.fromEntries(entries.filter(([, text]) => text !== "")));
+export function changeSettings(changes: SettingTexts, form: Form = "reward"): Promise<void> {
+  const entries = Object.entries({ ...textsIn(studio.getState(), form), ...changes });
+  return replaceSettings(Object.fromEntries(entries.filter(([, text]) => text !== "")), form);
 }
 
 export function setContinueFromAdapter(continueFromAdapter: boolean): void {

@@ -3,7 +3,7 @@ import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { type Gpu, openGpu } from "../gpu/gpu.ts";
 import { openCheckpoint } from "../hub/checkpoint.ts";
-import type { Adapter, ModelConfig } from "../hub/types.ts";
+import type { Adapter, ModelConfig, Quantization } from "../hub/types.ts";
 import { tuneKernels, type Tuning } from "../kernels/tuner.ts";
 import { type BaseModel, checkModelFits, loadBaseModel } from "../model/base-model.ts";
 import { weightBytes } from "../model/memory-plan.ts";
@@ -90,8 +90,9 @@ function release(entry: Loaded): void {
   loaded = loaded.filter((each) => each !== entry);
 }
 
-function hasSameWeights(a: OpenModel, b: OpenModel): boolean {
-  if (a.files === b.files) return true;
+export function hasSameWeights(a: OpenModel, b: OpenModel): boolean {
+  if (a.files.quantize !== b.files.quantize) return false;
+  if (a.files.source === b.files.source) return true;
   // Two folders may share a name.
   const isPinned = a.choice.origin !== "folder" || a.choice.files !== undefined;
   const identity = ({ choice: { origin, name, revision, files } }: OpenModel): string =>
@@ -99,19 +100,23 @@ function hasSameWeights(a: OpenModel, b: OpenModel): boolean {
   return isPinned && identity(a) === identity(b);
 }
 
-/** Frees the GPU of everything but this model's base. */
-export function releaseAllBut(model: OpenModel): void {
+/** Frees the GPU of everything but these models' bases. */
+export function releaseAllBut(...models: OpenModel[]): void {
   releaseScorers();
-  loaded.filter((each) => !hasSameWeights(each.model, model)).forEach(release);
+  loaded.filter((each) => !models.some((model) => hasSameWeights(each.model, model))).forEach(release);
+}
+
+export function isLoaded(model: OpenModel): boolean {
+  return loaded.some((each) => hasSameWeights(each.model, model));
 }
 
 async function load(model: OpenModel, gpu: Gpu, job: JobOptions): Promise<BaseModel> {
-  const { config, source } = model.files;
-  checkModelFits(gpu, config);
+  const { config, source, quantize } = model.files;
+  checkModelFits(gpu, config, quantize);
   const checkpoint = await openCheckpoint(source, job);
-  const room = WEIGHTS_SHARE * (gpu.memoryLimit ?? Infinity) - weightBytes(config);
+  const room = WEIGHTS_SHARE * (gpu.memoryLimit ?? Infinity) - weightBytes(config, quantize);
   while (loaded.length >= MOST_BASES || (loaded.length > 0 && gpu.allocatedBytes > room)) release(loaded[0]);
-  const parts = { ...(await tunedGpu(job)), config, checkpoint };
+  const parts = { ...(await tunedGpu(job)), config, checkpoint, quantize };
   try {
     return await loadBaseModel(parts, job);
   } catch (error) {
@@ -146,9 +151,9 @@ export async function scorerOf({ model, adapter }: RewardModel, job: JobOptions)
 }
 
 /** Why the GPU cannot hold such a model. Needs no turn. */
-export function whyTooBig(config: ModelConfig): string | undefined {
+export function whyTooBig(config: ModelConfig, quantize?: Quantization): string | undefined {
   try {
-    if (device) checkModelFits(device.gpu, config);
+    if (device) checkModelFits(device.gpu, config, quantize);
     return undefined;
   } catch (error) {
     if (error instanceof MeritError) return error.message;

@@ -1,8 +1,9 @@
-// Decides what a drop holds: data, a chat template, a model or an adapter.
+// Decides what a drop holds: data, a chat template, a model, an adapter or a run.
 import { unzipSync } from "fflate";
 import { MeritError, messageOf } from "../core/errors.ts";
 import { formatBytes } from "../core/format.ts";
 import { ADAPTER_CONFIG, CARRIED_BASE } from "../hub/adapter-format.ts";
+import { RECORD_FILE, RUN_FILE_EXTENSION } from "../runs/layout.ts";
 
 export interface NamedBlob {
   /** A file's name, or its path inside a folder. */
@@ -16,7 +17,7 @@ export interface Folder {
 }
 
 export interface Drop extends Folder {
-  kind: "data" | "template" | "model" | "adapter";
+  kind: "data" | "template" | "model" | "adapter" | "run";
 }
 
 /** A zip is unpacked in memory. */
@@ -75,6 +76,10 @@ export async function sortDrop(dropped: NamedBlob[]): Promise<Drop> {
   );
   const files = unpacked.flat().filter(({ name }) => !HIDDEN_FILE.test(name));
 
+  const run = files.find(({ name }) => name.endsWith(RUN_FILE_EXTENSION));
+  if (run) return { kind: "run", name: baseName(run.name), files: [run] };
+  if (files.some(({ name }) => `/${name}`.endsWith(`/${RECORD_FILE}`)))
+    return { kind: "run", name: "run", files };
   const adapter = folderWith(ADAPTER_CONFIG, files, "adapter");
   if (adapter) return { kind: "adapter", ...adapter };
   const model = folderWith("config.json", files, "local-model");

@@ -13,6 +13,8 @@ interface JobSpec {
   label: string;
   /** The title of the message if it fails. */
   failure: string;
+  /** The lane that shows the failure, if another panel asked for the job. */
+  faultLane?: Lane;
 }
 
 const PUBLISH_INTERVAL_MS = 150;
@@ -59,7 +61,7 @@ export async function stopJob(lane: Lane): Promise<void> {
 
 /** Stops the lane's current job and takes its place. Gives undefined if the job fails or is stopped. */
 export function runJob<T>(
-  { lane, label, failure }: JobSpec,
+  { lane, label, failure, faultLane = lane }: JobSpec,
   work: (job: Job) => Promise<T>,
 ): Promise<T | undefined> {
   const idle = stopJob(lane);
@@ -73,10 +75,10 @@ export function runJob<T>(
     try {
       await idle;
       signal.throwIfAborted();
-      setFault(lane);
+      setFault(faultLane);
       return await work(job);
     } catch (error) {
-      if (!signal.aborted) setFault(lane, { title: failure, message: messageOf(error) });
+      if (!signal.aborted) setFault(faultLane, { title: failure, message: messageOf(error) });
       return undefined;
     } finally {
       if (latest.get(lane)?.controller === controller) showJob(lane, undefined);

@@ -1,9 +1,11 @@
 // The worker's entry, and the list of everything that the page may ask of it.
 import { expose } from "comlink";
-import { exportAdapter, removeAdapter, renameAdapter, showAdapter } from "./adapter-jobs.ts";
+import { exportAdapter } from "./adapter-jobs.ts";
 import { refreshAudit } from "./audit-job.ts";
+import { runBenchmark } from "./bench-job.ts";
 import * as bestOf from "./best-of-jobs.ts";
 import * as commands from "./commands.ts";
+import * as compare from "./compare-job.ts";
 import {
   addData,
   answerQuestion,
@@ -21,12 +23,15 @@ import { chooseModel, downloadWeights, loadTemplate, removeFromCache, setTemplat
 import { refreshPlan } from "./plan-job.ts";
 import { explain, scorePlayground } from "./playground-jobs.ts";
 import { scoreText } from "./rewards.ts";
+import * as runs from "./run-jobs.ts";
+import { viewRuns } from "./run-list.ts";
+import { exportNewJob, exportRun } from "./run-transfers.ts";
 import { serverModels, setFolder } from "./selectors.ts";
 import { choose, warnOfStorage } from "./session.ts";
 import { answerSideQuestion, loadSideFiles } from "./side-files.ts";
 import { start } from "./start.ts";
 import { studio, type StudioState } from "./state.ts";
-import { pauseRun, resumeRun, train } from "./train-job.ts";
+import * as training from "./train-job.ts";
 
 /** Sends the whole state, and from then on the parts that change. */
 function watch(send: (changes: Partial<StudioState>) => void): void {
@@ -44,8 +49,8 @@ const api = {
   ...{ addData, answerQuestion, loadRemoteData, loadSample, mapColumns, setValidationData },
   ...{ refreshAudit, countRows, pageOfRows, viewRow, exportRows },
   ...{ chooseModel, downloadWeights, removeFromCache, loadTemplate, setTemplate, previewTemplate },
-  ...{ refreshPlan, train, pauseRun, resumeRun, scoreText, heldOutExchange },
-  ...{ exportAdapter, showAdapter, renameAdapter, removeAdapter },
+  ...{ refreshPlan, ...training, ...compare, runBenchmark, scoreText, heldOutExchange },
+  ...{ exportAdapter, ...runs, viewRuns, exportRun, exportNewJob },
   ...{ choose, loadSideFiles, answerSideQuestion, ...labels },
   ...{ ...inspect, scorePlayground, explain },
   ...{ ...bestOf, serverModels, setFolder },

@@ -78,7 +78,7 @@ export function showModel(model: OpenModel): void {
   const { template, templateVars } =
     session.workspace.record.templates.find((each) => each.model === choice.name) ?? {};
   publishInputs({
-    plan: undefined,
+    plans: {},
     model: {
       name: choice.name,
       origin: choice.origin,
@@ -89,7 +89,7 @@ export function showModel(model: OpenModel): void {
       templateVars,
       weightBytes: weightBytes(config),
       isTransient: choice.origin === "folder" && !choice.files,
-      tooBig: whyTooBig(config),
+      tooBig: whyTooBig(config, "nf4"),
       recommended: textsOf(recommendedSettings(config)),
       targets: targetNames(config),
     },
@@ -148,7 +148,7 @@ export function chooseFolder(folder: Folder): Promise<true | undefined> {
     const files = await openModel(sourceOfFolder(folder), job);
     const choice: ModelChoice = { origin: "folder", name };
     const hasHead = await hasOwnHead(files.source, job);
-    if (whyTooBig(files.config)) return adoptModel({ choice, files, hasHead });
+    if (whyTooBig(files.config, "nf4")) return adoptModel({ choice, files, hasHead });
     await openCheckpoint(files.source, job);
     const needed = folder.files.filter((file) => MODEL_FILE.test(file.name));
     if (needed.reduce((sum, { blob }) => sum + blob.size, 0) > MOST_COPIED_BYTES)

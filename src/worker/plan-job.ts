@@ -6,7 +6,7 @@ import { charactersOf } from "./audit-job.ts";
 import { onGpu, tunedGpu } from "./device.ts";
 import { type Job, runJob } from "./jobs.ts";
 import { gatherInputs } from "./run-inputs.ts";
-import { textsOf } from "./settings-form.ts";
+import { type Form, textsOf } from "./settings-form.ts";
 import { type Plan, studio } from "./state.ts";
 
 const MOST_PLANNED_CHARACTERS = 500_000;
@@ -27,12 +27,12 @@ function everyNth(examples: readonly Example[], stride: number): Example[] {
   return examples.filter((_, index) => index % stride === 0 || index === longest);
 }
 
-async function makePlan(revision: number, job: Job): Promise<Plan> {
-  const { inputs } = await gatherInputs(job);
+async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
+  const { inputs } = await gatherInputs(form, job);
   const stride = strideFor(inputs.examples);
   const examples = everyNth(inputs.examples, stride);
   const prepared = await prepareRun(
-    { ...inputs, examples, validation: everyNth(inputs.validation ?? [], stride) },
+    { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
     job,
   );
   const estimate = await onGpu(async () => {
@@ -50,7 +50,11 @@ async function makePlan(revision: number, job: Job): Promise<Plan> {
     ...estimate,
     revision,
     sampled,
-    settings: textsOf({ ...prepared.settings, ...unknown, valFraction: undefined }),
+    settings: textsOf({
+      ...prepared.settings,
+      ...unknown,
+      ...(inputs.validation && { valFraction: undefined }),
+    }),
     steps: Math.round(prepared.totalSteps * stepScale),
     seconds: estimate.seconds * stepScale,
     shortened: Math.round(prepared.shortened * rowScale),
@@ -59,10 +63,12 @@ async function makePlan(revision: number, job: Job): Promise<Plan> {
 }
 
 /** Does nothing if the plan is of the current data, model and settings. */
-export async function refreshPlan(): Promise<void> {
-  const { revision, jobs, plan } = studio.getState();
-  if (plan?.revision === revision || jobs.train) return;
-  await runJob({ lane: "plan", label: "Estimating the run", failure: "This run cannot start" }, async (job) =>
-    studio.setState({ plan: await makePlan(revision, job) }),
-  );
+export async function refreshPlan(form: Form = "reward"): Promise<void> {
+  const { revision, jobs, plans } = studio.getState();
+  if (plans[form]?.revision === revision || jobs.train) return;
+  const lane = form === "reward" ? "plan" : "policyPlan";
+  await runJob({ lane, label: "Estimating the run", failure: "This run cannot start" }, async (job) => {
+    const plan = await makePlan(form, revision, job);
+    studio.setState((state) => ({ plans: { ...state.plans, [form]: plan } }));
+  });
 }

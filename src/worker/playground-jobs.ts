@@ -32,9 +32,14 @@ export function scorePlayground(
     async (job) => {
       const exchanges = responses.map((response) => ({ prompt, response }));
       const other = otherReward(studio.getState(), studio.getState().choices.compare);
-      const scores = await scoreExchanges(await openReward(currentReward(), job), exchanges, "Scoring", job);
+      const scores = await scoreExchanges(
+        await openReward(currentReward(), job, "rescore"),
+        exchanges,
+        "Scoring",
+        job,
+      );
       const compared =
-        other && (await scoreExchanges(await openReward(other, job), exchanges, "Scoring", job));
+        other && (await scoreExchanges(await openReward(other, job, "rescore"), exchanges, "Scoring", job));
       const distribution = studio.getState().inspection?.distribution;
       return scores.map((scored, index) => ({
         scored,

@@ -33,7 +33,11 @@ export function encodingOf({ model, adapter }: RewardModel): Partial<Encoding> {
 }
 
 /** Takes its own turns on the GPU, and loads its weights again if others have taken their place. */
-export async function openReward({ id, name }: RewardEntry, job: JobOptions): Promise<Reward> {
+export async function openReward(
+  { id, name }: RewardEntry,
+  job: JobOptions,
+  method: "score" | "rescore" = "score",
+): Promise<Reward> {
   refuseDuringRun();
   const weights = await weightsOf(id, job);
   const encoder = createTextEncoder(weights.model.files, encodingOf(weights));
@@ -51,7 +55,10 @@ export async function openReward({ id, name }: RewardEntry, job: JobOptions): Pr
         const part = exchanges.slice(results.length, results.length + EXCHANGES_A_TURN);
         const scored = await onGpu(async () => {
           const scorer = await scorerOf(weights, { signal });
-          return rewardModel(name, scorer, encoder).score(part, { signal, onProgress: report });
+          return rewardModel(name, { score: scorer[method].bind(scorer) }, encoder).score(part, {
+            signal,
+            onProgress: report,
+          });
         });
         results.push(...scored);
       }

@@ -1,23 +1,34 @@
-// What a run is given, gathered from the studio's current choices.
+// What a new run is given, gathered from the studio's current choices.
 import { MeritError } from "../core/errors.ts";
+import type { Example } from "../core/example.ts";
+import { formatCount } from "../core/format.ts";
 import { promptKey } from "../data/grouping.ts";
+import { quantizationOf } from "../hub/types.ts";
 import type { RunRequest } from "../train/prepare.ts";
 import { isBase, openAdapter } from "./adapter-jobs.ts";
+import { encodingChosenFor } from "./encoding.ts";
 import type { Job } from "./jobs.ts";
 import { joinablePicks } from "./picks.ts";
+import { POLICY_SAMPLES, policySource, startingPolicy } from "./policy-choices.ts";
 import { promptsSeenBy } from "./seen-prompts.ts";
-import { type OpenModel, session, splitExamples } from "./session.ts";
-import { settingsOf } from "./settings-form.ts";
+import { heldAs, type OpenModel, session, splitExamples } from "./session.ts";
+import { type Form, type PolicyObjective, settingsOf, textsIn } from "./settings-form.ts";
+import { nameOfTable, readSample } from "./side-files.ts";
 import { studio } from "./state.ts";
 
-interface RunInputs {
+export interface GatheredRun {
   model: OpenModel;
   inputs: RunRequest;
+  /** The names of the data and of the starting adapter. */
+  data: string;
+  startName?: string;
   /** The prompts that the starting adapter was trained on. */
   seen: Set<number>;
 }
 
-export async function gatherInputs(job: Job): Promise<RunInputs> {
+type Rows = Pick<RunRequest, "examples" | "validation" | "everyTurn"> & { data: string };
+
+async function rewardRun(job: Job): Promise<GatheredRun> {
   const { model } = session;
   const { settings, continueFromAdapter, adapter, model: chosen, choices, picks } = studio.getState();
   const { train, validation } = splitExamples();
@@ -34,12 +45,17 @@ export async function gatherInputs(job: Job): Promise<RunInputs> {
   }
   const seen = continues ? await promptsSeenBy(adapter.id) : new Set<number>();
   const isUsersOwn = seen.size === 0 || session.data?.validation;
+  const joined = choices.usePicks ? joinablePicks(picks.pairs, { train, validation }) : [];
   return {
     model,
     seen,
+    data:
+      nameOfTable(session.data!.table) +
+      (joined.length > 0 ? `, with ${formatCount(joined.length, "pick")}` : ""),
+    startName: continues ? adapter.name : undefined,
     inputs: {
       model: model.files,
-      examples: choices.usePicks ? [...train, ...joinablePicks(picks.pairs, { train, validation })] : train,
+      examples: joined.length > 0 ? [...train, ...joined] : train,
       validation: isUsersOwn ? validation : validation.filter((row) => !seen.has(promptKey(row))),
       settings: settingsOf(settings),
       template: chosen.template,
@@ -47,4 +63,50 @@ export async function gatherInputs(job: Job): Promise<RunInputs> {
       start: start?.adapter,
     },
   };
+}
+
+async function policyRows(objective: PolicyObjective, job: Job): Promise<Rows> {
+  const source = policySource(studio.getState());
+  if (source === "sample") {
+    const sample = POLICY_SAMPLES[objective];
+    return { examples: await readSample(sample, job), data: `${sample}.jsonl` };
+  }
+  const { table, dataset } = source === "file" ? session.sideFiles.policyData! : session.data!;
+  const { train, validation } = splitExamples();
+  return {
+    ...(source === "file" ? { examples: dataset!.examples } : { examples: train, validation }),
+    everyTurn: dataset!.mapping.kind === "demonstration" && dataset!.mapping.response === undefined,
+    data: nameOfTable(table),
+  };
+}
+
+function asDemonstration(example: Example): Example {
+  return example.kind === "pair"
+    ? { kind: "demonstration", prompt: example.prompt, response: example.chosen }
+    : example;
+}
+
+async function policyRun(objective: PolicyObjective, job: Job): Promise<GatheredRun> {
+  const facts = startingPolicy(studio.getState());
+  const start = facts && (await openAdapter(facts.id, job));
+  const model = start?.model ?? session.model;
+  if (!model) throw new MeritError("A policy needs a chat model.");
+  const { data, examples, validation, everyTurn } = await policyRows(objective, job);
+  const fit = (rows: Example[]): Example[] => (objective === "sft" ? rows.map(asDemonstration) : rows);
+  const { template, templateVars } = start?.adapter.encoding ?? encodingChosenFor(model.choice.name);
+  return {
+    ...{ model, data, startName: facts?.name, seen: new Set() },
+    inputs: {
+      ...{ model: model.files, everyTurn, template, templateVars, start: start?.adapter },
+      examples: fit(examples),
+      validation: validation && fit(validation),
+      settings: { ...settingsOf(textsIn(studio.getState(), objective)), objective },
+    },
+  };
+}
+
+export async function gatherInputs(form: Form, job: Job): Promise<GatheredRun> {
+  const run = await (form === "reward" ? rewardRun(job) : policyRun(form, job));
+  const model = heldAs(run.model, quantizationOf(run.inputs.settings.quantize));
+  return { ...run, model, inputs: { ...run.inputs, model: model.files } };
 }

@@ -1,17 +1,9 @@
 // Which prompts an adapter was trained on. The split moves when the data or its share does, so "held out"
 // has to be checked against this.
-import type { Example } from "../core/example.ts";
-import { promptKey } from "../data/grouping.ts";
-import type { NamedBlob } from "./dropped-files.ts";
 import { session } from "./session.ts";
 
 /** Each prompt's key, as a 64-bit float. Kept with the adapter, and left out of its download. */
 export const SEEN_PROMPTS_FILE = "seen-prompts.bin";
-
-export function seenPromptsFile(examples: readonly Example[], earlier: ReadonlySet<number>): NamedBlob {
-  const keys = new Set([...earlier, ...examples.map(promptKey)]);
-  return { name: SEEN_PROMPTS_FILE, blob: new Blob([Float64Array.from(keys)]) };
-}
 
 /** Empty for an adapter that was trained elsewhere. */
 export async function promptsSeenBy(adapterId: string): Promise<Set<number>> {

@@ -6,7 +6,7 @@ import type { Encoding, ModelSource } from "../hub/types.ts";
 import type { Selector } from "../sample/best-of.ts";
 import { createEnginePolicy } from "../sample/engine-policy.ts";
 import type { Policy } from "../sample/policy.ts";
-import { SAMPLE_REWARD } from "../sample/sample-reward.ts";
+import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import { createServerPolicy, listServerModels, type ServerOptions } from "../sample/server-policy.ts";
 import { serverPromptRenderer } from "../sample/server-prompt.ts";
 import { openAdapter } from "./adapter-jobs.ts";
@@ -98,6 +98,14 @@ async function openEnginePolicy(job: Job): Promise<Policy> {
   const { adapters, choices } = studio.getState();
   const facts = adapters.find(({ id, hasHead }) => id === choices.policyAdapter && !hasHead);
   const weights: RewardModel = facts ? await openAdapter(facts.id, job) : { model: await openChatModel(job) };
+  return enginePolicyOf(weights, facts?.name, job);
+}
+
+export async function enginePolicyOf(
+  weights: RewardModel,
+  name: string | undefined,
+  job: Job,
+): Promise<Policy> {
   const { model, adapter } = weights;
   if (model.files.config.family === "bert") {
     throw new MeritError(
@@ -107,7 +115,7 @@ async function openEnginePolicy(job: Job): Promise<Policy> {
   await onGpu(() => baseOf(model, job));
   const encoding = policyEncoding(weights);
   return {
-    name: facts?.name ?? baseName(model.choice.name),
+    name: name ?? baseName(model.choice.name),
     dispose: () => undefined,
     // The KV cache is freed after each prompt, to leave room for scoring.
     generate: (prompt, sampling, generation = {}) =>
@@ -160,19 +168,22 @@ export function serverModels(apiKey: string): Promise<string[] | undefined> {
   );
 }
 
-async function openJudge(job: Job): Promise<Reward | undefined> {
-  const { judge, judgeLabel } = studio.getState().choices;
-  if (judge === "onnx") {
-    const options = {
-      source: await sourceIn("judgeModel", "an ONNX classifier"),
-      label: judgeLabel || undefined,
-    };
-    return hold("judgeModel", [judgeLabel], async () =>
-      (await import("./onnx/reward.ts")).createOnnxReward(options, job),
-    );
-  }
+export async function openOnnxJudge(job: Job): Promise<Reward> {
+  const { judgeLabel } = studio.getState().choices;
+  const options = {
+    source: await sourceIn("judgeModel", "an ONNX classifier"),
+    label: judgeLabel || undefined,
+  };
+  return hold("judgeModel", [judgeLabel], async () =>
+    (await import("./onnx/reward.ts")).createOnnxReward(options, job),
+  );
+}
+
+export async function openJudge(job: Job): Promise<Reward | undefined> {
+  const { judge } = studio.getState().choices;
+  if (judge === "onnx") return openOnnxJudge(job);
   await release("judgeModel");
-  if (judge === "sample") return SAMPLE_REWARD;
+  if (judge === SAMPLE_REWARD_ID) return SAMPLE_REWARD;
   const other = otherReward(studio.getState(), judge);
   return other && openReward(other, job);
 }

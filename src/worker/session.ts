@@ -2,11 +2,14 @@
 import type { Example } from "../core/example.ts";
 import type { Dataset, Detection, Finding, Length, Split, Table } from "../data/types.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
-import type { Adapter } from "../hub/types.ts";
+import type { Adapter, Quantization } from "../hub/types.ts";
+import type { RunSummary, StoredRun } from "../runs/stored-run.ts";
+import type { MetricsLine } from "../train/metrics.ts";
 import { memoryStore } from "./blob-store.ts";
 import { type Choices, savableChoices } from "./choices.ts";
 import type { NamedBlob } from "./dropped-files.ts";
 import { joinablePicks } from "./picks.ts";
+import type { RunStatus, StepSamples } from "./run-state.ts";
 import { type PicksState, publishInputs, type SideUse, studio } from "./state.ts";
 import { Workspace } from "./workspace.ts";
 import type { AdapterFacts, KeptFiles, ModelChoice } from "./workspace-format.ts";
@@ -34,6 +37,11 @@ export interface OpenModel {
   hasHead?: boolean;
 }
 
+/** The same model, with its weights held in another width. */
+export function heldAs(model: OpenModel, quantize: Quantization | undefined): OpenModel {
+  return model.files.quantize === quantize ? model : { ...model, files: { ...model.files, quantize } };
+}
+
 export interface RewardModel {
   model: OpenModel;
   /** Without one, the model scores with its own head. */
@@ -47,6 +55,23 @@ export interface HeldAdapter {
   base: ModelChoice;
   /** After a reload it is opened only when it is used. */
   opened?: Required<RewardModel>;
+  /** Its curves, if it was trained here. */
+  lines: MetricsLine[];
+}
+
+/** A run in the workspace. Its adapter, once it has one, has the same id. */
+export interface HeldRun {
+  id: string;
+  /** Absent if the run cannot be read. */
+  stored?: StoredRun;
+  summary?: RunSummary;
+  fault?: string;
+  /** It is not in the browser's storage. */
+  isTransient?: boolean;
+  /** While it is under way, and after it has failed. */
+  status?: RunStatus;
+  samples?: StepSamples;
+  setback?: string;
 }
 
 interface Session {
@@ -57,6 +82,7 @@ interface Session {
   data?: LoadedData;
   model?: OpenModel;
   adapters: HeldAdapter[];
+  runs: HeldRun[];
   sideFiles: Partial<Record<SideUse, { table: Table; dataset?: Dataset; isLabelled?: boolean }>>;
   /** The adapter of a run that is paused. */
   paused?: RewardModel;
@@ -70,6 +96,7 @@ export function warnOfStorage(storageWarning?: string): void {
 export const session: Session = {
   siteUrl: "",
   adapters: [],
+  runs: [],
   sideFiles: {},
   workspace: new Workspace(memoryStore(), warnOfStorage),
 };
@@ -87,10 +114,12 @@ export function describePicks(): PicksState {
   return { pairs: picks, joinable: picks.length > 0 ? joinablePicks(picks, splitExamples()).length : 0 };
 }
 
+/** The choices that change what a run is given. */
+const RUN_CHOICES = ["usePicks", "objective", "policyData", "sftStart", "policyStart"];
+
 export async function choose(changes: Choices): Promise<void> {
   const choices = { ...studio.getState().choices, ...changes };
-  // Of all the choices, only this one changes what a run is given.
-  if ("usePicks" in changes) publishInputs({ choices });
+  if (RUN_CHOICES.some((name) => name in changes)) publishInputs({ choices });
   else studio.setState({ choices });
   const given = Object.entries(savableChoices(choices)).filter(([, text]) => text);
   await session.workspace.update({ choices: Object.fromEntries(given) });

@@ -2,7 +2,9 @@
 // value is shown beside its field and never silently replaced. The page and the worker both read this.
 import { z } from "zod";
 import {
+  isUsedBy,
   parseSettings,
+  type POLICY_OBJECTIVES,
   REWARD_OBJECTIVES,
   type SettingInfo,
   settingInfo,
@@ -14,6 +16,22 @@ import {
 
 /** A missing or blank text leaves the setting to its default. */
 export type SettingTexts = Partial<Record<SettingName, string>>;
+
+export type PolicyObjective = (typeof POLICY_OBJECTIVES)[number];
+
+/** Each form keeps its own settings: a rate that suits SFT would wreck GRPO. */
+export type Form = "reward" | PolicyObjective;
+
+interface Forms {
+  settings: SettingTexts;
+  policySettings: Partial<Record<PolicyObjective, SettingTexts>>;
+}
+
+const NO_TEXTS: SettingTexts = {};
+
+export function textsIn({ settings, policySettings }: Forms, form: Form): SettingTexts {
+  return form === "reward" ? settings : (policySettings[form] ?? NO_TEXTS);
+}
 
 export interface SettingField extends SettingInfo {
   name: SettingName;
@@ -38,17 +56,23 @@ function fieldOf(name: SettingName): SettingField {
   return { ...settingInfo.get(schema)!, name, kind, choices, fallback: textOf(schema.parse(undefined)) };
 }
 
+export const ALL_FIELDS: SettingField[] = settingsSchema.keyof().options.map(fieldOf);
+
 /** The Train panel trains reward models. */
-export const SETTING_FIELDS: SettingField[] = settingsSchema
-  .keyof()
-  .options.map(fieldOf)
-  .filter(({ group }) => group !== "policy");
+export const SETTING_FIELDS: SettingField[] = ALL_FIELDS.filter(({ group }) => group !== "policy");
+
+export function fieldsOf(form: Form): SettingField[] {
+  if (form === "reward") return SETTING_FIELDS;
+  return ALL_FIELDS.filter(({ name }) => name !== "objective" && isUsedBy(form, name));
+}
+
+export function hasWrongSetting(state: Forms, form: Form): boolean {
+  return fieldsOf(form).some((field) => faultOf(field, textsIn(state, form)[field.name]));
+}
 
 export function textsOf(settings: SettingsInput): SettingTexts {
   return Object.fromEntries(
-    SETTING_FIELDS.flatMap(({ name }) =>
-      settings[name] === undefined ? [] : [[name, textOf(settings[name])]],
-    ),
+    ALL_FIELDS.flatMap(({ name }) => (settings[name] === undefined ? [] : [[name, textOf(settings[name])]])),
   );
 }
 
@@ -75,12 +99,12 @@ export function faultOf(field: SettingField, text: string | undefined): string |
 /** Throws if any text is wrong. */
 export function settingsOf(texts: SettingTexts): Settings {
   return parseSettings(
-    Object.fromEntries(SETTING_FIELDS.map((field) => [field.name, valueOf(field, texts[field.name])])),
+    Object.fromEntries(ALL_FIELDS.map((field) => [field.name, valueOf(field, texts[field.name])])),
   );
 }
 
 /** For previews, which should go on while one field is wrong: a wrong text counts as blank. */
 export function usableSettingsOf(texts: SettingTexts): Settings {
-  const usable = SETTING_FIELDS.filter((field) => !faultOf(field, texts[field.name]));
+  const usable = ALL_FIELDS.filter((field) => !faultOf(field, texts[field.name]));
   return settingsOf(Object.fromEntries(usable.map(({ name }) => [name, texts[name]])));
 }

@@ -1,16 +1,21 @@
-// Files that are read beside the training data and leave it alone: rows to evaluate, or prompts to sample.
+// Files that are read beside the training data and leave it alone: rows to evaluate, prompts to sample,
+// or a policy's data. Only the last is kept across reloads.
 import { MeritError } from "../core/errors.ts";
+import type { Example } from "../core/example.ts";
 import { placeOf } from "../data/columns.ts";
 import { buildDataset } from "../data/dataset.ts";
 import { detectMapping } from "../data/detect.ts";
 import { readTable } from "../data/read-table.ts";
+import { fetchDataFiles } from "../data/remote.ts";
 import type { Answer, Dataset, Mapping, Table } from "../data/types.ts";
+import type { Sample } from "./data-jobs.ts";
 import { baseName, type NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob } from "./jobs.ts";
 import { choose, session } from "./session.ts";
 import { publishInputs, type SideFileState, type SideUse, studio } from "./state.ts";
+import type { WorkspaceRecord } from "./workspace-format.ts";
 
-const LANES = { rows: "inspect", prompts: "bulk" } as const;
+const LANES = { rows: "inspect", prompts: "bulk", policyData: "policy" } as const;
 
 export function nameOfTable({ files }: Table): string {
   return baseName(files[0].name) + (files.length > 1 ? ` and ${files.length - 1} more` : "");
@@ -52,12 +57,12 @@ async function adopt(use: SideUse, table: Table, job: Job, given?: Answer["given
   session.sideFiles[use] = { table, ...reading };
   const shown: SideFileState = {
     name: nameOfTable(table),
+    kind: reading?.dataset.examples[0].kind,
     examples: reading?.dataset.examples.length ?? 0,
     setAside: reading?.dataset.setAside.length ?? 0,
     question,
   };
   publishInputs({ sideFiles: { ...studio.getState().sideFiles, [use]: shown } });
-  await choose({ [use]: "file" });
 }
 
 function readingJob(use: SideUse, work: (job: Job) => Promise<void>): Promise<void> {
@@ -65,9 +70,39 @@ function readingJob(use: SideUse, work: (job: Job) => Promise<void>): Promise<vo
 }
 
 export function loadSideFiles(use: SideUse, files: NamedBlob[]): Promise<void> {
-  return readingJob(use, async (job) => adopt(use, await readTable(files, job), job));
+  return readingJob(use, async (job) => {
+    await adopt(use, await readTable(files, job), job);
+    await choose({ [use]: "file" });
+    if (use !== "policyData") return;
+    const { kept } = await session.workspace.keep(files, job.signal);
+    await session.workspace.update({ policyData: kept && { files: kept } });
+  });
 }
 
 export function answerSideQuestion(use: SideUse, given: Answer["given"]): Promise<void> {
-  return readingJob(use, (job) => adopt(use, session.sideFiles[use]!.table, job, given));
+  return readingJob(use, async (job) => {
+    await adopt(use, session.sideFiles[use]!.table, job, given);
+    const { policyData } = session.workspace.record;
+    if (use === "policyData" && policyData)
+      await session.workspace.update({ policyData: { ...policyData, given } });
+  });
+}
+
+export function restorePolicyData({
+  files,
+  given,
+}: NonNullable<WorkspaceRecord["policyData"]>): Promise<void> {
+  return readingJob("policyData", async (job) => {
+    const table = await readTable(await session.workspace.read(files), job);
+    await adopt("policyData", table, job, given as Answer["given"] | undefined);
+  });
+}
+
+/** One of the samples, read without becoming the studio's data. */
+export async function readSample(sample: Sample, job: Job): Promise<Example[]> {
+  const table = await readTable(
+    await fetchDataFiles(`${session.siteUrl}samples/${sample}.jsonl`, {}, job),
+    job,
+  );
+  return (await buildDataset(table, detectMapping(table).mapping, job)).examples;
 }

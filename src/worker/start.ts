@@ -5,7 +5,10 @@ import { listModels } from "./catalogue.ts";
 import { restoreData } from "./data-jobs.ts";
 import { currentGpu, onGpu, watchGpuMemory } from "./device.ts";
 import { refreshCache, restoreModel } from "./model-jobs.ts";
+import { publishRuns } from "./run-list.ts";
+import { restoreRuns } from "./run-storage.ts";
 import { describePicks, session, warnOfStorage } from "./session.ts";
+import { restorePolicyData } from "./side-files.ts";
 import { studio } from "./state.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -40,18 +43,24 @@ async function openWorkspace(): Promise<void> {
   await session.workspace.load({ writable });
 }
 
-export async function start(siteUrl: string, token: string): Promise<void> {
-  Object.assign(session, { siteUrl, token: token || undefined });
+/** `tokenHub` is the address that the token was given for. Another tab may have changed the Hub since. */
+export async function start(siteUrl: string, token: string, tokenHub = ""): Promise<void> {
+  session.siteUrl = siteUrl;
   await openWorkspace();
   const { record } = session.workspace;
   const { preferences, settings, choices, corrections, data, validation, model } = record;
-  studio.setState({ preferences, settings, choices, corrections, picks: describePicks() });
+  if (token && tokenHub === (preferences.endpoint ?? "")) session.token = token;
+  const { policySettings = {}, policyData } = record;
+  studio.setState({ preferences, settings, policySettings, choices, corrections, picks: describePicks() });
   // The reason is in the state; the Data panel works without a GPU.
   await onGpu(currentGpu).catch(() => undefined);
   watchGpuMemory();
   if (data) void restoreData(data, validation);
+  if (policyData) void restorePolicyData(policyData);
   if (model) void restoreModel(model);
   await restoreAdapters(record);
+  await restoreRuns();
+  publishRuns();
   await refreshCache();
   studio.setState({ started: true, listed: listModels() });
 }

@@ -15,14 +15,13 @@ import type {
 } from "../data/types.ts";
 import type { CachedModel } from "../hub/model-cache.ts";
 import type { ModelConfig } from "../hub/types.ts";
-import type { EvalMetrics } from "../train/metrics.ts";
 import type { BulkState, SamplingState } from "./best-of-state.ts";
 import type { Choices, ModelSlot } from "./choices.ts";
-import type { Curves } from "./curves.ts";
 import type { Bins } from "./histogram.ts";
 import type { Inspection } from "./inspection.ts";
-import type { SettingTexts } from "./settings-form.ts";
-import type { AdapterFacts, Correction, Preferences, RunFacts, TemplateChoice } from "./workspace-format.ts";
+import type { Comparison, RunEntry, RunState, Trains } from "./run-state.ts";
+import type { Form, PolicyObjective, SettingTexts } from "./settings-form.ts";
+import type { AdapterFacts, Correction, Preferences, TemplateChoice } from "./workspace-format.ts";
 
 /** Each lane runs one job at a time and remembers its last failure. */
 export type Lane =
@@ -31,12 +30,15 @@ export type Lane =
   | "audit"
   | "model"
   | "plan"
+  | "policyPlan"
   | "train"
+  | "policy"
+  | "runs"
   | "adapter"
   | "score"
   | (typeof REWARD_LANES)[number];
 
-/** These use a finished reward model, and give way to a run. */
+/** These use the GPU, most with a finished reward model, and give way to a run. */
 export const REWARD_LANES = [
   "inspect",
   "probes",
@@ -46,6 +48,8 @@ export const REWARD_LANES = [
   "sample",
   "bulk",
   "server",
+  "compare",
+  "bench",
 ] as const;
 
 export interface JobState extends Progress {
@@ -91,10 +95,11 @@ export interface DataState {
 }
 
 /** What a file is for that is read beside the training data. */
-export type SideUse = "rows" | "prompts";
+export type SideUse = "rows" | "prompts" | "policyData";
 
 export interface SideFileState {
   name: string;
+  kind?: Example["kind"];
   examples: number;
   setAside: number;
   question?: Question;
@@ -125,7 +130,7 @@ export interface ModelState extends TemplateChoice {
   weightBytes: number;
   /** A folder that must be chosen again after a reload. */
   isTransient: boolean;
-  /** Why this GPU cannot hold it. */
+  /** Why this GPU cannot hold it, even in 4 bits. */
   tooBig?: string;
   /** What blank settings mean for this model. */
   recommended: SettingTexts;
@@ -140,6 +145,8 @@ export interface ListedModel {
   recommendedOn?: "hardware" | "software";
   weightBytes: number;
   tooBig: boolean;
+  /** With its weights in NF4. */
+  quantized: { weightBytes: number; tooBig: boolean };
   /** A decoder, which can be a policy. */
   canWrite: boolean;
 }
@@ -151,6 +158,7 @@ export interface Plan {
   settings: SettingTexts;
   steps: number;
   seconds: number;
+  isUpperBound: boolean;
   bytes: number;
   fits: boolean;
   recompute: boolean;
@@ -158,12 +166,6 @@ export interface Plan {
   sampled: boolean;
   shortened: number;
   setAside: number;
-}
-
-export interface RunState extends Omit<RunFacts, "status"> {
-  status: RunFacts["status"] | "running" | "pausing" | "paused" | "failed";
-  curves: Curves;
-  evals: EvalMetrics[];
 }
 
 export interface StudioState {
@@ -186,12 +188,24 @@ export interface StudioState {
   cache: CachedModel[];
   settings: SettingTexts;
   continueFromAdapter: boolean;
-  plan?: Plan;
+  policySettings: Partial<Record<PolicyObjective, SettingTexts>>;
+  plans: Partial<Record<Form, Plan>>;
+  /** What is in training, from the moment that it is being prepared. */
+  training?: Trains;
+  /** The runs that the Train and the Policy panel show. */
   run?: RunState;
+  policyRun?: RunState;
+  /** The newest first. */
+  runs: RunEntry[];
   /** The oldest first. */
   adapters: AdapterFacts[];
   /** The one that the Train panel shows. */
   adapter?: AdapterFacts;
+  /** The id of the one that the Policy panel shows. */
+  shownPolicy?: string;
+  comparison?: Comparison;
+  /** The last benchmark's report, in Markdown. */
+  benchmark?: string;
   choices: Choices;
   folderNames: Partial<Record<ModelSlot, string>>;
   sideFiles: Partial<Record<SideUse, SideFileState>>;
@@ -214,6 +228,9 @@ export const studio = createStore<StudioState>(() => ({
   cache: [],
   settings: {},
   continueFromAdapter: false,
+  policySettings: {},
+  plans: {},
+  runs: [],
   adapters: [],
   choices: {},
   folderNames: {},

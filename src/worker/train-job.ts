@@ -1,177 +1,215 @@
-// A training run: prepare, load, step until the end or a stop, and keep the adapter.
+// The run under way: started or resumed, followed until its end or a stop, and kept with its adapter.
 import { MeritError } from "../core/errors.ts";
-import { formatCount } from "../core/format.ts";
-import { writeAdapter } from "../hub/adapter-writer.ts";
-import type { Adapter } from "../hub/types.ts";
-import { prepareRun } from "../train/prepare.ts";
-import { Trainer } from "../train/trainer.ts";
-import { chartsOf, keepAdapter, METRICS_FILE, type MetricsLine } from "./adapter-jobs.ts";
-import { baseOf, onGpu, releaseAllBut, releaseScorers } from "./device.ts";
-import { baseName, type Folder } from "./dropped-files.ts";
+import { RunDriver, type RunNotice } from "../runs/run-driver.ts";
+import { StoredRun } from "../runs/stored-run.ts";
+import type { SampledResponse } from "../train/rollouts.ts";
+import { compareAnswers } from "./compare-job.ts";
+import { onGpu, releaseScorers } from "./device.ts";
 import { type Job, runJob, stopJob } from "./jobs.ts";
 import { refreshCache } from "./model-jobs.ts";
-import { gatherInputs } from "./run-inputs.ts";
-import { seenPromptsFile } from "./seen-prompts.ts";
+import { isPolicyObjective, objectiveOf } from "./policy-choices.ts";
+import { keepRunAdapter } from "./run-adapter.ts";
+import { bringForward, heldUnder, publishProgress, publishRuns } from "./run-list.ts";
+import { engineOpener, newRunParts, type RunParts, storedRunParts } from "./run-parts.ts";
+import type { RunStatus, StepSamples, Trains } from "./run-state.ts";
+import { checkMayChange, dropRun, holdRun } from "./run-storage.ts";
+import { SEEN_PROMPTS_FILE } from "./seen-prompts.ts";
 import { releaseSelectors } from "./selectors.ts";
-import { type OpenModel, session } from "./session.ts";
-import { REWARD_LANES, type RunState, studio } from "./state.ts";
-import type { RunFacts } from "./workspace-format.ts";
+import { type HeldRun, session, warnOfStorage } from "./session.ts";
+import type { Form } from "./settings-form.ts";
+import { REWARD_LANES, studio } from "./state.ts";
 
 /** On a software adapter, drawing the charts takes the processor from the run. */
 const CHART_INTERVAL_MS = 500;
+const SHOWN = { prompts: 2, answers: 4 };
 
-type RunProgress = Omit<RunFacts, "status">;
-
-/** The weights as they stood at some step, off the GPU. */
-interface Snapshot {
-  adapter: Adapter;
-  lines: MetricsLine[];
-  progress: RunProgress;
-}
-
-let lastPause: Snapshot | undefined;
+let live: HeldRun | undefined;
 let endPause: (() => void) | undefined;
 
-function statusNow(): RunState["status"] | undefined {
-  return studio.getState().run?.status;
-}
-
-function showStatus(status: RunState["status"]): void {
-  studio.setState(({ run }) => ({ run: run && { ...run, status } }));
+function showStatus(status: RunStatus): void {
+  live!.status = status;
+  publishProgress(live!.id);
 }
 
 export function pauseRun(): void {
-  if (statusNow() === "running") showStatus("pausing");
+  if (live?.status === "running") showStatus("pausing");
 }
 
 export function resumeRun(): void {
   endPause?.();
 }
 
-/** While the run waits, its adapter can score text. */
-async function waitForResume(snapshot: Snapshot, model: OpenModel, { signal }: Job): Promise<void> {
-  lastPause = snapshot;
-  session.paused = { model, adapter: snapshot.adapter };
+function shownSamples(samples: SampledResponse[], step: number, groupSize: number): StepSamples {
+  const groups = Array.from({ length: Math.min(SHOWN.prompts, samples.length / groupSize) }, (_, group) => {
+    const ranked = samples
+      .slice(group * groupSize, (group + 1) * groupSize)
+      .sort((a, b) => b.reward - a.reward);
+    const count = Math.min(SHOWN.answers, groupSize);
+    const spread = Array.from(
+      { length: count },
+      (_, at) => ranked[Math.round((at * (groupSize - 1)) / (count - 1 || 1))],
+    );
+    return {
+      prompt: ranked[0].prompt.at(-1)?.content ?? "",
+      answers: spread.map(({ response, truncated, reward, judge }) => ({
+        text: response,
+        truncated,
+        reward,
+        judge,
+      })),
+    };
+  });
+  return { step, groups };
+}
+
+/** While a reward run waits, its adapter can score text. */
+async function waitForResume(driver: RunDriver, { model }: RunParts, { signal }: Job): Promise<void> {
+  const adapter = driver.adapter();
+  if (adapter?.head) session.paused = { model, adapter };
   signal.addEventListener("abort", resumeRun);
   await new Promise<void>((resolve) => {
     endPause = resolve;
     showStatus("paused");
     if (signal.aborted) resolve();
   });
-  session.paused = undefined;
-  await stopJob("score");
-  await onGpu(releaseScorers);
+  if (session.paused) {
+    session.paused = undefined;
+    await stopJob("score");
+    await onGpu(releaseScorers);
+  }
   showStatus("running");
 }
 
-/** Takes steps until the end or a stop, and keeps `progress` and the page up to date. */
-async function follow(
-  trainer: Trainer,
-  model: OpenModel,
-  progress: RunProgress,
-  job: Job,
-): Promise<MetricsLine[]> {
-  const lines: MetricsLine[] = [];
+function noteProgress(held: HeldRun, { step, seconds, lines, finished }: RunDriver): void {
+  const { gpu } = studio.getState();
+  const device = gpu.status === "ready" ? gpu.name : undefined;
+  held.summary = { ...held.summary, status: finished ? "finished" : "paused", step, seconds, lines, device };
+}
+
+/** Takes steps until the end or a stop, and keeps the page up to date. */
+async function follow(held: HeldRun, driver: RunDriver, parts: RunParts, job: Job): Promise<void> {
   const report = (label: string): void =>
-    job.onProgress({ label, done: progress.step, total: progress.totalSteps });
-  let shownAt = 0;
-  const show = (status = statusNow()!): void => {
-    shownAt = performance.now();
-    studio.setState({ run: { ...progress, status, ...chartsOf(lines) } });
-  };
-
-  const stream = trainer.run(job.signal);
-  show("running");
-  report("Training");
-  try {
-    for (;;) {
-      const startedAt = performance.now();
-      const next = await onGpu(() => stream.next());
-      progress.seconds += (performance.now() - startedAt) / 1000;
-      if (next.done) break;
-      if (!("eval_perplexity" in next.value || "eval_reward" in next.value)) lines.push(next.value);
-      progress.step = next.value.step;
+    job.onProgress({ label, done: driver.step, total: parts.prepared.totalSteps });
+  const stream = driver.run(job);
+  for (let shownAt = 0; ;) {
+    const { done, value: line } = await onGpu(() => stream.next());
+    if (done) return;
+    noteProgress(held, driver);
+    report("Training");
+    if (held.status === "pausing" && driver.step > 0) {
+      await onGpu(() => driver.save());
+      noteProgress(held, driver);
+      report("Paused");
+      await waitForResume(driver, parts, job);
       report("Training");
-      if (statusNow() === "pausing") {
-        show();
-        report("Paused");
-        const adapter = await onGpu(() => trainer.adapter());
-        await waitForResume({ adapter, lines: [...lines], progress: { ...progress } }, model, job);
-        report("Training");
-      } else if ("eval_loss" in next.value || performance.now() - shownAt > CHART_INTERVAL_MS) show();
+    } else if ("eval_rows" in line || performance.now() - shownAt > CHART_INTERVAL_MS) {
+      shownAt = performance.now();
+      publishProgress(held.id);
     }
-  } catch (error) {
-    if (!job.signal.aborted) throw error;
-  } finally {
-    show();
   }
-  return lines;
 }
 
-function folderOf(adapter: Adapter, model: OpenModel, lines: MetricsLine[]): Folder {
-  const files = [...writeAdapter(adapter, model.files)].map(([name, bytes]) => ({
-    name,
-    blob: new Blob([bytes as Uint8Array<ArrayBuffer>]),
-  }));
-  const metrics = { name: METRICS_FILE, blob: new Blob(lines.map((line) => `${JSON.stringify(line)}\n`)) };
-  return { name: `${baseName(model.choice.name)}-reward`, files: [...files, metrics] };
-}
-
-async function run(job: Job): Promise<void> {
-  await Promise.all((["plan", "audit", "score", ...REWARD_LANES] as const).map(stopJob));
-  await releaseSelectors();
-  const data = session.data?.files.map(({ name }) => baseName(name)) ?? [];
-  const { model, inputs, seen } = await gatherInputs(job);
-  const picks = inputs.examples.length - (session.data?.split?.train.length ?? 0);
-  const prepared = await prepareRun(inputs, job);
-  const trainer = await onGpu(async () => {
-    releaseAllBut(model);
-    return Trainer.create(await baseOf(model, job), prepared, job);
-  }).finally(refreshCache);
-
-  const { gpu, run: earlier } = studio.getState();
-  const progress: RunProgress = {
-    model: model.choice.name,
-    data:
-      data[0] +
-      (data.length > 1 ? ` and ${data.length - 1} more` : "") +
-      (picks > 0 ? `, with ${formatCount(picks, "pick")}` : ""),
-    gpu: gpu.status === "ready" ? gpu.name : "",
-    step: 0,
-    totalSteps: prepared.totalSteps,
-    validationRows: prepared.validation.length,
-    seconds: 0,
+/** Whatever ends the run, its last checkpoint becomes an adapter. */
+async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
+  const stored = held.stored!;
+  const onNotice = ({ kind, message }: RunNotice): void => {
+    if (kind === "unsaved" || kind === "saved-again")
+      return warnOfStorage(kind === "unsaved" ? message : undefined);
+    held.setback = message;
+    publishProgress(held.id);
   };
-  const keep = async (snapshot: Snapshot): Promise<RunFacts["status"]> => {
-    const status = snapshot.progress.step < progress.totalSteps ? "stopped" : "finished";
-    const folder = folderOf(snapshot.adapter, model, snapshot.lines);
-    folder.files.push(seenPromptsFile(inputs.examples, seen));
-    await keepAdapter(folder, model, snapshot.adapter, { ...snapshot.progress, status });
-    return status;
+  const onSamples = (samples: SampledResponse[], step: number): void => {
+    held.samples = shownSamples(samples, step, parts.prepared.settings.groupSize);
   };
+  Object.assign((live = held), { status: "running", setback: undefined });
+  let driver: RunDriver | undefined;
+  let status: RunStatus | undefined;
   try {
-    const lines = await follow(trainer, model, progress, job);
-    if (progress.step === 0) return studio.setState({ run: earlier });
-    job.stage("Saving the adapter");
-    showStatus(await keep({ adapter: await onGpu(() => trainer.adapter()), lines, progress }));
+    await bringForward(held.id);
+    driver = await RunDriver.open(stored, parts.prepared, { open: engineOpener(parts), onNotice, onSamples });
+    await follow(held, driver, parts, job);
   } catch (error) {
-    showStatus("failed");
-    // A laptop that sleeps during a pause loses its device, but not the copy that the pause took.
-    if (lastPause) await keep(lastPause);
+    if (job.signal.aborted) return;
+    status = "failed";
     throw error;
   } finally {
-    lastPause = undefined;
-    await onGpu(() => trainer.dispose());
+    job.stage("Saving the adapter");
+    await onGpu(() => driver?.release());
+    held.summary = await stored.summary().catch(() => held.summary);
+    if (driver) noteProgress(held, driver);
+    const adapter = driver?.adapter();
+    if (adapter) await keepRunAdapter(held, { model: parts.model, adapter });
+    [held.status, live] = [status, undefined];
   }
 }
 
-export async function train(): Promise<void> {
+/** The weights come first, while the panel still shows their download and the run before. */
+async function load(parts: RunParts, job: Job): Promise<void> {
+  await onGpu(() => engineOpener(parts)(job)).finally(refreshCache);
+}
+
+async function start(form: Form, job: Job): Promise<string> {
+  const { parts, fresh, bases, seen } = await newRunParts(form, job);
+  await load(parts, job);
+  job.stage("Saving the run");
+  const held = await holdRun((store) => StoredRun.create(store, fresh), bases);
+  if (seen.size > 0)
+    await held
+      .stored!.attach(SEEN_PROMPTS_FILE, new Uint8Array(Float64Array.from(seen).buffer))
+      .catch(() => undefined);
+  const { shownAdapter, shownPolicy } = session.workspace.record;
+  try {
+    await drive(held, parts, job);
+    return held.id;
+  } finally {
+    if (held.summary?.step === 0) {
+      await dropRun(held);
+      await session.workspace.update({ shownAdapter, shownPolicy });
+    }
+  }
+}
+
+async function takeGpu(trains: Trains, work: (job: Job) => Promise<string>): Promise<void> {
   if (studio.getState().jobs.train) return;
-  await runJob({ lane: "train", label: "Preparing the run", failure: "The run failed" }, (job) =>
+  const spec = { lane: "train", faultLane: trains === "policy" ? "policy" : "train" } as const;
+  const id = await runJob({ ...spec, label: "Preparing the run", failure: "The run failed" }, (job) =>
     // A browser does not freeze a hidden tab that holds a lock.
-    navigator.locks.request("merit-training", { ifAvailable: true }, (lock) => {
+    navigator.locks.request("merit-training", { ifAvailable: true }, async (lock) => {
       if (!lock) throw new MeritError("Another Merit tab is training. Stop that run or let it finish.");
-      return run(job);
+      studio.setState({ training: trains });
+      try {
+        await Promise.all((["plan", "policyPlan", "audit", "score", ...REWARD_LANES] as const).map(stopJob));
+        await releaseSelectors();
+        return await work(job);
+      } finally {
+        studio.setState({ training: undefined });
+        publishRuns();
+      }
     }),
+  );
+  if (id && trains === "policy" && heldUnder(id).run?.summary?.status === "finished")
+    await compareAnswers(id);
+}
+
+export function train(): Promise<void> {
+  return takeGpu("reward", (job) => start("reward", job));
+}
+
+export function trainPolicy(): Promise<void> {
+  return takeGpu("policy", (job) => start(objectiveOf(studio.getState()), job));
+}
+
+/** Goes on with a stored run from its last checkpoint. */
+export function continueRun(id: string): Promise<void> {
+  const held = heldUnder(id).run!;
+  return takeGpu(
+    isPolicyObjective(held.stored?.record.settings.objective) ? "policy" : "reward",
+    async (job) => {
+      checkMayChange(held);
+      const parts = await storedRunParts(held, job);
+      await load(parts, job);
+      await drive(held, parts, job);
+      return id;
+    },
   );
 }

@@ -35,6 +35,8 @@ const runFacts = z.object({
   /** Without pauses. */
   seconds: z.number(),
   gpu: z.string(),
+  /** Absent from runs of the first release, which all trained reward models. */
+  objective: z.string().optional(),
 });
 
 const adapterFacts = z.object({
@@ -72,6 +74,9 @@ export const workspaceSchema = z.object({
   version: z.literal(WORKSPACE_VERSION),
   preferences: preferences.default({}),
   settings: z.record(z.string(), z.string()).default({}),
+  policySettings: z.record(z.string(), z.record(z.string(), z.string())).optional(),
+  /** A file that was dropped on the Policy panel, and the answers about its columns. */
+  policyData: z.object({ files: keptFiles, given: z.unknown().optional() }).optional(),
   data: z.object({ files: keptFiles, mapping: z.unknown().optional() }).optional(),
   validation: keptFiles.optional(),
   model: modelChoice.optional(),
@@ -80,6 +85,12 @@ export const workspaceSchema = z.object({
   adapters: z.array(savedAdapter).default([]),
   /** The id of the one that the Train panel shows. */
   shownAdapter: z.string().optional(),
+  /** The id of the run that the Policy panel shows. */
+  shownPolicy: z.string().optional(),
+  /** The models of each run in workspace/runs/, by its id. A run that is missing here goes by their names. */
+  runBases: z
+    .record(z.string(), z.partialRecord(z.enum(["base", "reward", "judge"]), modelChoice))
+    .optional(),
   choices: z.record(z.string(), z.string()).default({}),
   corrections: z.array(correction).default([]),
   picks: z.array(pick).default([]),
@@ -90,11 +101,16 @@ export type KeptFiles = z.output<typeof keptFiles>;
 export type ModelChoice = z.output<typeof modelChoice>;
 export type TemplateChoice = z.output<typeof templateChoice>;
 export type Preferences = z.output<typeof preferences>;
+export type RunBases = NonNullable<WorkspaceRecord["runBases"]>[string];
 export type RunFacts = z.output<typeof runFacts>;
 export type AdapterFacts = z.output<typeof adapterFacts>;
 export type Correction = z.output<typeof correction>;
 
-export function foldersInUse({ data, validation, model, adapters }: WorkspaceRecord): string[] {
+export function foldersInUse(record: WorkspaceRecord): string[] {
+  const { data, validation, policyData, model, adapters, runBases = {} } = record;
   const ofAdapters = adapters.flatMap(({ files, base }) => [files, base.files]);
-  return [data?.files, validation, model?.files, ...ofAdapters].flatMap((kept) => kept?.folder ?? []);
+  const ofRuns = Object.values(runBases).flatMap((bases) => Object.values(bases).map(({ files }) => files));
+  return [data?.files, validation, policyData?.files, model?.files, ...ofAdapters, ...ofRuns].flatMap(
+    (kept) => kept?.folder ?? [],
+  );
 }

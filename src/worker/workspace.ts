@@ -32,7 +32,7 @@ export class Workspace {
   readonly store: BlobStore;
   private readonly warn: (message: string) => void;
   private readonly inTurn = takeTurns();
-  private writable = false;
+  writable = false;
   private isAnotherTabs = false;
   private savedFolders: string[] = [];
 

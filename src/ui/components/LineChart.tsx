@@ -1,7 +1,7 @@
 import { type ReactNode, useMemo, useState } from "react";
 import uPlot from "uplot";
 import { formatNumber, formatShort } from "../numbers.ts";
-import { type Axis, Plot, token } from "./Plot.tsx";
+import { type Axis, type Mark, Plot, token } from "./Plot.tsx";
 
 /** Lines differ in dash and weight as well as colour. charts.css draws the same in the legend. */
 const LOOKS = {
@@ -9,6 +9,8 @@ const LOOKS = {
   faint: { colour: "accent-faint", width: 1, dash: [] },
   second: { colour: "text", width: 1.5, dash: [2, 3] },
   baseline: { colour: "muted", width: 1.5, dash: [6, 4] },
+  third: { colour: "accent-text", width: 1.5, dash: [8, 3, 2, 3] },
+  fourth: { colour: "text", width: 1, dash: [] },
 };
 
 export interface Line {
@@ -26,6 +28,7 @@ interface LineChartProps {
   lines: Line[];
   format?: (value: number | null | undefined) => string;
   height?: number;
+  marks?: Mark[];
   /** More to say of the position under the pointer. */
   describe?: (x: number) => string;
 }
@@ -49,6 +52,7 @@ export function LineChart({
   lines,
   format = formatNumber,
   height = 220,
+  marks,
   describe,
 }: LineChartProps): ReactNode {
   const [hovered, setHovered] = useState<number>();
@@ -69,9 +73,9 @@ export function LineChart({
       </ul>
       <Plot
         description={`${y.label} by ${x.label.toLowerCase()}`}
-        {...{ x, y, data, height }}
+        {...{ x, y, data, height, marks }}
         series={() => lines.map(seriesOf)}
-        shape={JSON.stringify([x, y, lines.map(({ label }) => label)])}
+        shape={JSON.stringify([x, y, marks, lines.map(({ label, look }) => label + look)])}
         onHover={setHovered}
       />
       {at !== undefined && (

@@ -1,23 +1,24 @@
 // One training setting, drawn from its entry in the schema.
 import type { ReactNode } from "react";
 import type { SettingName } from "../../core/settings.ts";
-import { faultOf, SETTING_FIELDS } from "../../worker/settings-form.ts";
+import { ALL_FIELDS, faultOf, type Form, textsIn } from "../../worker/settings-form.ts";
 import { useDraft } from "../hooks.ts";
 import { useStudio, worker } from "../studio.ts";
 import { SelectField, TextField } from "./Fields.tsx";
 
 interface SettingInputProps {
   name: SettingName;
+  form?: Form;
   /** What a blank field comes to, where the schema has no default. */
   automatic?: string;
   /** Added to the schema's help. */
   hint?: string;
 }
 
-export function SettingInput({ name, automatic, hint = "" }: SettingInputProps): ReactNode {
-  const field = SETTING_FIELDS.find((each) => each.name === name)!;
-  const kept = useStudio(({ settings }) => settings[name] ?? "");
-  const draft = useDraft(kept, (text) => void worker.changeSettings({ [name]: text }));
+export function SettingInput({ name, form = "reward", automatic, hint = "" }: SettingInputProps): ReactNode {
+  const field = ALL_FIELDS.find((each) => each.name === name)!;
+  const kept = useStudio((state) => textsIn(state, form)[name] ?? "");
+  const draft = useDraft(kept, (text) => void worker.changeSettings({ [name]: text }, form));
   const shared = {
     ...draft,
     label: field.label,

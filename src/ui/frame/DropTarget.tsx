@@ -62,13 +62,16 @@ export function DropTarget(): ReactNode {
   }, []);
 
   if (!isOver) return null;
-  const data = { rows: "Rows to evaluate", prompts: "Prompts to sample", training: "Data" }[
-    sideUseHere() ?? "training"
-  ];
+  const data = {
+    rows: "Rows to evaluate",
+    prompts: "Prompts to sample",
+    policyData: "A policy's data",
+    training: "Data",
+  }[sideUseHere() ?? "training"];
   return (
     <div className="scrim drop-target">
       <EmptyState icon={FileUp} title="Drop to open">
-        {data}, a chat template, a model folder or an adapter. Nothing leaves this machine.
+        {data}, a chat template, a model folder, an adapter or a run. Nothing leaves this machine.
       </EmptyState>
     </div>
   );

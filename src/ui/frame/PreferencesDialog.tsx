@@ -10,8 +10,9 @@ const GIB = 2 ** 30;
 export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNode {
   const preferences = useStudio((state) => state.preferences);
   const isBusy = useBusy("train", "score", "model");
-  const [token, setToken] = useState(hubToken);
+  const [typedToken, setTypedToken] = useState<string>();
   const [endpoint, setEndpoint] = useState(preferences.endpoint ?? "");
+  const token = typedToken ?? hubToken(endpoint.trim());
   const [memory, setMemory] = useState(preferences.memoryLimit ? String(preferences.memoryLimit / GIB) : "");
   const memoryLimit = memory.trim() === "" ? undefined : Number(memory) * GIB;
   const isMemoryWrong = memoryLimit !== undefined && !(memoryLimit > 0 && Number.isFinite(memoryLimit));
@@ -19,7 +20,7 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
 
   async function save(event: SubmitEvent): Promise<void> {
     event.preventDefault();
-    rememberHubToken(token.trim());
+    rememberHubToken(token.trim(), endpoint.trim());
     await worker.setPreferences({ endpoint: endpoint.trim() || undefined, memoryLimit }, token.trim());
     onClose();
   }
@@ -30,9 +31,9 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
         <TextField
           label="Hub access token"
           type="password"
-          help="For gated and private repositories. Sent only to the Hub, and forgotten when this tab closes."
+          help="For gated and private repositories. Sent only to the Hub, and forgotten when this tab closes or the Hub's address changes."
           value={token}
-          onChange={setToken}
+          onChange={setTypedToken}
         />
         <TextField
           label="Hub address"
@@ -62,8 +63,8 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
       </form>
       <Disclosure title="Clear the workspace">
         <p className="muted">
-          Removes the data, the settings, the preferences, the adapters, your picks and your corrections from
-          this browser, for good. Cached models stay; remove them in the Model panel.
+          Removes the data, the settings, the preferences, the runs, the adapters, your picks and your
+          corrections from this browser, for good. Cached models stay; remove them in the Model panel.
         </p>
         <div className="row">
           <Button

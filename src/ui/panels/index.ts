@@ -4,6 +4,16 @@ import { bestOfPanel } from "./best-of/BestOfPanel.tsx";
 import { dataPanel } from "./data/DataPanel.tsx";
 import { inspectPanel } from "./inspect/InspectPanel.tsx";
 import { modelPanel } from "./model/ModelPanel.tsx";
+import { policyPanel } from "./policy/PolicyPanel.tsx";
+import { runsPanel } from "./runs/RunsPanel.tsx";
 import { trainPanel } from "./train/TrainPanel.tsx";
 
-export const PANELS: PanelSpec[] = [dataPanel, modelPanel, trainPanel, inspectPanel, bestOfPanel];
+export const PANELS: PanelSpec[] = [
+  dataPanel,
+  modelPanel,
+  trainPanel,
+  inspectPanel,
+  bestOfPanel,
+  policyPanel,
+  runsPanel,
+];

@@ -49,7 +49,9 @@ export function SamplingCard(): ReactNode {
   );
 }
 
-export function ScorersCard(): ReactNode {
+export function ScorersCard({
+  help = "It judges the same picks, and never affects the ranking.",
+}): ReactNode {
   const { others } = useRewards();
   const isOnnx = useStudio(({ choices }) => choices.judge === "onnx");
   const choices = [
@@ -61,12 +63,7 @@ export function ScorersCard(): ReactNode {
   return (
     <Card title="Scoring">
       <RewardSelect />
-      <ChoiceSelect
-        name="judge"
-        label="Second scorer"
-        choices={choices}
-        help="It judges the same picks, and never affects the ranking."
-      />
+      <ChoiceSelect name="judge" label="Second scorer" choices={choices} help={help} />
       {isOnnx && (
         <>
           <ModelSlotField slot="judgeModel" what="classifier" example="owner/name" />

@@ -6,6 +6,8 @@ import { Card } from "../../components/Card.tsx";
 import { shortName } from "../../names.ts";
 import { useStudio, worker } from "../../studio.ts";
 
+const LARGE_BYTES = 4 * 2 ** 30;
+
 export function ModelList(): ReactNode {
   const gpu = useStudio((state) => state.gpu);
   const chosen = useStudio(({ model }) => (model?.origin === "folder" ? undefined : model?.name));
@@ -32,7 +34,7 @@ export function ModelList(): ReactNode {
           </tr>
         </thead>
         <tbody>
-          {listed.map(({ id, about, downloadBytes, recommendedOn, weightBytes, tooBig }) => (
+          {listed.map(({ id, about, downloadBytes, recommendedOn, weightBytes, tooBig, quantized }) => (
             <tr key={id}>
               <th scope="row">
                 <span className="name">{shortName(id)}</span>{" "}
@@ -53,6 +55,9 @@ export function ModelList(): ReactNode {
                 <p className="muted small">
                   {tooBig ? "Does not fit" : hasLimit ? "Weights fit" : "For weights"}
                 </p>
+                {(tooBig || weightBytes > LARGE_BYTES) && !quantized.tooBig && (
+                  <p className="muted small">{formatBytes(quantized.weightBytes)} in NF4</p>
+                )}
               </td>
               <td className="number">
                 <Button

@@ -11,6 +11,7 @@ import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { shortName } from "../../names.ts";
 import { hrefOf } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
+import { BenchmarkCard } from "./BenchmarkCard.tsx";
 import { CacheCard } from "./CacheCard.tsx";
 import { ChosenModel } from "./ChosenModel.tsx";
 import { ModelList } from "./ModelList.tsx";
@@ -80,6 +81,7 @@ function ModelPanel(): ReactNode {
             model={model}
           />
         )}
+        <BenchmarkCard />
       </fieldset>
     </Panel>
   );
@@ -90,6 +92,6 @@ export const modelPanel: PanelSpec = {
   title: "Model",
   icon: Box,
   View: ModelPanel,
-  lanes: ["model"],
+  lanes: ["model", "bench"],
   summary: ({ model }) => (model ? shortName(model.name) : "None yet"),
 };

@@ -1,25 +1,25 @@
-import { Activity, ArrowRight, Download, Pause, Play, Square } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
-import { formatDuration } from "../../../core/format.ts";
-import { faultOf, SETTING_FIELDS } from "../../../worker/settings-form.ts";
+import { Activity, ArrowRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { isLive } from "../../../worker/run-state.ts";
+import { hasWrongSetting } from "../../../worker/settings-form.ts";
 import type { StudioState } from "../../../worker/state.ts";
-import { downloadAdapter, train, trySample } from "../../actions.ts";
+import { train, trySample } from "../../actions.ts";
 import { Button, LinkButton } from "../../components/Button.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
+import { Check } from "../../components/Fields.tsx";
 import { GpuNotice } from "../../components/GpuNotice.tsx";
 import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
-import { nameOfFiles, shortName } from "../../names.ts";
+import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
+import { nameOfFiles, shortName, summaryOfRun } from "../../names.ts";
 import { hrefOf } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
 import { PicksCard } from "../best-of/PicksCard.tsx";
-import { AdapterCard } from "./AdapterCard.tsx";
-import { currentPlan, PlanCard } from "./PlanCard.tsx";
+import { AdapterCard } from "../../components/AdapterCard.tsx";
+import { ClusterJobButton, currentPlan, PlanCard, timeOf, usePlanning } from "../../components/PlanCard.tsx";
 import { RunView } from "./RunView.tsx";
 import { ScoreCard } from "./ScoreCard.tsx";
-import { SettingsCard } from "./SettingsCard.tsx";
-
-const TYPING_PAUSE_MS = 300;
+import { SettingsCard } from "../../components/SettingsCard.tsx";
 
 const NEEDS = {
   data: {
@@ -38,7 +38,7 @@ const NEEDS = {
     panel: "data",
     action: "Go to Data",
     title: "This data has no labels",
-    text: "A reward model learns from scored responses or compared pairs. Map a label column, or load other data.",
+    text: "A reward model learns from scored responses or compared pairs. Map a label column, load other data, or train a policy on these rows in the Policy panel.",
   },
   model: {
     panel: "model",
@@ -50,7 +50,7 @@ const NEEDS = {
     panel: "model",
     action: "Choose a model",
     title: "The model is too big for this device",
-    text: "Pick a smaller one.",
+    text: "Pick a smaller one, or take the run to a cluster.",
   },
 };
 
@@ -63,70 +63,47 @@ function needOf({ data, model }: StudioState): keyof typeof NEEDS | undefined {
 }
 
 function isReady(state: StudioState): boolean {
-  const { gpu, jobs, settings } = state;
-  const hasWrongSetting = SETTING_FIELDS.some((field) => faultOf(field, settings[field.name]));
+  const { gpu, jobs } = state;
   return (
     !needOf(state) &&
     gpu.status === "ready" &&
-    !hasWrongSetting &&
+    !hasWrongSetting(state, "reward") &&
     !(jobs.train || jobs.data || jobs.model || jobs.adapter)
   );
 }
 
-function isLive({ run }: StudioState): boolean {
-  return run?.status === "running" || run?.status === "pausing" || run?.status === "paused";
-}
-
-function Controls(): ReactNode {
-  const status = useStudio((state) => (isLive(state) ? state.run?.status : undefined));
-  const hasRun = useStudio((state) => state.run !== undefined);
-  const isStopping = useStudio((state) => state.jobs.train?.stopping);
-  const hasAdapter = useStudio((state) => state.adapter !== undefined);
-  const canStart = useStudio(isReady);
-  // One button throughout, so that the keyboard's focus stays on it from start to finish.
-  const main = !status
-    ? { label: hasRun ? "Train again" : "Start training", onClick: train, disabled: !canStart }
-    : status === "paused"
-      ? { label: "Resume", onClick: () => void worker.resumeRun(), disabled: isStopping }
-      : {
-          label: status === "pausing" ? "Pausing" : "Pause",
-          onClick: () => void worker.pauseRun(),
-          disabled: isStopping,
-        };
-  const pauses = status === "running" || status === "pausing";
+function RewardAdapterCard(): ReactNode {
+  const adapter = useStudio((state) => state.adapter);
+  const model = useStudio((state) => state.model?.name);
+  const continues = useStudio((state) => state.continueFromAdapter);
+  const isBusy = useBusy("train", "adapter");
   return (
-    <>
-      {status && (
-        <Button icon={Square} disabled={isStopping} onClick={() => void worker.stopJob("train")}>
-          Stop
-        </Button>
+    <AdapterCard
+      adapter={adapter}
+      invitation="Already have a PEFT adapter? Import it to score with it or to train it further."
+    >
+      {adapter?.base === model && (
+        <Check
+          checked={continues}
+          disabled={isBusy}
+          onChange={(checked) => void worker.setContinueFromAdapter(checked)}
+        >
+          Start the next run from this adapter
+        </Check>
       )}
-      <Button
-        tone={status === "paused" || !hasRun ? "primary" : undefined}
-        icon={pauses ? Pause : Play}
-        disabled={main.disabled}
-        onClick={main.onClick}
-      >
-        {main.label}
-      </Button>
-      {hasAdapter && !status && (
-        <Button tone={hasRun ? "primary" : undefined} icon={Download} onClick={() => void downloadAdapter()}>
-          Download the adapter
-        </Button>
-      )}
-    </>
+    </AdapterCard>
   );
 }
 
 function BeforeRun(): ReactNode {
   const need = useStudio(needOf);
-  const plan = useStudio(currentPlan);
+  const plan = useStudio((state) => currentPlan(state, "reward"));
   const hasGpu = useStudio((state) => state.gpu.status === "ready");
   if (!need) {
     return (
       <EmptyState icon={Activity} title="Ready to train">
-        {plan && `This should take about ${formatDuration(plan.seconds)}. `}Loss and validation appear here as
-        it runs, beside the baseline that the model has to beat.
+        {plan && `This should take ${timeOf(plan)}. `}Loss and validation appear here as it runs, beside the
+        baseline that the model has to beat.
       </EmptyState>
     );
   }
@@ -137,6 +114,7 @@ function BeforeRun(): ReactNode {
         {action}
       </LinkButton>
       {need === "data" && hasGpu && <Button onClick={trySample}>Try the sample</Button>}
+      {need === "room" && <ClusterJobButton form="reward" />}
     </>
   );
   return (
@@ -156,21 +134,20 @@ function subtitleOf({ run, data, model }: StudioState): string {
 function TrainPanel(): ReactNode {
   const subtitle = useStudio(subtitleOf);
   const run = useStudio((state) => state.run);
-  const live = useStudio(isLive);
+  const live = isLive(run?.status);
   const ready = useStudio(isReady);
   const need = useStudio(needOf);
-  const hasAdapter = useStudio((state) => state.adapter !== undefined);
-  const revision = useStudio((state) => state.revision);
-  const isPreparing = useBusy("train", "data", "model") && !live;
+  const adapterId = useStudio((state) => state.adapter?.id);
+  const isStarting = useStudio(({ training }) => training === "reward") && !live;
+  const isPreparing = useBusy("data", "model") || isStarting;
+  usePlanning("reward", ready);
 
-  useEffect(() => {
-    const timer = setTimeout(() => ready && void worker.refreshPlan(), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [ready, revision]);
-
+  const start = { label: run ? "Train again" : "Start training", disabled: !ready, onClick: train };
   return (
-    <Panel title="Train" subtitle={subtitle} actions={<Controls />}>
+    <Panel title="Train" subtitle={subtitle} actions={<RunControls {...{ run, adapterId, start }} />}>
       <GpuNotice />
+      <OtherRunNotice own="reward" />
+      <JobFault lane="runs" />
       <JobFault lane="train" />
       <JobFault lane="adapter" />
       <div className="split">
@@ -178,7 +155,8 @@ function TrainPanel(): ReactNode {
           <JobProgress lane="data" />
           <JobProgress lane="model" />
           <JobProgress lane="adapter" />
-          {!live && <JobProgress lane="train" />}
+          <JobProgress lane="runs" />
+          {isStarting && <JobProgress lane="train" />}
           {run ? (
             <RunView run={run}>
               <ScoreCard />
@@ -189,11 +167,11 @@ function TrainPanel(): ReactNode {
           {!isPreparing && !live && (need || !run) && <BeforeRun />}
         </div>
         <div className="stack">
-          {hasAdapter && !live && <AdapterCard />}
+          {adapterId && !live && <RewardAdapterCard />}
           {!live && <PicksCard />}
-          {!need && !live && <PlanCard />}
-          <SettingsCard />
-          {!hasAdapter && !live && <AdapterCard />}
+          {!need && !live && <PlanCard form="reward" />}
+          <SettingsCard form="reward" />
+          {!adapterId && !live && <RewardAdapterCard />}
         </div>
       </div>
     </Panel>
@@ -206,11 +184,6 @@ export const trainPanel: PanelSpec = {
   icon: Activity,
   View: TrainPanel,
   lanes: ["train", "plan", "adapter", "score"],
-  summary: (state) => {
-    const { run, adapter, jobs } = state;
-    if (run && isLive(state))
-      return run.status === "paused" ? "Paused" : `Step ${run.step} of ${run.totalSteps}`;
-    if (jobs.train) return "Starting";
-    return run?.status === "failed" ? "Failed" : adapter ? "Adapter ready" : "Not started";
-  },
+  summary: ({ run, adapter, training }) =>
+    summaryOfRun(run, training === "reward") ?? (adapter ? "Adapter ready" : "Not started"),
 };

@@ -1,0 +1,55 @@
+// The service worker. It asks the network first, so that a new release is never hidden, and answers from its copy
+// when there is none. It touches only the site's own files.
+/* global SITE, self, caches */
+const PREFIX = `merit ${self.registration.scope} `;
+const CACHE = PREFIX + SITE.version;
+/** The ONNX runtime is large and few need it, so it is copied at first use. */
+const ON_DEMAND = /\.wasm$/;
+
+self.addEventListener("install", (event) => {
+  const files = SITE.files.filter((file) => !ON_DEMAND.test(file));
+  const requests = files.map((file) => new Request(file, { cache: "no-cache" }));
+  event.waitUntil(
+    caches
+      .open(CACHE)
+      .then((cache) => cache.addAll(requests))
+      .then(() => self.skipWaiting()),
+  );
+});
+
+self.addEventListener("activate", (event) => {
+  const removeOlder = (names) =>
+    Promise.all(
+      names.filter((name) => name.startsWith(PREFIX) && name !== CACHE).map((name) => caches.delete(name)),
+    );
+  event.waitUntil(
+    caches
+      .keys()
+      .then(removeOlder)
+      .then(() => self.clients.claim()),
+  );
+});
+
+async function answer(event, file) {
+  const cache = await caches.open(CACHE);
+  try {
+    const response = await fetch(event.request);
+    if (response.status === 200 && ON_DEMAND.test(file))
+      event.waitUntil(cache.put(file, response.clone()).catch(() => undefined));
+    return response;
+  } catch (error) {
+    // The starter is asked for files that it does not have.
+    if (!SITE.files.includes(file)) return new Response(null, { status: 404 });
+    const copy = await cache.match(file, { ignoreVary: true });
+    if (!copy) throw error;
+    // A host may have redirected index.html, and a navigation refuses a redirected response.
+    return new Response(copy.body, copy);
+  }
+}
+
+self.addEventListener("fetch", (event) => {
+  const { url, method } = event.request;
+  if (method !== "GET" || !url.startsWith(self.registration.scope)) return;
+  const file = url.slice(self.registration.scope.length).replace(/[?#].*/, "") || "index.html";
+  if (SITE.files.includes(file) || file.startsWith("starter/")) event.respondWith(answer(event, file));
+});

@@ -1,0 +1,41 @@
+// How fast this GPU is, with a report to paste into a bug report or a comparison.
+import { Check, Copy, Gauge } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Button } from "../../components/Button.tsx";
+import { Card } from "../../components/Card.tsx";
+import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { useStudio, worker } from "../../studio.ts";
+
+export function BenchmarkCard(): ReactNode {
+  const text = useStudio(({ benchmark }) => benchmark);
+  const canRun = useStudio(({ gpu, jobs }) => gpu.status === "ready" && !jobs.bench);
+  const [copied, setCopied] = useState<string>();
+  const copy = (): void => void navigator.clipboard.writeText(text!).then(() => setCopied(text));
+  const actions = (
+    <div className="row">
+      {text && (
+        <Button size="compact" icon={copied === text ? Check : Copy} onClick={copy}>
+          {copied === text ? "Copied" : "Copy the report"}
+        </Button>
+      )}
+      <Button size="compact" icon={Gauge} disabled={!canRun} onClick={() => void worker.runBenchmark()}>
+        Measure this GPU
+      </Button>
+    </div>
+  );
+  return (
+    <Card title="Benchmark" actions={actions}>
+      <JobFault lane="bench" />
+      <JobProgress lane="bench" />
+      {text ? (
+        <pre className="report scroller" tabIndex={0} role="group" aria-label="The report">
+          {text}
+        </pre>
+      ) : (
+        <p className="muted">
+          Times matmuls, a training step and best-of-8, with a profile by kernel. It downloads nothing.
+        </p>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,143 @@
+// A run's base and scorers: as chosen for a new run, as recorded for a stored one, and on the GPU.
+import { MeritError } from "../core/errors.ts";
+import type { JobOptions } from "../core/job.ts";
+import type { Reward } from "../core/reward.ts";
+import { createTextEncoder } from "../hub/text-encoder.ts";
+import type { Adapter } from "../hub/types.ts";
+import { rewardModel } from "../model/reward-model.ts";
+import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
+import { resumedTuning } from "../runs/resumed-tuning.ts";
+import type { RunHost } from "../runs/run-driver.ts";
+import type { NewRun } from "../runs/stored-run.ts";
+import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
+import { type PreparedRun, prepareRun } from "../train/prepare.ts";
+import { findBase, openBase } from "./adapter-jobs.ts";
+import { otherReward, type RewardEntry } from "./choices.ts";
+import { baseOf, hasSameWeights, isLoaded, releaseAllBut, scorerOf } from "./device.ts";
+import { baseName } from "./dropped-files.ts";
+import type { Job } from "./jobs.ts";
+import { usesReward } from "./policy-choices.ts";
+import { currentReward, encodingOf, weightsOf } from "./rewards.ts";
+import { gatherInputs } from "./run-inputs.ts";
+import { START_NOTE, unusedName } from "./run-list.ts";
+import { openOnnxJudge } from "./selectors.ts";
+import { heldAs, type HeldRun, type OpenModel, type RewardModel, session } from "./session.ts";
+import type { Form } from "./settings-form.ts";
+import { studio } from "./state.ts";
+import type { RunBases } from "./workspace-format.ts";
+
+/** Weights for the engine, or else something that scores by itself. */
+interface RunScorer {
+  name: string;
+  weights?: RewardModel;
+  own?: Reward;
+}
+
+export interface RunParts extends Partial<Record<ScorerRole, RunScorer>> {
+  model: OpenModel;
+  prepared: PreparedRun;
+}
+
+const SAMPLE_SCORER = { name: SAMPLE_REWARD_ID, own: SAMPLE_REWARD };
+
+export function scorerInput(scorer: RunScorer | undefined): ScorerInput | undefined {
+  return (
+    scorer && { name: scorer.name, model: scorer.weights?.model.files, adapter: scorer.weights?.adapter }
+  );
+}
+
+/** The encoding is written into the adapter, so that the run goes on reading as it began. */
+async function trainedScorer({ id, name }: RewardEntry, job: Job): Promise<RunScorer> {
+  const weights = await weightsOf(id, job);
+  const { encoding } = createTextEncoder(weights.model.files, encodingOf(weights));
+  return { name, weights: { ...weights, adapter: weights.adapter && { ...weights.adapter, encoding } } };
+}
+
+async function chosenJudge(job: Job): Promise<RunScorer | undefined> {
+  const { judge } = studio.getState().choices;
+  if (judge === SAMPLE_REWARD_ID) return SAMPLE_SCORER;
+  const own = judge === "onnx" ? await openOnnxJudge(job) : undefined;
+  if (own) return { name: own.name, own };
+  const other = otherReward(studio.getState(), judge);
+  return other && trainedScorer(other, job);
+}
+
+export async function newRunParts(
+  form: Form,
+  job: Job,
+): Promise<{ parts: RunParts; fresh: NewRun; bases: RunBases; seen: Set<number> }> {
+  const { model, inputs, data, startName, seen } = await gatherInputs(form, job);
+  const reward = usesReward(form) ? await trainedScorer(currentReward(), job) : undefined;
+  const judge = reward && (await chosenJudge(job));
+  const sharesBase = form === "ppo" && hasSameWeights(reward!.weights!.model, model);
+  const request = { ...inputs, critic: sharesBase ? reward!.weights!.adapter : undefined };
+  const prepared = await prepareRun(request, job);
+  const models = Object.entries({
+    base: model,
+    reward: reward?.weights?.model,
+    judge: judge?.weights?.model,
+  });
+  return {
+    parts: { model, prepared, reward, judge },
+    fresh: {
+      ...{ data, request, prepared, reward: scorerInput(reward), judge: scorerInput(judge) },
+      name: unusedName(`${baseName(model.choice.name)}-${form}`),
+      notes: startName ? { [START_NOTE]: startName } : {},
+    },
+    bases: Object.fromEntries(models.flatMap(([role, each]) => (each ? [[role, each.choice]] : []))),
+    seen,
+  };
+}
+
+export async function recordedBase(
+  { id }: HeldRun,
+  role: keyof RunBases,
+  base: Adapter["base"],
+  job: JobOptions,
+): Promise<OpenModel> {
+  const choice = session.workspace.record.runBases?.[id]?.[role];
+  return heldAs(await (choice ? openBase(choice, job) : findBase(base, job)), base.quantize);
+}
+
+async function recordedScorer(held: HeldRun, role: ScorerRole, job: Job): Promise<RunScorer | undefined> {
+  const { name, base, adapter } = (await held.stored!.scorer(role)) ?? {};
+  if (name === undefined) return undefined;
+  if (base) return { name, weights: { model: await recordedBase(held, role, base, job), adapter } };
+  if (name === SAMPLE_REWARD_ID) return SAMPLE_SCORER;
+  const chosen = role === "judge" ? await chosenJudge(job) : undefined;
+  return chosen?.own && chosen.name === name ? chosen : undefined;
+}
+
+export async function storedRunParts(held: HeldRun, job: Job): Promise<RunParts> {
+  const stored = held.stored!;
+  const model = await recordedBase(held, "base", stored.record.base, job);
+  return {
+    model,
+    prepared: await stored.prepare(model.files, job),
+    reward: await recordedScorer(held, "reward", job),
+    judge: await recordedScorer(held, "judge", job),
+  };
+}
+
+/** Call what it gives inside a turn on the GPU. It opens a new device if the last one was lost. */
+export function engineOpener({ model, reward, judge }: RunParts): RunHost["open"] {
+  const models = [model, ...[reward, judge].flatMap((scorer) => scorer?.weights?.model ?? [])];
+  return async (job, earlier) => {
+    const load = async ({ name, weights, own }: RunScorer): Promise<Reward> =>
+      own ??
+      rewardModel(
+        name,
+        await scorerOf(weights!, job),
+        createTextEncoder(weights!.model.files, encodingOf(weights!)),
+      );
+    releaseAllBut(...models);
+    const base = await baseOf(model, job);
+    const scorers = { reward: reward && (await load(reward)), judge: judge && (await load(judge)) };
+    if (!models.every(isLoaded)) {
+      throw new MeritError(
+        "The policy and its scorers do not fit on the GPU together. Use scorers on the policy's own base, or hold it in fewer bits.",
+      );
+    }
+    return { base: { ...base, tuning: resumedTuning(base.gpu, base.tuning, earlier) }, ...scorers };
+  };
+}
