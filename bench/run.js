@@ -1,45 +1,24 @@
-// npm run bench [-- --json]: runs bench/main.ts in Chrome and prints what it measured.
-import { chromium } from "@playwright/test";
+// npm run bench: one Vite server loads command.ts in Node and serves main.ts to Chrome.
 import { createServer, runnerImport } from "vite";
 
 const root = import.meta.dirname;
-const { findChrome } = (await runnerImport(`${root}/../src/cli/find-chrome.ts`, { configFile: false }))
-  .module;
+const { module } = await runnerImport(`${root}/../scripts/vite/transformers-web.ts`, { configFile: false });
 const server = await createServer({
   root,
   configFile: false,
   logLevel: "error",
+  plugins: [module.transformersWeb()],
+  optimizeDeps: { exclude: ["@huggingface/transformers"] },
   server: { host: "127.0.0.1", hmr: false, watch: null },
   cacheDir: "../node_modules/.cache/bench",
 });
 await server.listen();
-const browser = await chromium.launch({ executablePath: findChrome(), args: ["--enable-unsafe-webgpu"] });
 try {
-  const page = await browser.newPage();
-  page.on("pageerror", (error) => console.error(error.message));
-  await page.goto(server.resolvedUrls.local[0]);
-  await page.waitForFunction(() => "benchmark" in globalThis);
-  const report = await page.evaluate(() => globalThis.benchmark());
-  if (process.argv.includes("--json")) {
-    console.log(JSON.stringify(report));
-  } else {
-    console.log(
-      `GFLOP/s on ${report.adapter.name}${report.adapter.software ? " (software, not a GPU)" : ""}`,
-    );
-    const rounded = (values) =>
-      Object.fromEntries(Object.entries(values).map(([name, value]) => [name, Number(value.toFixed(2))]));
-    console.table(
-      Object.fromEntries(
-        report.matmul.map(({ work, gflops, ratio }) => [work, rounded({ ...gflops, ratio })]),
-      ),
-    );
-    const { together, oneByOne, difference } = report.sharedPrompt;
-    console.log(
-      `10 candidates on one prompt: ${together.toFixed(2)} s together, ${oneByOne.toFixed(2)} s one by one ` +
-        `(${(oneByOne / together).toFixed(1)}×); scores differ by ${difference.toExponential(1)}`,
-    );
-  }
+  const { runBenchmark } = await server.ssrLoadModule("/command.ts");
+  await runBenchmark(server.resolvedUrls.local[0]);
+} catch (error) {
+  console.error(process.env.MERIT_DEBUG ? error : `error: ${error.message}`);
+  process.exitCode = 1;
 } finally {
-  await browser.close();
   await server.close();
 }

@@ -94,8 +94,7 @@ def export_job(run: Path, stop_after: int, *flags: str | Path) -> Path:
 
 def expect_same_run(what: str, got: Path, want: Path) -> None:
     ours, theirs = (load_file(run / "adapter_model.safetensors") for run in (got, want))
-    expect(ours.keys() == theirs.keys(), f"{what}: the same tensors")
-    errors = {key: (ours[key] - theirs[key]).abs().max().item() for key in theirs}
+    errors = {key: (ours[key] - theirs[key]).abs().max().item() for key in ours | theirs}
     for line, wanted in zip(lines_of(got), lines_of(want), strict=True):
         for key in wanted.keys() - {"seconds", "tokens"}:
             errors[f"{key} at {line['step']}"] = abs(line[key] - wanted[key]) / max(1, abs(wanted[key]))
@@ -107,11 +106,11 @@ def check_rows(folder: Path) -> None:
     """4 steps in Merit and 6 under torchrun, against 10 in Merit."""
     bert: Command = ["--model", random_model("bert", folder / "bert"), "--target-modules=dense,query"]
     cases: dict[str, Command] = {name: ["--model=starter", f"--objective={name}"] for name in DATA}
-    cases["encoder"] = [*bert, "--objective=pairwise", "--max-length=64"]
+    cases["encoder"] = bert
     cases["nf4"] = [*cases["regression"], "--quantize=nf4", "--top-layers=2", "--target-modules=all-linear"]
     jobs = {}
     for name, flags in cases.items():
-        data = DATA.get(name, "pairs" if name == "encoder" else "scored")
+        data = DATA.get(name, "scored")
         rows: Command = ["--data", sample(data, 0, 11, folder), "--val-data", sample(data, 20, 5, folder)]
         jobs[name] = export_job(folder / name, 4, *flags, *rows, *TEN_STEPS, "--learning-rate=3e-3")
         merit("train", "--resume", "--out", folder / name)

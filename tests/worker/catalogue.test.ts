@@ -13,8 +13,9 @@ describe("the short list", () => {
   });
 
   it.each(real)("gives $id a shape that accounts for its file", ({ id, weightBytes, downloadBytes }) => {
-    // Qwen3's file holds its tied embeddings twice.
-    const unusedBytes = id.includes("Qwen3") ? 151_936 * 1024 * 2 : 0;
+    // Qwen3's file holds its tied embeddings twice, and a reward run never loads the 7B's LM head.
+    const unusedBytes =
+      { "Qwen/Qwen3-0.6B": 151_936 * 1024 * 2, "Qwen/Qwen2.5-7B-Instruct": 152_064 * 3584 * 2 }[id] ?? 0;
     expect(weightBytes / (downloadBytes! - unusedBytes)).toBeCloseTo(1, 2);
   });
 });

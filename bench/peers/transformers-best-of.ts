@@ -1,0 +1,109 @@
+// Best-of-n in transformers.js on WebGPU: one batch to generate, with the cache on the GPU, and one to score.
+import {
+  AutoModelForCausalLM,
+  env,
+  LogitsProcessor,
+  LogitsProcessorList,
+  ones,
+  PreTrainedModel,
+  Tensor,
+} from "@huggingface/transformers";
+import type { BestOfTask } from "../../src/bench/best-of-work.ts";
+import type { Workload } from "../../src/bench/workload.ts";
+import type { DecoderConfig } from "../../src/hub/types.ts";
+import { onnxLlama } from "./onnx-llama.ts";
+import { denseModel } from "./weights.ts";
+
+const files = new Map<string, Blob>();
+
+env.allowRemoteModels = false;
+env.allowLocalModels = true;
+env.localModelPath = "/";
+env.useBrowserCache = false;
+env.useWasmCache = false;
+env.fetch = async (path) =>
+  new Response(files.get(String(path)), { status: files.has(String(path)) ? 200 : 404 });
+// The library points this at a CDN.
+env.backends.onnx.wasm!.wasmPaths = undefined;
+
+/** Makes each row take given tokens, which also spares the library the cost of sampling. */
+class Dictation extends LogitsProcessor {
+  private readonly rows: number[][];
+
+  constructor(rows: number[][]) {
+    super();
+    this.rows = rows;
+  }
+
+  override _call(ids: bigint[][], logits: Tensor): Tensor {
+    this.rows.forEach((tokens, row) => (logits.data[row * logits.dims[1] + tokens[ids[row].length]] = 1e9));
+    return logits;
+  }
+}
+
+function inputsOf(rows: number[][]): Record<"input_ids" | "attention_mask", Tensor> {
+  const shape = [rows.length, rows[0].length];
+  return {
+    input_ids: new Tensor("int64", BigInt64Array.from(rows.flat(), BigInt), shape),
+    attention_mask: ones(shape),
+  };
+}
+
+async function load(
+  loader: Pick<typeof AutoModelForCausalLM, "from_pretrained">,
+  config: object,
+  graph: Uint8Array,
+): Promise<PreTrainedModel> {
+  files.set("/bench/model/config.json", new Blob([JSON.stringify(config)]));
+  files.set("/bench/model/onnx/model.onnx", new Blob([graph as BlobPart]));
+  return loader
+    .from_pretrained("bench/model", { device: "webgpu", dtype: "fp32" })
+    .finally(() => files.clear());
+}
+
+/**
+ * A run writes `candidates` token by token and gives their scores, so both sides do the same work.
+ * `greedy` shows that the policy is the same too.
+ */
+export async function transformersBestOf(
+  config: DecoderConfig,
+  { adapter, prompt, newTokens }: BestOfTask,
+  candidates: number[][],
+): Promise<Workload & { greedy(): Promise<number[]> }> {
+  const positions = prompt.length + newTokens;
+  const policy = await load(
+    AutoModelForCausalLM,
+    {
+      model_type: "llama",
+      hidden_size: config.hidden,
+      num_hidden_layers: config.layers,
+      num_attention_heads: config.heads,
+      num_key_value_heads: config.kvHeads,
+    },
+    onnxLlama(config, await denseModel(config), { positions }),
+  );
+  const reward = await load(
+    PreTrainedModel,
+    { model_type: "custom" },
+    onnxLlama(config, await denseModel(config, adapter), { positions, head: adapter.head }),
+  );
+
+  async function generate(rows: number, dictation?: Dictation): Promise<number[][]> {
+    const processors = new LogitsProcessorList();
+    if (dictation) processors.push(dictation);
+    const output = await policy.generate({
+      ...inputsOf(Array(rows).fill(prompt)),
+      max_new_tokens: newTokens,
+      do_sample: false,
+      logits_processor: processors,
+    });
+    return (output as Tensor).tolist().map((row: bigint[]) => row.map(Number));
+  }
+
+  const dictation = new Dictation(candidates.map((tokens) => [...prompt, ...tokens]));
+  return {
+    greedy: async () => (await generate(1))[0].slice(prompt.length),
+    run: async () => (await reward(inputsOf(await generate(candidates.length, dictation)))).logits.data,
+    dispose: async () => void (await Promise.all([policy.dispose(), reward.dispose()])),
+  };
+}

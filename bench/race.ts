@@ -1,0 +1,71 @@
+// Times Merit against its peers, in one page and so on one adapter.
+import { median, secondsOf, type Workload } from "../src/bench/workload.ts";
+
+/** One that takes this many times as long as the quickest peer cannot set the ratio, and is timed only once. */
+const HOPELESS = 2;
+
+export interface Contender {
+  name: string;
+  /** Each way in which this library can do the work. Its quickest counts. */
+  forms: Workload[];
+}
+
+export interface Outcome {
+  /** Medians, by contender. */
+  seconds: Record<string, number>;
+  /** The quickest peer's time over Merit's. */
+  ratio: number;
+  /** The most that any output differed from Merit's, as a share of Merit's largest. */
+  difference: number;
+}
+
+export function differenceOf(actual: ArrayLike<number>, expected: ArrayLike<number>): number {
+  if (actual.length !== expected.length) return Infinity;
+  let [largest, difference] = [0, 0];
+  for (let at = 0; at < expected.length; at++) {
+    largest = Math.max(largest, Math.abs(expected[at]));
+    difference = Math.max(difference, Math.abs(actual[at] - expected[at]));
+  }
+  return difference / largest;
+}
+
+/**
+ * The first contender is Merit. Rounds interleave, so that drift falls on all alike; the first warms up.
+ * Every round's outputs must agree.
+ */
+export async function race(
+  contenders: Contender[],
+  { rounds, tolerance }: { rounds: number; tolerance: number },
+): Promise<Outcome> {
+  const entries = contenders.flatMap(({ name, forms }) =>
+    forms.map((work) => ({ name, work, times: [] as number[] })),
+  );
+  const [merit, ...peers] = entries;
+  let running = peers;
+  let difference = 0;
+  try {
+    for (let round = 0; round <= rounds; round++) {
+      const outputs: ArrayLike<number>[] = [];
+      for (const { name, work, times } of [merit, ...running]) {
+        const seconds = await secondsOf(async () => outputs.push(await work.run()));
+        if (round > 0) times.push(seconds);
+        difference = Math.max(difference, differenceOf(outputs[outputs.length - 1], outputs[0]));
+        if (!(difference <= tolerance))
+          throw new Error(`${name}'s output differs from ${merit.name}'s by ${difference} of its size.`);
+      }
+      if (round !== 1) continue;
+      const quickest = Math.min(...peers.map(({ times }) => times[0]));
+      running = peers.filter(({ times }) => times[0] < HOPELESS * quickest);
+    }
+  } finally {
+    for (const { work } of entries) await work.dispose();
+  }
+  const bestOf = (some: typeof entries): number => Math.min(...some.map(({ times }) => median(times)));
+  return {
+    seconds: Object.fromEntries(
+      contenders.map(({ name }) => [name, bestOf(entries.filter((entry) => entry.name === name))]),
+    ),
+    ratio: bestOf(peers) / bestOf([merit]),
+    difference,
+  };
+}

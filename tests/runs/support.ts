@@ -1,0 +1,101 @@
+// Short runs of every objective on the starter, which cross an epoch's end and have dropout on where it applies.
+import { openNodeGpu } from "../../src/cli/gpu.ts";
+import { mapStore } from "../../src/core/file-store.ts";
+import { parseSettings } from "../../src/core/settings.ts";
+import { RunDriver } from "../../src/runs/run-driver.ts";
+import { StoredRun } from "../../src/runs/stored-run.ts";
+import { prepareRun } from "../../src/train/prepare.ts";
+import { user } from "../data/helpers.ts";
+import { collect, loadStarter, tensorsOf } from "../support/fixture-models.ts";
+
+export const OBJECTIVES = ["regression", "pairwise", "sft", "dpo", "grpo", "ppo"];
+export const STEPS = 5;
+
+const ROWS = {
+  regression: (value) => ({ kind: "scored", response: `${5 * value}.`, value }),
+  pairwise: (value) => ({ kind: "pair", chosen: `${5 * value}.`, rejected: "No." }),
+  sft: (value) => ({ kind: "demonstration", response: `${5 * value}.` }),
+  grpo: () => ({ kind: "prompt" }),
+};
+const SETTINGS = {
+  ...{
+    maxSteps: STEPS,
+    batchSize: 2,
+    evalSteps: 2,
+    saveSteps: 2,
+    warmupSteps: 1,
+    loraDropout: 0.2,
+    loraR: 2,
+  },
+  ...{ targetModules: ["q_proj", "v_proj"], groupSize: 2, maxNewTokens: 2 },
+};
+const reward = {
+  name: "length",
+  score: async (all) => all.map(({ response }) => ({ score: response.length })),
+};
+
+export async function newRun(objective, { store = mapStore(), model, ...settings } = {}) {
+  model ??= { ...(await loadStarter()).model, carriedFiles: undefined };
+  const rowOf = ROWS[{ dpo: "pairwise", ppo: "grpo" }[objective] ?? objective];
+  const rows = [1, 2, 3, 4, 5, 6].map((value) => ({ prompt: [user(`${10 * value}?`)], ...rowOf(value) }));
+  const request = {
+    model,
+    examples: rows.slice(1),
+    validation: rows.slice(0, 1),
+    settings: parseSettings({ ...SETTINGS, objective, ...settings }),
+  };
+  const prepared = await prepareRun(request);
+  return StoredRun.create(store, { name: objective, data: "numbers", request, prepared });
+}
+
+/** Lends a run one device, and another whenever that has failed. */
+export function newHost() {
+  const host = {
+    notices: [],
+    onNotice: (notice) => host.notices.push(notice),
+    async open() {
+      if (!host.gpu || host.gpu.failure) {
+        host.gpu?.destroy();
+        host.gpu = await openNodeGpu();
+        host.base = (await loadStarter(host.gpu)).base;
+      }
+      return { base: host.base, reward };
+    },
+  };
+  return host;
+}
+
+/** As a new process would: from nothing but the store. */
+export async function reopen(store, host) {
+  const run = await StoredRun.open(store);
+  return RunDriver.open(run, await run.prepare((await loadStarter()).model), host);
+}
+
+export async function finish(store, host) {
+  const driver = await reopen(store, host);
+  await collect(driver.run());
+  driver.release();
+  return outcomeOf(store);
+}
+
+/** All that must be the same, to the bit, however a run came to its end. */
+export async function outcomeOf(store) {
+  const run = await StoredRun.open(store);
+  const { state, lines, finished } = await run.checkpoints.read("last");
+  const models = [state.trained, state.value].flatMap((model) => Object.values(model ?? {}));
+  return {
+    finished,
+    tensors: models.map(tensorsOf),
+    lines: lines.map((line) => ({ ...line, seconds: 0 })),
+    best: tensorsOf(await run.adapter("best")),
+  };
+}
+
+/** Calls `before` ahead of each change. If that throws, the change is not made. */
+export function guarded(store, before) {
+  return {
+    ...store,
+    write: async (path, content) => (before(path), store.write(path, content)),
+    remove: async (path) => (before(), store.remove(path)),
+  };
+}
