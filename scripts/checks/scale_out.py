@@ -106,13 +106,13 @@ def check_rows(folder: Path) -> None:
     """4 steps in Merit and 6 under torchrun, against 10 in Merit."""
     bert: Command = ["--model", random_model("bert", folder / "bert"), "--target-modules=dense,query"]
     cases: dict[str, Command] = {name: ["--model=starter", f"--objective={name}"] for name in DATA}
-    cases["encoder"] = bert
+    cases["encoder"] = [*bert, "--learning-rate=0.02"]
     cases["nf4"] = [*cases["regression"], "--quantize=nf4", "--top-layers=2", "--target-modules=all-linear"]
     jobs = {}
     for name, flags in cases.items():
         data = DATA.get(name, "scored")
         rows: Command = ["--data", sample(data, 0, 11, folder), "--val-data", sample(data, 20, 5, folder)]
-        jobs[name] = export_job(folder / name, 4, *flags, *rows, *TEN_STEPS, "--learning-rate=3e-3")
+        jobs[name] = export_job(folder / name, 4, "--learning-rate=3e-3", *flags, *rows, *TEN_STEPS)
         merit("train", "--resume", "--out", folder / name)
 
     def to(name: str, out: str, *flags: str) -> Command:

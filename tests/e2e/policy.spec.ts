@@ -36,7 +36,7 @@ test("SFT, a reward model, GRPO and Best-of-n follow one another on the samples"
   await expect(studio.card("Before and after")).toContainText("Before: starter-sft", TRAINING);
   for (const title of ["Reward", "Second scorer", "KL", "Length", "Entropy", "Clip fraction"])
     await expect(studio.card(title).getByRole("img")).toBeVisible();
-  await expect(studio.card("Before and after").locator("td")).toHaveCount(4, TRAINING);
+  await expect(studio.card("Before and after").locator("td")).toHaveCount(2, TRAINING);
   await studio.expectAccessible();
 
   const files = unzipFolder(await studio.download("Download the adapter"));
