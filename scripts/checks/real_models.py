@@ -3,8 +3,8 @@
     python -m scripts.checks.real_models [MODEL ...]
 
 For each: token ids on awkward text, scores under an adapter that PEFT made, and the scores that a short
-`merit train` export gives through its README; for a decoder, greedy text and SFT's losses. SmolLM2 is also
-trained in the browser. Rows are few and short, for the sake of software adapters.
+`merit train` export gives through its README; for a decoder, greedy text and SFT's losses. SmolLM2 also
+takes a GRPO step, and is trained in the browser. Rows are few and short, for the sake of software adapters.
 """
 
 import json
@@ -18,6 +18,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from peft import LoraConfig, get_peft_model
+from safetensors.torch import load_file
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -140,6 +141,24 @@ def check_sft(name: str, tokenizer: PreTrainedTokenizerFast, rows: list[Row], fo
     expect_scores(f"{name}, SFT's losses {got}", got, want)
 
 
+def check_grpo(name: str, folder: Path) -> None:
+    """One prompt, 4 samples and 16 tokens, against a reward adapter on the same copy of the base."""
+    data, out = folder / "prompt.json", folder / "grpo"
+    data.write_text(json.dumps([{"prompt": "Name a colour."}]))
+    settings = [
+        "--max-steps=1",
+        "--warmup-steps=0",
+        "--group-size=4",
+        "--max-new-tokens=16",
+        "--val-fraction=0",
+    ]
+    merit("train", "--reward", folder / "export", "--data", data, "--out", out, *settings)
+    (line,) = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
+    moved = all(weight.any() for weight in load_file(out / "adapter_model.safetensors").values())
+    passed = moved and line["kl"] == 0 and line["reward_std"] > 0 and 0 < line["length"] <= 16
+    expect(passed, f"{name}, a GRPO step: {line}")
+
+
 def check_browser_export(folder: Path) -> None:
     os.environ["MERIT_BROWSER_EXPORT"] = str(folder)
     print(run("npx", "playwright", "test", "--project=real-model"), flush=True)
@@ -161,6 +180,7 @@ def check_model(name: str, folder: Path) -> None:
         check_greedy(name, tokenizer)
         check_sft(name, tokenizer, ROWS, folder)
     if name == BROWSER_MODEL:
+        check_grpo(name, folder)
         check_browser_export(folder / "from-browser")
 
 

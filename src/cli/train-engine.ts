@@ -2,7 +2,7 @@
 import type { JobOptions } from "../core/job.ts";
 import { type EarlierDevice, resumedTuning } from "../runs/resumed-tuning.ts";
 import type { RunEngine } from "../runs/run-driver.ts";
-import { estimateRun } from "../train/estimate.ts";
+import { timedEstimate } from "../train/pace.ts";
 import { Bases } from "./bases.ts";
 import { type DeviceFlags, openDevice } from "./device.ts";
 import type { RunParts } from "./resume-input.ts";
@@ -19,7 +19,7 @@ export function engineOpener(
     if (engine && !engine.base.gpu.failure) return engine;
     engine?.base.gpu.destroy();
     const { gpu, tuning } = await openDevice(model, flags, job);
-    if (!engine) say(describePlan(prepared, estimateRun(prepared, gpu, tuning)));
+    if (!engine) say(describePlan(prepared, await timedEstimate(prepared, { gpu, tuning }, job)));
     const bases = new Bases(flags, { gpu, tuning: resumedTuning(gpu, tuning, earlier) });
     try {
       return (engine = {

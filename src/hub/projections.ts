@@ -98,3 +98,8 @@ export function layerParameters(config: ModelConfig): number {
   const projections = Object.values(layerProjections(config, 0)).flat();
   return config.layers * projections.reduce((sum, { inputs, outputs }) => sum + inputs * outputs, 0);
 }
+
+/** Targets without their layers: "layers.3.mlp.up_proj" becomes "mlp.up_proj". */
+export function inAnyLayer(targets: readonly string[]): string[] {
+  return [...new Set(targets.map((path) => path.replace(/^.*?\d+\./, "")))];
+}

@@ -9,7 +9,7 @@ import { forward, forwardFrozen } from "../model/network.ts";
 import { Workspace } from "../model/workspace.ts";
 import { microBatchesOf } from "./learner.ts";
 import { generationSize } from "./memory-needs.ts";
-import { OBJECTIVES } from "./objectives/index.ts";
+import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import type { PreparedRun } from "./prepare.ts";
 import { runBatches, validationSampling } from "./schedule.ts";
@@ -18,7 +18,7 @@ import type { StepPlan } from "./step-plan.ts";
 const SAMPLED_STEPS = 6;
 const DISPATCH_SECONDS = 50e-6;
 
-function secondsOf({ network }: StepPlan, work: Work): number {
+export function secondsOf({ network }: StepPlan, work: Work): number {
   return [...work].reduce(
     (sum, { cost }) => sum + DISPATCH_SECONDS + cost / network.tuning.flopsPerSecond,
     0,
@@ -28,6 +28,20 @@ function secondsOf({ network }: StepPlan, work: Work): number {
 function sampledBatches(run: PreparedRun): Row[][] {
   const batchAt = runBatches(run);
   return Array.from({ length: Math.min(SAMPLED_STEPS, run.totalSteps) }, (_, step) => batchAt(step));
+}
+
+/** What the first step learns from. In GRPO and PPO, these stand in for samples that reach the token limit. */
+export function firstStepRows(run: PreparedRun): Row[] {
+  const { objective, groupSize, maxNewTokens } = run.settings;
+  const rows = runBatches(run)(0);
+  if (!isRolloutObjective(OBJECTIVES[objective])) return rows;
+  return rows.flatMap((row) =>
+    Array.from({ length: groupSize }, (_, sample): Row => {
+      const [{ ids }] = row.sequences;
+      const written = Uint32Array.from([...ids, ...Array<number>(maxNewTokens).fill(sample)]);
+      return { ...row, sequences: [{ ids: written, firstTarget: ids.length }] };
+    }),
+  );
 }
 
 /** The seconds that a row takes on average, to learn from and to score. */
@@ -96,15 +110,8 @@ function writingSeconds(run: PreparedRun, plan: StepPlan): number {
 
 /** For samples that all reach the token limit, and a reward model that costs what the policy does. */
 export function rolloutSeconds(run: PreparedRun, plan: StepPlan): number {
-  const { groupSize, maxNewTokens, passes, evalSteps } = run.settings;
-  const samples = sampledBatches(run)[0].flatMap((row) =>
-    Array.from({ length: groupSize }, (_, sample): Row => {
-      const [{ ids }] = row.sequences;
-      const written = Uint32Array.from([...ids, ...Array<number>(maxNewTokens).fill(sample)]);
-      return { ...row, sequences: [{ ids: written, firstTarget: ids.length }] };
-    }),
-  );
-  const { learning, scoring } = rowCosts(plan, [samples]);
+  const { groupSize, passes, evalSteps } = run.settings;
+  const { learning, scoring } = rowCosts(plan, [firstStepRows(run)]);
   const sampling = writingSeconds(run, plan) + scoring;
   const measurements = plan.value ? 3 : passes > 1 ? 2 : 1;
   const { prompts, samplesEach } = validationSampling(run.validation.length);

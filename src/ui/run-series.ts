@@ -48,8 +48,8 @@ function ofValidations(label: string, key: HeldOutKey): Metric {
 /** Of each kind, the one that says most comes first. */
 export const METRICS: Record<string, Metric> = {
   reward: ofSteps("Reward, smoothed", ({ rollouts }) => rollouts && smoothed(rollouts.reward)),
-  loss: ofSteps("Training loss, smoothed", ({ smoothedLoss }) => smoothedLoss),
-  judge: ofSteps("Second scorer, smoothed", ({ rollouts }) => rollouts && smoothed(rollouts.judge)),
+  loss: ofSteps("Loss, smoothed", ({ smoothedLoss }) => smoothedLoss),
+  judge: ofSteps("Second scorer", ({ rollouts }) => rollouts && smoothed(rollouts.judge)),
   kl: ofSteps("KL from the start", ({ rollouts }) => rollouts?.kl),
   length: ofSteps("Length", ({ rollouts }) => rollouts?.length),
   entropy: ofSteps("Entropy", ({ rollouts }) => rollouts?.entropy),

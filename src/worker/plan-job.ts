@@ -1,6 +1,6 @@
 // The estimate before a run. Tokenizing a large set takes minutes, so an even sample of it is planned instead.
 import type { Example } from "../core/example.ts";
-import { estimateRun } from "../train/estimate.ts";
+import { timedEstimate } from "../train/pace.ts";
 import { prepareRun } from "../train/prepare.ts";
 import { charactersOf } from "./audit-job.ts";
 import { onGpu, tunedGpu } from "./device.ts";
@@ -35,10 +35,7 @@ async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
     { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
     job,
   );
-  const estimate = await onGpu(async () => {
-    const { gpu, tuning } = await tunedGpu(job);
-    return estimateRun(prepared, gpu, tuning);
-  });
+  const estimate = await onGpu(async () => timedEstimate(prepared, await tunedGpu(job), job));
   job.signal.throwIfAborted();
   const rowScale = inputs.examples.length / examples.length;
   const stepScale = inputs.settings.maxSteps === undefined ? rowScale : 1;

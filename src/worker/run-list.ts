@@ -1,4 +1,6 @@
 // What the page is told of the runs and their adapters.
+import { inAnyLayer } from "../hub/projections.ts";
+import type { RunRecord } from "../runs/record.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import { partingStep } from "../train/divergence.ts";
 import type { MetricsLine } from "../train/metrics.ts";
@@ -14,7 +16,7 @@ import {
   type Trains,
 } from "./run-state.ts";
 import { type HeldAdapter, type HeldRun, session } from "./session.ts";
-import { textsOf } from "./settings-form.ts";
+import { type SettingTexts, textsOf } from "./settings-form.ts";
 import { publishInputs, studio } from "./state.ts";
 import type { RunFacts } from "./workspace-format.ts";
 
@@ -150,13 +152,21 @@ export function unusedName(wanted: string, ownId?: string): string {
   return name;
 }
 
+function settingsShown({ settings, totalSteps }: RunRecord): SettingTexts {
+  return textsOf({
+    ...settings,
+    maxSteps: totalSteps,
+    targetModules: settings.targetModules && inAnyLayer(settings.targetModules),
+  });
+}
+
 export function viewRuns(ids: string[]): RunDetails[] {
   return ids.map((id) => {
-    const settings = heldUnder(id).run?.stored?.record.settings;
+    const record = heldUnder(id).run?.stored?.record;
     return {
       id,
       cast: castOf(id),
-      settings: settings ? textsOf(settings) : {},
+      settings: record ? settingsShown(record) : {},
       ...chartsOf(progressOf(id).lines),
     };
   });

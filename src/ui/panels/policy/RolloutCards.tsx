@@ -28,7 +28,7 @@ function ScorerStat({ run: { heldOut, curves }, scorer }: { run: RunState; score
     <Stat
       label={SCORERS[scorer]}
       value={formatNumber(values.at(-1))}
-      note={measured.length > 0 ? ["Held out", from].filter(Boolean).join(", ") : from}
+      note={from || (measured.length > 0 && "Held out")}
     />
   );
 }
@@ -110,7 +110,7 @@ export function RolloutCards({ run }: { run: RunState }): ReactNode {
         <StepCard
           run={run}
           title="Clip fraction"
-          note={clip_fraction?.every((share) => !share) ? "One pass on the samples clips nothing" : undefined}
+          note={clip_fraction?.every((share) => !share) ? "None so far" : undefined}
           label="Tokens clipped"
           axis={{ label: "Share", tick: percentTick }}
           format={formatPercent}
