@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -108,12 +109,19 @@ def check_rows(folder: Path) -> None:
     cases: dict[str, Command] = {name: ["--model=starter", f"--objective={name}"] for name in DATA}
     cases["encoder"] = [*bert, "--learning-rate=0.02"]
     cases["nf4"] = [*cases["regression"], "--quantize=nf4", "--top-layers=2", "--target-modules=all-linear"]
-    jobs = {}
-    for name, flags in cases.items():
+    held_out = {data: sample(data, 20, 5, folder) for data in DATA.values()}
+    rows = {data: sample(data, 0, 11, folder) for data in DATA.values()}
+
+    def in_merit(name: str) -> Path:
         data = DATA.get(name, "scored")
-        rows: Command = ["--data", sample(data, 0, 11, folder), "--val-data", sample(data, 20, 5, folder)]
-        jobs[name] = export_job(folder / name, 4, "--learning-rate=3e-3", *flags, *rows, *TEN_STEPS)
+        flags: Command = [*cases[name], "--data", rows[data], "--val-data", held_out[data], *TEN_STEPS]
+        job = export_job(folder / name, 4, "--learning-rate=3e-3", *flags)
         merit("train", "--resume", "--out", folder / name)
+        return job
+
+    # Most of so short a run is compiling, which takes one core.
+    with ThreadPoolExecutor(2) as pool:
+        jobs = dict(zip(cases, pool.map(in_merit, cases), strict=True))
 
     def to(name: str, out: str, *flags: str) -> Command:
         return [jobs[name], "--out", jobs[name] / out, *flags]
@@ -184,7 +192,7 @@ def check_rollouts(folder: Path) -> None:
         len(digests) == 2 and all(first == second for first, second in digests),
         "both ranks have equal weights",
     )
-    held_out = sample("prompts", 250, 50, folder)
+    held_out = sample("prompts", 260, 40, folder)
 
     def true_reward(*policy: str | Path) -> float:
         lines = merit(

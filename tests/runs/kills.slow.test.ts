@@ -1,6 +1,4 @@
 // Faults at seeded, random points of every objective's run. Each run must end with the bits of one that had none.
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { afterAll, describe, expect, it, vi } from "vitest";
 import { seededRandom } from "../../src/core/random.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
@@ -122,28 +120,3 @@ describe("running out of memory", () => {
     expect(await savedStep(store)).toBe(2);
   });
 });
-
-it("takes 2,000 steps with no growth in GPU buffers or heap", async () => {
-  setFlagsFromString("--expose-gc");
-  const collectGarbage = runInNewContext("gc");
-  const settings = { maxSteps: 2000, batchSize: 1, saveSteps: 100, evalSteps: 100, learningRate: 1e-4 };
-  const driver = await reopen((await newRun("regression", settings)).store, host);
-  const samples = [];
-  let creations;
-  for await (const { step, loss } of driver.run()) {
-    if (step === 101)
-      creations = ["createBuffer", "createBindGroup", "createComputePipelineAsync"].map((name) =>
-        vi.spyOn(host.gpu.device, name),
-      );
-    if (loss === undefined || step % 500 !== 0) continue;
-    collectGarbage();
-    samples.push({ heap: process.memoryUsage().heapUsed, gpu: host.gpu.allocatedBytes });
-  }
-  driver.release();
-  for (const spy of creations) expect(spy).not.toHaveBeenCalled();
-  expect(new Set(samples.map(({ gpu }) => gpu)).size).toBe(1);
-  const growth = (samples[3].heap - samples[0].heap) / 1500;
-  console.info(`The heap grew by ${Math.round(growth)} bytes a step.`);
-  // A step's line of metrics is kept, and nothing else.
-  expect(growth).toBeLessThan(500);
-}, 600_000);

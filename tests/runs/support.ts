@@ -2,11 +2,14 @@
 import { openNodeGpu } from "../../src/cli/gpu.ts";
 import { mapStore } from "../../src/core/file-store.ts";
 import { parseSettings } from "../../src/core/settings.ts";
+import { openCheckpoint } from "../../src/hub/checkpoint.ts";
+import { loadBaseModel } from "../../src/model/base-model.ts";
 import { RunDriver } from "../../src/runs/run-driver.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { user } from "../data/helpers.ts";
 import { collect, loadStarter, tensorsOf } from "../support/fixture-models.ts";
+import { SOFTWARE_TUNING } from "../support/gpu.ts";
 
 export const OBJECTIVES = ["regression", "pairwise", "sft", "dpo", "grpo", "ppo"];
 export const STEPS = 5;
@@ -34,8 +37,14 @@ const reward = {
   score: async (all) => all.map(({ response }) => ({ score: response.length })),
 };
 
-export async function newRun(objective, { store = mapStore(), model, ...settings } = {}) {
-  model ??= { ...(await loadStarter()).model, carriedFiles: undefined };
+/** Fewer layers are quicker. */
+async function starterOf(layers = 3) {
+  const { model } = await loadStarter();
+  return { ...model, config: { ...model.config, layers }, carriedFiles: undefined };
+}
+
+export async function newRun(objective, { layers, ...settings } = {}) {
+  const model = await starterOf(layers);
   const rowOf = ROWS[{ dpo: "pairwise", ppo: "grpo" }[objective] ?? objective];
   const rows = [1, 2, 3, 4, 5, 6].map((value) => ({ prompt: [user(`${10 * value}?`)], ...rowOf(value) }));
   const request = {
@@ -45,19 +54,26 @@ export async function newRun(objective, { store = mapStore(), model, ...settings
     settings: parseSettings({ ...SETTINGS, objective, ...settings }),
   };
   const prepared = await prepareRun(request);
-  return StoredRun.create(store, { name: objective, data: "numbers", request, prepared });
+  return StoredRun.create(mapStore(), { name: objective, data: "numbers", request, prepared });
 }
 
 /** Lends a run one device, and another whenever that has failed. */
-export function newHost() {
+export function newHost(layers?) {
   const host = {
+    layers,
     notices: [],
     onNotice: (notice) => host.notices.push(notice),
     async open() {
       if (!host.gpu || host.gpu.failure) {
         host.gpu?.destroy();
         host.gpu = await openNodeGpu();
-        host.base = (await loadStarter(host.gpu)).base;
+        const { config, source } = await starterOf(layers);
+        host.base = await loadBaseModel({
+          gpu: host.gpu,
+          tuning: SOFTWARE_TUNING,
+          config,
+          checkpoint: await openCheckpoint(source),
+        });
       }
       return { base: host.base, reward };
     },
@@ -68,7 +84,7 @@ export function newHost() {
 /** As a new process would: from nothing but the store. */
 export async function reopen(store, host) {
   const run = await StoredRun.open(store);
-  return RunDriver.open(run, await run.prepare((await loadStarter()).model), host);
+  return RunDriver.open(run, await run.prepare(await starterOf(host.layers)), host);
 }
 
 export async function finish(store, host) {
