@@ -5,6 +5,7 @@ import { TooBigError } from "../gpu/arena.ts";
 import type { Gpu } from "../gpu/gpu.ts";
 import { inAnyLayer } from "../hub/projections.ts";
 import { quantizationOf, type TokenSequence } from "../hub/types.ts";
+import { mean } from "../inspect/statistics.ts";
 import type { Tuning } from "../kernels/tuner.ts";
 import { type ModelOutline, outlineWeights } from "../model/base-model.ts";
 import { buildForest, isCausal } from "../model/forest.ts";
@@ -20,8 +21,9 @@ import type { PreparedRun } from "./prepare.ts";
 import { StepPlan } from "./step-plan.ts";
 
 const LAYERS = 3;
-const TRIALS = 3;
-const MOST_TRIAL_SECONDS = 0.5;
+const TRIALS = 4;
+/** A longer run is worth a longer trial, which is more like it. */
+const TRIAL = { shareOfRun: 0.02, leastSeconds: 0.25, mostSeconds: 1.5 };
 const FEWEST_TOKENS = 48;
 /** A run shorter than this is over before the trial would be. */
 const SHORTEST_TIMED_SECONDS = 3;
@@ -56,6 +58,7 @@ function planTrial(
   model: ModelOutline,
   run: PreparedRun,
   all: Row[],
+  mostSeconds: number,
 ): { plan: StepPlan; rows: Row[]; seconds: number } {
   for (let count = all.length, length = PREFERRED_TOKENS; ;) {
     const rows = all.slice(0, count).map((row) => ({
@@ -70,7 +73,7 @@ function planTrial(
       plan,
       microBatchesOf(plan, rows).flatMap((batch) => [...plan.accumulate(batch, 1)]),
     );
-    const isSmall = seconds <= MOST_TRIAL_SECONDS && tokens <= PREFERRED_TOKENS / 2;
+    const isSmall = seconds <= mostSeconds && tokens <= PREFERRED_TOKENS / 2;
     if (isSmall || (count === 1 && length <= FEWEST_TOKENS)) return { plan, rows, seconds };
     if (count > 1) count = Math.ceil(count / 2);
     else length = Math.ceil(length / 1.5);
@@ -80,26 +83,26 @@ function planTrial(
 /** The time that a step really takes, over the time that was counted for it. */
 async function measurePace(
   run: PreparedRun,
-  rows: Row[],
-  gpu: Gpu,
-  tuning: Tuning,
+  { rows, seconds }: { rows: Row[]; seconds: number },
+  { gpu, tuning }: { gpu: Gpu; tuning: Tuning },
   job: JobOptions,
 ): Promise<number> {
   const { config, settings } = run;
   const { weights, arena } = outlineWeights(config, gpu.limits, quantizationOf(settings.quantize));
   const outputWeight = settings.objective === "sft" ? weights.embeddings.words : undefined;
-  const trial = planTrial({ config, tuning, limits: gpu.limits, weights, outputWeight }, run, rows);
+  const trial = planTrial({ config, tuning, limits: gpu.limits, weights, outputWeight }, run, rows, seconds);
   try {
     await arena.commit(gpu, { purpose: "timing a step" });
     const learner = await Learner.start(gpu, trial.plan, job);
     const times = [];
-    for (let round = 0; round <= TRIALS; round++) {
+    for (let round = 0; round < TRIALS; round++) {
       const started = performance.now();
       await learner.accumulate(trial.rows, 1, job.signal);
       await learner.update(0);
       times.push((performance.now() - started) / 1000);
     }
-    return times.slice(1).sort((a, b) => a - b)[TRIALS >> 1] / trial.seconds;
+    // Warming up and other programs only ever add time.
+    return mean(times.sort((a, b) => a - b).slice(0, TRIALS / 2)) / trial.seconds;
   } catch (error) {
     if (error instanceof TooBigError) return 1;
     throw error;
@@ -127,7 +130,14 @@ export async function timedEstimate(
     quantize,
     rows.map((row) => row.sequences[0].ids.length),
   ]);
+  const seconds = Math.min(
+    TRIAL.mostSeconds,
+    Math.max(TRIAL.leastSeconds, TRIAL.shareOfRun * estimate.seconds),
+  );
   const known = paces.get(gpu) ?? new Map<string, number>();
-  paces.set(gpu, known.set(key, known.get(key) ?? (await measurePace(trial, rows, gpu, tuning, job))));
+  paces.set(
+    gpu,
+    known.set(key, known.get(key) ?? (await measurePace(trial, { rows, seconds }, { gpu, tuning }, job))),
+  );
   return { ...estimate, seconds: estimate.seconds * known.get(key)! };
 }
