@@ -49,6 +49,19 @@ function inputsOf(rows: number[][]): Record<"input_ids" | "attention_mask", Tens
   };
 }
 
+/** ONNX Runtime's subgroup kernels give wrong results where subgroups are 4 wide, as SwiftShader's are. */
+async function withoutNarrowSubgroups<T>(open: () => Promise<T>): Promise<T> {
+  const { requestDevice } = GPUAdapter.prototype;
+  GPUAdapter.prototype.requestDevice = function (request) {
+    const isNarrow = (this.info.subgroupMaxSize ?? Infinity) <= 4;
+    const requiredFeatures = [...(request?.requiredFeatures ?? [])].filter(
+      (name) => !(isNarrow && name.includes("subgroup")),
+    );
+    return requestDevice.call(this, { ...request, requiredFeatures });
+  };
+  return open().finally(() => (GPUAdapter.prototype.requestDevice = requestDevice));
+}
+
 async function load(
   loader: Pick<typeof AutoModelForCausalLM, "from_pretrained">,
   config: object,
@@ -56,9 +69,9 @@ async function load(
 ): Promise<PreTrainedModel> {
   files.set("/bench/model/config.json", new Blob([JSON.stringify(config)]));
   files.set("/bench/model/onnx/model.onnx", new Blob([graph as BlobPart]));
-  return loader
-    .from_pretrained("bench/model", { device: "webgpu", dtype: "fp32" })
-    .finally(() => files.clear());
+  return withoutNarrowSubgroups(() =>
+    loader.from_pretrained("bench/model", { device: "webgpu", dtype: "fp32" }),
+  ).finally(() => files.clear());
 }
 
 /**
