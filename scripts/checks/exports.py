@@ -57,6 +57,8 @@ def check_all(folder: Path) -> None:
     own_template: list[str | Path] = ["--template", template, "--template-vars", json.dumps(VARIABLES)]
     cases: dict[str, list[str | Path]] = {
         "the starter": ["--model", "starter"],
+        "the top layer alone": ["--model", "starter", "--top-layers=1"],
+        "the head alone": ["--model", "starter", "--top-layers=0"],
         "a template with variables and a date": ["--model", "starter", *own_template],
         "no template, with BOS": ["--model", random_model("llama3", folder / "llama"), "--template", "none"],
         "an encoder with no pooler": [
