@@ -19,12 +19,16 @@ class Source:
     quantize: str | None
     # The flag that would name another place.
     flag: str
+    # Layers, hidden size and vocabulary.
+    shape: list[int]
 
     @staticmethod
     def of(job: Job, base: Json, given: str | None, flag: str) -> "Source":
         if given or "folder" in base:
-            return Source(given or str(job.folder / base["folder"]), None, base.get("quantize"), flag)
-        return Source(base["name"], base.get("revision"), base.get("quantize"), flag)
+            return Source(
+                given or str(job.folder / base["folder"]), None, base.get("quantize"), flag, base["shape"]
+            )
+        return Source(base["name"], base.get("revision"), base.get("quantize"), flag, base["shape"])
 
 
 class Base:
@@ -43,6 +47,9 @@ class Base:
         except (OSError, ValueError) as error:
             advice = f"Give its folder or Hub id with {source.flag}; a gated model needs HF_TOKEN."
             raise JobError(f"Cannot load {source.path}. {advice}\n{error}") from error
+        config = self.model.config
+        if [config.num_hidden_layers, config.hidden_size, config.vocab_size] != source.shape:
+            raise JobError(f"{source.path} is not the base of this job: it has another shape.")
         self.model.to(device).requires_grad_(False).eval()
         self.trunk = self.model.base_model
         self.width: int = self.model.config.hidden_size

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -72,7 +73,8 @@ def join_cluster() -> Iterator[Cluster]:
         torch.cuda.set_device(device)
     is_own = not dist.is_initialized()
     if is_own:
-        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        # A rank may wait a long time, while another node downloads the base.
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=2))
     yield Cluster(dist.get_rank(), dist.get_world_size(), device)
     # DDP must let go of the group first. As the last owner, it can deadlock with gloo's threads.
     gc.collect()

@@ -17,8 +17,6 @@ from trainer.store import Checkpoint
 
 T = TypeVar("T")
 MOMENTS = {"firstMoments": "exp_avg", "secondMoments": "exp_avg_sq"}
-# What a rank runs when a batch has no row for it, as every rank must take part in the sum of gradients.
-IDLE = Tokens(torch.zeros(2, dtype=torch.int32), 1)
 
 
 class Learner:
@@ -50,10 +48,12 @@ class Learner:
     ) -> float:
         """`loss_of` gives a micro-batch's part of the whole step's loss. This gives the rank's part."""
         model, total = self.parallel[role], 0.0
+        # What a rank runs when it has no row, as every rank must take part in the sum of gradients.
+        idle = Tokens(torch.zeros(2, dtype=torch.int32), 2 if self.models[role].base.is_encoder else 1)
         groups = micro_batches(items, self.budget, sequences_of) or [[]]
         for group in groups:
             batch = Batch(
-                [each for item in group for each in sequences_of(item)] or [IDLE], self.cluster.device
+                [each for item in group for each in sequences_of(item)] or [idle], self.cluster.device
             )
             with nullcontext() if group is groups[-1] else model.no_sync():
                 self.models[role].activate()

@@ -32,16 +32,13 @@ def learning_rate_at(steps_done: int, total: int, settings: Json) -> float:
     return peak * decays[settings["schedule"]]
 
 
-def score_of(line: Json) -> float | None:
-    """Of a validation after a step. Higher is better."""
-    if "eval_rows" not in line or line["step"] == 0:
+def score_of(line: Json, record: Json) -> float | None:
+    """Of a validation after a step; higher is better. A run with a second scorer is ranked by that alone."""
+    key = "eval_judge" if record.get("judge") else "eval_reward" if record.get("reward") else "eval_loss"
+    value: float | None = line.get(key)
+    if value is None or line["step"] == 0 or not math.isfinite(value):
         return None
-    score = (
-        line.get("eval_judge", line["eval_reward"])
-        if "eval_reward" in line
-        else -(line["eval_loss"] or math.nan)
-    )
-    return score if math.isfinite(score or 0) else None
+    return -value if key == "eval_loss" else value
 
 
 def describe(line: Json, total: int) -> str:
@@ -113,7 +110,7 @@ class Trainer:
         models = {role: model.facts for role, model in learner.models.items()}
         facts = {
             "finished": self.step == self.total and not self.owes_validation,
-            "score": score_of(self.lines[-1]),
+            "score": score_of(self.lines[-1], self.job.record),
             "seconds": self.seconds,
             "device": self.cluster.describe(),
             "trainer": {**counters, "labelScale": self.course.label_scale, **models},
@@ -130,7 +127,8 @@ class Trainer:
 
 def follow(trainer: Trainer, options: Options, store: Store, reports: Reports) -> None:
     cluster, every = trainer.cluster, options.save_steps or trainer.settings.get("saveSteps")
-    best = max((score for score in map(score_of, trainer.lines) if score is not None), default=-math.inf)
+    scores = (score_of(line, trainer.job.record) for line in trainer.lines)
+    best = max((score for score in scores if score is not None), default=-math.inf)
     saved_at, saved_lines = time.monotonic(), len(trainer.lines)
 
     def save_checkpoint() -> None:
@@ -145,7 +143,7 @@ def follow(trainer: Trainer, options: Options, store: Store, reports: Reports) -
         store.append(line)
         reports.log(line)
         cluster.say(describe(line, trainer.total))
-        score = score_of(line)
+        score = score_of(line, trainer.job.record)
         is_time = line["step"] % every == 0 if every else time.monotonic() - saved_at > SAVE_SECONDS
         if ("loss" in line and is_time) or (score is not None and score > best):
             save_checkpoint()

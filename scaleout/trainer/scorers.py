@@ -12,11 +12,17 @@ from trainer.base import Base, Source
 from trainer.batches import Batch, Tokens, micro_batches
 from trainer.course import Sitting
 from trainer.job import Json, Weights
+from trainer.options import JobError
 
 
 def load_tokenizer(source: Source) -> Any:  # noqa: ANN401
     """As tokenizer.json has it: AutoTokenizer may rebuild it."""
-    return PreTrainedTokenizerFast.from_pretrained(source.path, revision=source.revision or "main")
+    try:
+        return PreTrainedTokenizerFast.from_pretrained(source.path, revision=source.revision or "main")
+    except (OSError, ValueError) as error:
+        raise JobError(
+            f"{source.path} has no usable tokenizer.json. Give another with {source.flag}."
+        ) from error
 
 
 def prompt_text(prompt: list[Json]) -> str:
@@ -42,6 +48,8 @@ class Scorer:
             source = Source.of(job, self.facts["base"], given, f"--{role}-model")
             base = Base(source, options, sitting.cluster.device, writes=False)
         tensors = base.head | (weights.tensors if weights else {})
+        if "head.weight" not in tensors:
+            raise JobError(f"{self.facts['name']} has no trained score head, so it is not a reward model.")
         self.model = RewardModel(base, role, Weights(weights.facts if weights else {}, tensors))
         self.tokenizer = load_tokenizer(base.source)
 

@@ -55,8 +55,8 @@ class Store:
                 source, record.parent, ignore=shutil.ignore_patterns("run.json"), dirs_exist_ok=True
             )
             write_whole(record, (source / "run.json").read_bytes())
-        elif json.loads(record.read_bytes()).get("id") != self.job.record["id"]:
-            raise JobError(f"{self.folder} holds another run. Choose another --out.")
+        elif json.dumps(self.job.record["id"]).encode() not in record.read_bytes():
+            raise JobError(f"{self.folder} holds another run, or a damaged one. Choose another --out.")
         for folder in self.newest_first():
             try:
                 files = read_sealed(folder)

@@ -5,7 +5,9 @@ import { type Command, Option } from "commander";
 import { MeritError } from "../core/errors.ts";
 import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
+import { ADAPTER_CONFIG } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
+import { WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { Which } from "../runs/checkpoints.ts";
@@ -82,9 +84,13 @@ function checkOut({ out, format, overwrite }: ExportFlags): void {
     throw new MeritError(
       `--out ${out} is a ${isFolder ? "folder, and a run is one file" : "file, not a folder"}.`,
     );
-  // Its checkpoints would be mixed with the job's.
-  if (format === "job" && existsSync(join(out, RUN_FOLDER)))
-    throw new MeritError(`${out} already holds a run or a job. Choose another --out.`);
+  if (isFolder && existsSync(join(out, RUN_FOLDER)))
+    throw new MeritError(`${out} holds a run or a job. Choose another --out.`);
+  // transformers would load the earlier files in place of the new ones.
+  const rival =
+    format === "merged" &&
+    [ADAPTER_CONFIG, WEIGHTS_FILE, WEIGHTS_INDEX].find((name) => existsSync(join(out, name)));
+  if (rival) throw new MeritError(`${out} already holds ${rival}. Remove it, or choose another --out.`);
   if (!overwrite && (!isFolder || readdirSync(out).length > 0))
     throw new MeritError(
       `${out} ${isFolder ? "is not empty" : "exists"}. Choose another --out, or add --overwrite.`,

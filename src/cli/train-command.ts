@@ -104,6 +104,8 @@ async function conclude(
     say(`Validation was best at step ${bestStep}. That checkpoint is kept too: see merit export --help.`);
   if (driver.unsaved && !driver.finished) throw new MeritError(`${driver.unsaved.message} ${resume}`);
   if (adapter && !driver.finished) say(resume);
+  if (!adapter && existsSync(join(out.path, ADAPTER_CONFIG)))
+    say(`The adapter in ${out.path} is still the earlier one, as this run has taken no step.`);
 }
 
 async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<void> {
@@ -124,6 +126,10 @@ async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job
   // Until here there is nothing to keep, and Ctrl-C ends the process in the usual way.
   const signal = abortOnInterrupt();
   try {
+    if (stopAfter === 0)
+      say(
+        `Go on with merit train --resume, or take it to a cluster: merit export ${out.path} --format job --out DIR`,
+      );
     if (driver.step >= stopAfter) out.commit();
     else await follow(driver, totalSteps, stopAfter, { ...job, signal });
   } finally {

@@ -72,11 +72,11 @@ export async function readNewRun(flags: TrainFlags, job: JobOptions): Promise<Ne
   };
   const data = await loadData(flags.data, reading);
   const validation = flags.valData && (await loadData(flags.valData, reading));
-  if (start && (flags.loraR ?? flags.loraAlpha ?? flags.targetModules) !== undefined) {
-    say("The rank, alpha and targets come from --adapter; the flags for them are ignored.");
+  if (start && (flags.loraR ?? flags.loraAlpha ?? flags.targetModules ?? flags.topLayers) !== undefined) {
+    say("The rank, alpha, targets and layers come from --adapter; the flags for them are ignored.");
   }
 
-  const sharesBase = reward?.model && isSameBase(reward.model, model);
+  const sharesBase = reward?.model && isSameBase({ ...reward.model, quantize: model.quantize }, model);
   const request = {
     model,
     examples: data.examples,

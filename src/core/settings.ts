@@ -107,7 +107,7 @@ export const settingsSchema = z.strictObject({
   topLayers: setting(
     "lora",
     "Top layers only",
-    "Adapt only this many of the last layers; 0 trains the score head alone. Later epochs then skip the rest.",
+    "Adapt only this many of the last layers; 0 trains the score head alone. Later epochs then skip the rest. A starting adapter keeps its own layers.",
     z.int().min(0).optional(),
   ),
   margin: setting(
@@ -216,7 +216,7 @@ export const settingsSchema = z.strictObject({
   quantize: setting(
     "memory",
     "Base weights",
-    "Hold the frozen base in 8 or 4 bits a weight: less memory, and scores move a little.",
+    "Hold the frozen base in 8 or 4 bits a weight: less memory, but scores move, more so in nf4.",
     z.enum(["none", "int8", "nf4"]).default("none"),
   ),
   tokenBudget: setting(

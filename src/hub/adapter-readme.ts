@@ -157,7 +157,8 @@ export function adapterReadme(adapter: Adapter, model: ModelFiles, encoding: Enc
     : "";
   const quantized = quantizedNote(
     adapter,
-    "PEFT loads the base at full precision, so its results differ a little from those of the run.",
+    "PEFT loads the base at full precision, so its results differ from the run's: on SmolLM2-135M, scores correlated " +
+      "0.9996 with int8's and 0.92 with NF4's. A merged export gives the run's own.",
   );
   return `---
 library_name: peft

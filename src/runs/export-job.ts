@@ -18,7 +18,7 @@ import { validationSampling } from "../train/schedule.ts";
 import { loraFactsOf, tensorsOf } from "./adapter-tensors.ts";
 import type { ExportFiles } from "./export-files.ts";
 import { rowTensors } from "./export-job-rows.ts";
-import type { ScorerInput, ScorerRole } from "./inputs.ts";
+import { carriesTheSame, type ScorerInput, type ScorerRole } from "./inputs.ts";
 import { copyRun } from "./run-file.ts";
 import { writeSealed } from "./sealed-folder.ts";
 import type { StoredRun } from "./stored-run.ts";
@@ -40,12 +40,17 @@ export interface JobRequest extends Partial<Record<ScorerRole, ScorerInput>> {
 type Files = Map<string, Uint8Array>;
 
 /** A base that is on no hub travels in the job. */
-function baseFacts(files: Files, folder: string, { source, quantize, carriedFiles }: ModelFiles): object {
+function baseFacts(
+  files: Files,
+  folder: string,
+  { source, config, quantize, carriedFiles }: ModelFiles,
+): object {
   for (const [name, bytes] of carriedFiles ?? []) files.set(`${folder}/${name}`, bytes);
   return {
     name: source.name,
     revision: source.revision,
     quantize,
+    shape: [config.layers, config.hidden, config.vocab],
     ...(carriedFiles && { folder: `job/${folder}` }),
   };
 }
@@ -122,7 +127,7 @@ async function jobFiles(
     if (!scorer?.model) continue;
     const base = baseFacts(
       files,
-      scorer.model.source.name === model.source.name ? CARRIED_BASE : `${role}-base`,
+      carriesTheSame(scorer.model, model) ? CARRIED_BASE : `${role}-base`,
       scorer.model,
     );
     scorers[role] = {

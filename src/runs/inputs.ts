@@ -54,7 +54,7 @@ function* carriedFiles(folder: string, model?: ModelFiles): Generator<[string, U
   for (const [name, bytes] of model?.carriedFiles ?? []) yield [`${folder}/${name}`, bytes];
 }
 
-function carriesTheSame({ carriedFiles: a }: ModelFiles, { carriedFiles: b }: ModelFiles): boolean {
+export function carriesTheSame({ carriedFiles: a }: ModelFiles, { carriedFiles: b }: ModelFiles): boolean {
   const isSame = ([name, bytes]: [string, Uint8Array]): boolean => {
     const other = b?.get(name);
     return other?.length === bytes.length && other.every((byte, index) => byte === bytes[index]);

@@ -14,7 +14,7 @@ import { Trainer } from "../train/trainer.ts";
 import type { Checkpoint } from "./checkpoint-format.ts";
 import { Recovery } from "./recovery.ts";
 import type { EarlierDevice } from "./resumed-tuning.ts";
-import { RunSaver, scoreOf } from "./run-saver.ts";
+import { RunSaver } from "./run-saver.ts";
 import type { StoredRun } from "./stored-run.ts";
 
 export interface RunEngine {
@@ -190,7 +190,7 @@ export class RunDriver {
       state,
       lines: [...lines],
       finished: hasEnded || (state.step === prepared.totalSteps && isValidated),
-      score: scoreOf(lines.at(-1)),
+      score: this.saver.scoreOf(lines.at(-1)),
       seconds: this.seconds,
       device: engine.base.gpu.info.name,
       kernels: engine.base.tuning,

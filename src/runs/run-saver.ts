@@ -12,12 +12,6 @@ const INTERVAL_MS = 30_000;
 /** On a slow disk, saves are spaced out to take no more of the run's time than this. */
 const MOST_TIME_SHARE = 0.05;
 
-/** The weights before the first step are the starting adapter, which the run holds anyway. */
-export function scoreOf(line: MetricsLine | undefined): number | undefined {
-  const score = line && "eval_rows" in line && line.step > 0 ? validationScore(line) : undefined;
-  return Number.isFinite(score) ? score : undefined;
-}
-
 export class RunSaver {
   /** Why the newest checkpoint is only in memory, if it is. */
   fault?: Error;
@@ -46,8 +40,16 @@ export class RunSaver {
     this.areCurvesBehind = true;
   }
 
+  /** The weights before the first step are the starting adapter, which the run holds anyway. */
+  scoreOf(line: MetricsLine | undefined): number | undefined {
+    if (!line || !("eval_rows" in line) || line.step === 0) return undefined;
+    // Where the second scorer cannot run, the reward would be ranked against its scores.
+    if (this.run.record.judge && !("eval_judge" in line)) return undefined;
+    return Number.isFinite(validationScore(line)) ? validationScore(line) : undefined;
+  }
+
   isDueAfter(line: MetricsLine, saveSteps?: number): boolean {
-    if ("eval_rows" in line) return (scoreOf(line) ?? -Infinity) > this.bestScore;
+    if ("eval_rows" in line) return (this.scoreOf(line) ?? -Infinity) > this.bestScore;
     return saveSteps ? line.step % saveSteps === 0 : performance.now() >= this.dueAt;
   }
 

@@ -170,7 +170,7 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
     encoding: encoder.encoding,
     settings: {
       ...settings,
-      ...(start && { loraR: start.rank, loraAlpha: start.alpha }),
+      ...(start && { loraR: start.rank, loraAlpha: start.alpha, topLayers: undefined }),
       // Dropout would make a policy differ from its reference before it has learnt anything.
       ...(beta !== undefined && { loraDropout: 0 }),
       objective,

@@ -50,7 +50,8 @@ export function trySample(): void {
 }
 
 export async function downloadAdapter(id: string): Promise<void> {
-  download(await worker.exportAdapter(id));
+  const file = await worker.exportRun(id, "adapter");
+  if (file) download(file);
 }
 
 export function namedBlobs(files: File[]): NamedBlob[] {

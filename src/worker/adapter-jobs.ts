@@ -54,14 +54,14 @@ export async function saveAdapters(): Promise<void> {
 }
 
 /**
- * Saves the adapter before showing it, so that whatever the page calls finished outlives a reload. One that comes
- * of a run takes the place of that run's earlier one.
+ * Saves an adapter, before it is shown, so that whatever the page calls finished outlives a reload. One that comes
+ * of a run takes the place of that run's earlier one. Gives its id.
  */
 export async function keepAdapter(
   { name, files }: Folder,
   opened: Required<RewardModel>,
   of?: { id: string; run: RunFacts; isImported?: boolean },
-): Promise<Trains> {
+): Promise<string> {
   const { model, adapter } = opened;
   const id = of?.id ?? crypto.randomUUID();
   const facts: AdapterFacts = {
@@ -69,7 +69,7 @@ export async function keepAdapter(
     created: new Date().toISOString(),
     name: unusedName(name, id),
     base: model.choice.name,
-    rank: adapter.rank,
+    rank: adapter.lora.size > 0 ? adapter.rank : 0,
     parameters: countParameters(adapter),
     hasHead: adapter.head !== undefined || (Boolean(model.hasHead) && !of),
     onlyCopy: of !== undefined && !of.isImported,
@@ -80,8 +80,13 @@ export async function keepAdapter(
   const held = { facts, ...copy, base: model.choice, opened, lines: of ? await linesIn(files) : [] };
   session.adapters = [...session.adapters.filter((each) => each.facts.id !== id), held];
   await saveAdapters();
+  return id;
+}
+
+/** Shows the adapter in its panel, and makes it the one that scores or writes. */
+export async function takeUp(id: string): Promise<Trains> {
   const trains = await bringForward(id);
-  await choose(facts.hasHead ? { reward: id } : { policyAdapter: id });
+  await choose(trains === "reward" ? { reward: id } : { policyAdapter: id });
   return trains;
 }
 
@@ -127,7 +132,12 @@ export function importAdapter(folder: Folder): Promise<Trains | undefined> {
       job.signal.throwIfAborted();
       if (model !== session.model) await adoptModel(model);
       const files = folder.files.filter(({ name }) => ADAPTER_FILE.test(name));
-      return keepAdapter({ ...folder, files }, { model: heldAs(model, adapter.base.quantize), adapter });
+      const id = await keepAdapter(
+        { ...folder, files },
+        { model: heldAs(model, adapter.base.quantize), adapter },
+      );
+      if (!heldAdapter(id).facts.hasHead) await choose({ policyStart: id, sftStart: id });
+      return takeUp(id);
     },
   );
 }

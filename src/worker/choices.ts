@@ -35,6 +35,7 @@ export type Choices = Partial<
     | "usePicks"
     | "objective"
     | "policyData"
+    | "rewardStart"
     | "sftStart"
     | "policyStart",
     string

@@ -5,11 +5,11 @@ import { listModels } from "./catalogue.ts";
 import { loadData, loadSample, showData } from "./data-jobs.ts";
 import { closeGpu, currentGpu, onGpu } from "./device.ts";
 import { type Drop, type NamedBlob, sortDrop } from "./dropped-files.ts";
-import { runJob } from "./jobs.ts";
+import { runJob, stopJob } from "./jobs.ts";
 import { applyPreferencesToModel, chooseFolder, chooseModel, loadTemplate } from "./model-jobs.ts";
 import type { Trains } from "./run-state.ts";
-import { importRun } from "./run-transfers.ts";
-import { session } from "./session.ts";
+import { importRuns } from "./run-transfers.ts";
+import { choose, session } from "./session.ts";
 import { type Form, type SettingTexts, textsIn } from "./settings-form.ts";
 import { publishInputs, studio } from "./state.ts";
 import { train } from "./train-job.ts";
@@ -20,7 +20,7 @@ const OPENERS: Record<Drop["kind"], (drop: Drop) => Promise<unknown>> = {
   template: ({ files }) => loadTemplate(files[0]),
   model: chooseFolder,
   adapter: importAdapter,
-  run: importRun,
+  run: importRuns,
 };
 
 export function sortFiles(files: NamedBlob[]): Promise<Drop | undefined> {
@@ -62,6 +62,7 @@ export async function setPreferences(preferences: Preferences, token: string): P
   studio.setState({ preferences });
   await session.workspace.update({ preferences });
   if (limitChanges) {
+    await Promise.all([stopJob("plan"), stopJob("policyPlan"), stopJob("bench")]);
     await onGpu(() => {
       closeGpu();
       return currentGpu().catch(() => undefined);
@@ -77,6 +78,7 @@ export function clearWorkspace(): Promise<void> {
 
 export async function trySample(): Promise<void> {
   setContinueFromAdapter(false);
+  await choose({ rewardStart: "" });
   const { templates } = session.workspace.record;
   await session.workspace.update({ templates: templates.filter(({ model }) => model !== STARTER) });
   const [hasData, hasModel] = await Promise.all([

@@ -76,10 +76,10 @@ export async function sortDrop(dropped: NamedBlob[]): Promise<Drop> {
   );
   const files = unpacked.flat().filter(({ name }) => !HIDDEN_FILE.test(name));
 
-  const run = files.find(({ name }) => name.endsWith(RUN_FILE_EXTENSION));
-  if (run) return { kind: "run", name: baseName(run.name), files: [run] };
+  const runFiles = files.filter(({ name }) => name.endsWith(RUN_FILE_EXTENSION));
+  if (runFiles.length > 0) return { kind: "run", name: "runs", files: runFiles };
   if (files.some(({ name }) => `/${name}`.endsWith(`/${RECORD_FILE}`)))
-    return { kind: "run", name: "run", files };
+    return { kind: "run", name: "runs", files };
   const adapter = folderWith(ADAPTER_CONFIG, files, "adapter");
   if (adapter) return { kind: "adapter", ...adapter };
   const model = folderWith("config.json", files, "local-model");

@@ -1,6 +1,5 @@
 // The worker's entry, and the list of everything that the page may ask of it.
 import { expose } from "comlink";
-import { exportAdapter } from "./adapter-jobs.ts";
 import { refreshAudit } from "./audit-job.ts";
 import { runBenchmark } from "./bench-job.ts";
 import * as bestOf from "./best-of-jobs.ts";
@@ -50,7 +49,7 @@ const api = {
   ...{ refreshAudit, countRows, pageOfRows, viewRow, exportRows },
   ...{ chooseModel, downloadWeights, removeFromCache, loadTemplate, setTemplate, previewTemplate },
   ...{ refreshPlan, ...training, ...compare, runBenchmark, scoreText, heldOutExchange },
-  ...{ exportAdapter, ...runs, viewRuns, exportRun, exportNewJob },
+  ...{ ...runs, viewRuns, exportRun, exportNewJob },
   ...{ choose, loadSideFiles, answerSideQuestion, ...labels },
   ...{ ...inspect, scorePlayground, explain },
   ...{ ...bestOf, serverModels, setFolder },

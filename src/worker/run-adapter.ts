@@ -1,4 +1,5 @@
 // The adapter that a run leaves when it ends, stops or is imported.
+import { messageOf } from "../core/errors.ts";
 import { promptKey } from "../data/grouping.ts";
 import { splitByPrompt } from "../data/split.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
@@ -7,9 +8,10 @@ import { METRICS_FILE } from "../runs/layout.ts";
 import { jsonLinesBytes } from "../runs/stored-json.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
 import { keepAdapter } from "./adapter-jobs.ts";
-import { factsOf } from "./run-list.ts";
+import { factsOf, heldUnder } from "./run-list.ts";
+import { recordedBase } from "./run-parts.ts";
 import { SEEN_PROMPTS_FILE } from "./seen-prompts.ts";
-import type { HeldRun, RewardModel } from "./session.ts";
+import { type HeldRun, type RewardModel, session } from "./session.ts";
 
 /** Its own training prompts, and those that its starting adapter had seen. */
 async function seenPrompts(stored: StoredRun): Promise<Uint8Array> {
@@ -42,4 +44,19 @@ export async function keepRunAdapter(
     run: factsOf(held)!,
     isImported,
   });
+}
+
+/** A run that was resumed and then cut off has a checkpoint that is newer than its adapter. */
+export async function catchUpAdapters(): Promise<void> {
+  for (const held of session.runs) {
+    const behind = heldUnder(held.id).adapter?.facts.run;
+    if (!behind || behind.step >= (held.summary?.step ?? 0)) continue;
+    try {
+      const adapter = (await held.stored!.adapter())!;
+      await keepRunAdapter(held, { adapter, model: await recordedBase(held, "base", adapter.base, {}) });
+      if (held.summary?.status !== "finished") held.status = "interrupted";
+    } catch (error) {
+      held.fault = `Its adapter is still that of step ${behind.step}. ${messageOf(error)}`;
+    }
+  }
 }

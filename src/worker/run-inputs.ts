@@ -30,12 +30,25 @@ type Rows = Pick<RunRequest, "examples" | "validation" | "everyTurn"> & { data: 
 
 async function rewardRun(job: Job): Promise<GatheredRun> {
   const { model } = session;
-  const { settings, continueFromAdapter, adapter, model: chosen, choices, picks } = studio.getState();
+  const {
+    settings,
+    continueFromAdapter,
+    adapter: shown,
+    adapters,
+    model: chosen,
+    choices,
+    picks,
+  } = studio.getState();
   const { train, validation } = splitExamples();
   if (!model || !chosen || train.length === 0) throw new MeritError("A run needs data and a model.");
   if (train[0].kind === "demonstration")
     throw new MeritError("These rows have no labels. A reward model needs scored or compared responses.");
-  const continues = continueFromAdapter && adapter?.base === model.choice.name;
+  const candidates = [
+    continueFromAdapter ? shown : undefined,
+    adapters.find(({ id }) => id === choices.rewardStart),
+  ];
+  const adapter = candidates.find((each) => each?.base === model.choice.name);
+  const continues = adapter !== undefined;
   const start = continues ? await openAdapter(adapter.id, job) : undefined;
   if (start && !isBase(model.choice, start.model.choice)) {
     throw new MeritError(
@@ -43,7 +56,8 @@ async function rewardRun(job: Job): Promise<GatheredRun> {
         "download it and import it again.",
     );
   }
-  const seen = continues ? await promptsSeenBy(adapter.id) : new Set<number>();
+  // A policy has seen no labels.
+  const seen = adapter?.hasHead ? await promptsSeenBy(adapter.id) : new Set<number>();
   const isUsersOwn = seen.size === 0 || session.data?.validation;
   const joined = choices.usePicks ? joinablePicks(picks.pairs, { train, validation }) : [];
   return {
@@ -73,8 +87,10 @@ async function policyRows(objective: PolicyObjective, job: Job): Promise<Rows> {
   }
   const { table, dataset } = source === "file" ? session.sideFiles.policyData! : session.data!;
   const { train, validation } = splitExamples();
+  const hasOwnShare = Boolean(textsIn(studio.getState(), objective).valFraction?.trim());
+  const splitsItself = source === "file" || (hasOwnShare && !session.data!.validation);
   return {
-    ...(source === "file" ? { examples: dataset!.examples } : { examples: train, validation }),
+    ...(splitsItself ? { examples: dataset!.examples } : { examples: train, validation }),
     everyTurn: dataset!.mapping.kind === "demonstration" && dataset!.mapping.response === undefined,
     data: nameOfTable(table),
   };
@@ -107,6 +123,13 @@ async function policyRun(objective: PolicyObjective, job: Job): Promise<Gathered
 
 export async function gatherInputs(form: Form, job: Job): Promise<GatheredRun> {
   const run = await (form === "reward" ? rewardRun(job) : policyRun(form, job));
-  const model = heldAs(run.model, quantizationOf(run.inputs.settings.quantize));
-  return { ...run, model, inputs: { ...run.inputs, model: model.files } };
+  // Left blank, it is as the starting adapter was trained.
+  const isSet = Boolean(textsIn(studio.getState(), form).quantize);
+  const quantize = (!isSet && run.inputs.start?.base.quantize) || run.inputs.settings.quantize;
+  const model = heldAs(run.model, quantizationOf(quantize));
+  return {
+    ...run,
+    model,
+    inputs: { ...run.inputs, model: model.files, settings: { ...run.inputs.settings, quantize } },
+  };
 }

@@ -14,6 +14,7 @@ function listJob(label: string, failure: string, work: () => Promise<void>): Pro
 
 export function showRun(id: string): Promise<void> {
   return listJob("Opening the run", "Could not open the run", async () => {
+    if (isLive(heldUnder(id).run?.status)) return;
     refuseDuringRun();
     await bringForward(id);
     if (heldUnder(id).adapter?.facts.hasHead) await choose({ reward: id });
@@ -37,7 +38,7 @@ export function renameRun(id: string, text: string): Promise<void> {
 export function removeRun(id: string): Promise<void> {
   return listJob("Deleting", "Could not delete it", async () => {
     const { run, adapter } = heldUnder(id);
-    if (isLive(run?.status)) refuseDuringRun();
+    if (isLive(run?.status) || run?.isResuming) refuseDuringRun();
     if (run) await dropRun(run);
     session.adapters = session.adapters.filter((each) => each !== adapter);
     await saveAdapters();

@@ -2,8 +2,9 @@
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
+import { isHubId } from "../hub/sources.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
-import type { Adapter } from "../hub/types.ts";
+import { type Adapter, STARTER } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
 import { resumedTuning } from "../runs/resumed-tuning.ts";
@@ -69,7 +70,8 @@ export async function newRunParts(
   const { model, inputs, data, startName, seen } = await gatherInputs(form, job);
   const reward = usesReward(form) ? await trainedScorer(currentReward(), job) : undefined;
   const judge = reward && (await chosenJudge(job));
-  const sharesBase = form === "ppo" && hasSameWeights(reward!.weights!.model, model);
+  const sharesBase =
+    form === "ppo" && hasSameWeights(heldAs(reward!.weights!.model, model.files.quantize), model);
   const request = { ...inputs, critic: sharesBase ? reward!.weights!.adapter : undefined };
   const prepared = await prepareRun(request, job);
   const models = Object.entries({
@@ -95,8 +97,19 @@ export async function recordedBase(
   base: Adapter["base"],
   job: JobOptions,
 ): Promise<OpenModel> {
-  const choice = session.workspace.record.runBases?.[id]?.[role];
-  return heldAs(await (choice ? openBase(choice, job) : findBase(base, job)), base.quantize);
+  const { workspace } = session;
+  const choice = workspace.record.runBases?.[id]?.[role];
+  if (choice) return heldAs(await openBase(choice, job), base.quantize);
+  // Another model of the same shape would go unnoticed, so its name has to match.
+  const isElsewhere = base.name !== STARTER && !isHubId(base.name);
+  const model = isElsewhere ? session.model : await findBase(base, job);
+  if (!model || baseName(model.choice.name) !== baseName(base.name))
+    throw new MeritError(
+      `It needs the folder ${baseName(base.name)}. Choose that in the Model panel, and then resume the run.`,
+    );
+  const { runBases } = workspace.record;
+  await workspace.update({ runBases: { ...runBases, [id]: { ...runBases?.[id], [role]: model.choice } } });
+  return heldAs(model, base.quantize);
 }
 
 async function recordedScorer(held: HeldRun, role: ScorerRole, job: Job): Promise<RunScorer | undefined> {

@@ -1,16 +1,16 @@
 // Runs on their way in and out: as one file, an adapter, a merged model or a cluster job.
-import { MeritError } from "../core/errors.ts";
+import { MeritError, messageOf } from "../core/errors.ts";
 import { fileOfBlob, mapStore } from "../core/file-store.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
 import type { Which } from "../runs/checkpoints.ts";
 import { type ExportFiles, zipExport } from "../runs/export-files.ts";
 import { exportJob } from "../runs/export-job.ts";
 import { exportMerged } from "../runs/export-merged.ts";
-import { RUN_FILE_EXTENSION } from "../runs/layout.ts";
+import { RECORD_FILE, RUN_FILE_EXTENSION } from "../runs/layout.ts";
 import { copyRun, findRun, packRun, unpackRun } from "../runs/run-file.ts";
 import { StoredRun } from "../runs/stored-run.ts";
-import { exportAdapter, noteExported, openAdapter } from "./adapter-jobs.ts";
-import type { Folder, NamedBlob } from "./dropped-files.ts";
+import { exportAdapter, noteExported, openAdapter, takeUp } from "./adapter-jobs.ts";
+import { baseName, type Folder, type NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob } from "./jobs.ts";
 import { adoptModel, refreshCache, refuseDuringRun } from "./model-jobs.ts";
 import { keepRunAdapter } from "./run-adapter.ts";
@@ -96,29 +96,57 @@ export function exportNewJob(form: Form): Promise<NamedBlob | undefined> {
 }
 
 /** It never replaces a run that is here, even an earlier state of the same one. */
-export function importRun({ name, files }: Folder): Promise<void> {
-  return runJob(
-    { lane: "runs", label: "Importing the run", failure: "Could not import the run" },
-    async (job) => {
-      refuseDuringRun();
-      const found = await findRun(new Map(files.map((file) => [file.name, fileOfBlob(file.blob)])));
-      const given = found ?? (await unpackRun(fileOfBlob(files[0].blob), name));
-      given.record = {
-        ...given.record,
-        name: unusedName(given.record.name.replace(/[/\\]|^\./g, "-") || "run"),
-      };
-      const held = await holdRun((store) => copyRun(given, store));
-      const [damage] = given.checkpoints.damaged.values();
-      held.setback = damage && `${damage} An earlier checkpoint was taken.`;
-      await bringForward(held.id);
-      const adapter = await held.stored!.adapter();
-      if (!adapter) return;
-      const model = await recordedBase(held, "base", adapter.base, job).catch((error: unknown) => {
-        if (!(error instanceof MeritError)) throw error;
-        throw new MeritError(`Its curves are here, but it cannot be used yet. ${error.message}`);
-      });
-      if (!session.model) await adoptModel(heldAs(model, undefined));
-      await keepRunAdapter(held, { model, adapter }, true);
-    },
+async function adopt(given: StoredRun, job: Job): Promise<void> {
+  given.record = { ...given.record, name: unusedName(given.record.name.replace(/[/\\]|^\./g, "-") || "run") };
+  const held = await holdRun((store) => copyRun(given, store));
+  const [damage] = given.checkpoints.damaged.values();
+  held.fault = damage && `${damage} An earlier checkpoint was taken.`;
+  await bringForward(held.id);
+  const adapter = await held.stored!.adapter();
+  if (!adapter) return;
+  const model = await recordedBase(held, "base", adapter.base, job).catch((error: unknown) => {
+    if (!(error instanceof MeritError)) throw error;
+    throw new MeritError(
+      `The curves of ${given.record.name} are here, but it cannot be used yet. ${error.message}`,
+    );
+  });
+  if (!session.model) await adoptModel(heldAs(model, undefined));
+  await keepRunAdapter(held, { model, adapter }, true);
+  await takeUp(held.id);
+}
+
+/** Each run file, or each run's folder. */
+function runsAmong(files: NamedBlob[]): (() => Promise<StoredRun | undefined>)[] {
+  const roots = files
+    .filter(({ name }) => `/${name}`.endsWith(`/${RECORD_FILE}`))
+    .map(({ name }) => name.slice(0, -RECORD_FILE.length));
+  if (roots.length === 0)
+    return files.map(
+      ({ name, blob }) =>
+        () =>
+          unpackRun(fileOfBlob(blob), baseName(name)),
+    );
+  return roots.map(
+    (root) => () =>
+      findRun(
+        new Map(
+          files.filter(({ name }) => name.startsWith(root)).map(({ name, blob }) => [name, fileOfBlob(blob)]),
+        ),
+      ),
   );
+}
+
+/** One that fails costs none of the others. */
+export function importRuns({ files }: Folder): Promise<void> {
+  return runJob({ lane: "runs", label: "Importing", failure: "Could not import the run" }, async (job) => {
+    refuseDuringRun();
+    const faults: string[] = [];
+    for (const open of runsAmong(files)) {
+      job.signal.throwIfAborted();
+      await open()
+        .then((run) => adopt(run!, job))
+        .catch((error: unknown) => faults.push(messageOf(error)));
+    }
+    if (faults.length > 0) throw new MeritError(faults.join("\n"));
+  });
 }

@@ -70,6 +70,7 @@ export interface HeldRun {
   isTransient?: boolean;
   /** While it is under way, and after it has failed. */
   status?: RunStatus;
+  isResuming?: boolean;
   samples?: StepSamples;
   setback?: string;
 }
@@ -115,7 +116,7 @@ export function describePicks(): PicksState {
 }
 
 /** The choices that change what a run is given. */
-const RUN_CHOICES = ["usePicks", "objective", "policyData", "sftStart", "policyStart"];
+const RUN_CHOICES = ["usePicks", "objective", "policyData", "rewardStart", "sftStart", "policyStart"];
 
 export async function choose(changes: Choices): Promise<void> {
   const choices = { ...studio.getState().choices, ...changes };

@@ -5,6 +5,7 @@ import { listModels } from "./catalogue.ts";
 import { restoreData } from "./data-jobs.ts";
 import { currentGpu, onGpu, watchGpuMemory } from "./device.ts";
 import { refreshCache, restoreModel } from "./model-jobs.ts";
+import { catchUpAdapters } from "./run-adapter.ts";
 import { publishRuns } from "./run-list.ts";
 import { restoreRuns } from "./run-storage.ts";
 import { describePicks, session, warnOfStorage } from "./session.ts";
@@ -60,6 +61,7 @@ export async function start(siteUrl: string, token: string, tokenHub = ""): Prom
   if (model) void restoreModel(model);
   await restoreAdapters(record);
   await restoreRuns();
+  await catchUpAdapters();
   publishRuns();
   await refreshCache();
   studio.setState({ started: true, listed: listModels() });

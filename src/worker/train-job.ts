@@ -3,6 +3,7 @@ import { MeritError } from "../core/errors.ts";
 import { RunDriver, type RunNotice } from "../runs/run-driver.ts";
 import { StoredRun } from "../runs/stored-run.ts";
 import type { SampledResponse } from "../train/rollouts.ts";
+import { takeUp } from "./adapter-jobs.ts";
 import { compareAnswers } from "./compare-job.ts";
 import { onGpu, releaseScorers } from "./device.ts";
 import { type Job, runJob, stopJob } from "./jobs.ts";
@@ -121,7 +122,7 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
   const onSamples = (samples: SampledResponse[], step: number): void => {
     held.samples = shownSamples(samples, step, parts.prepared.settings.groupSize);
   };
-  Object.assign((live = held), { status: "running", setback: undefined });
+  Object.assign((live = held), { status: "running", setback: undefined, fault: undefined });
   let driver: RunDriver | undefined;
   let status: RunStatus | undefined;
   try {
@@ -138,7 +139,7 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
     held.summary = await stored.summary().catch(() => held.summary);
     if (driver) noteProgress(held, driver);
     const adapter = driver?.adapter();
-    if (adapter) await keepRunAdapter(held, { model: parts.model, adapter });
+    if (adapter) await keepRunAdapter(held, { model: parts.model, adapter }).then(() => takeUp(held.id));
     [held.status, live] = [status, undefined];
   }
 }
@@ -206,10 +207,15 @@ export function continueRun(id: string): Promise<void> {
     isPolicyObjective(held.stored?.record.settings.objective) ? "policy" : "reward",
     async (job) => {
       checkMayChange(held);
-      const parts = await storedRunParts(held, job);
-      await load(parts, job);
-      await drive(held, parts, job);
-      return id;
+      held.isResuming = true;
+      try {
+        const parts = await storedRunParts(held, job);
+        await load(parts, job);
+        await drive(held, parts, job);
+        return id;
+      } finally {
+        held.isResuming = false;
+      }
     },
   );
 }

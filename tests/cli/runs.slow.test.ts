@@ -86,6 +86,8 @@ test("exports change nothing, overwrite nothing and hold no token", async () => 
 
   await expectRefusal(`${TRAIN} whole`, /already holds/);
   await expectRefusal("export whole --out adapter", /not empty.*--overwrite/);
+  await expectRefusal("export whole --format merged --out whole --overwrite", /holds a run/);
+  await expectRefusal("export whole --format merged --out adapter --overwrite", /holds adapter_config/);
   await expectRefusal("export adapter --format job --out x", /holds no run/);
   await expectRefusal("export pairs.jsonl --out x", /not a run file/);
   expect(weightsOf("whole")).toEqual(before);

@@ -1,6 +1,6 @@
 // Runs outlive reloads, crashes, lost devices and full disks, and travel between the browser and the command line.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { startHub } from "./hub-stand-in.ts";
@@ -225,4 +225,54 @@ test("a workspace of format version 1 opens whole", async ({ studio, page }) => 
   await studio.goTo("Runs");
   await expect(studio.card("All runs").getByRole("link")).toHaveText(["odd", "starter-reward"]);
   await expect(studio.card("Training").getByRole("img")).toBeVisible();
+});
+
+test("after a reload, a resumed run's adapter is that of its last checkpoint", async ({ studio, page }) => {
+  await prepare(studio, { ...SETTINGS, Steps: "400" });
+  await studio.button("Start training").click();
+  await reach(studio, 2);
+  await studio.button("Stop").click();
+  await expect(page.getByText("Stopped early")).toBeVisible();
+  const stoppedAt = parseInt(await studio.figure("Step").textContent());
+  await studio.button("Resume").click();
+  await reach(studio, stoppedAt + 3);
+  await studio.button("Pause").click();
+  await expect(studio.button("Resume")).toBeVisible(TRAINING);
+  const [step, score] = [await studio.figure("Step").textContent(), await studio.score("Take 20?", "No.")];
+  page.on("dialog", (dialog) => dialog.accept());
+  await studio.reload();
+  expect(await studio.score("Take 20?", "No.")).toBe(score);
+  expect(
+    parseLines(unzipFolder(await studio.download("Download the adapter"))["metrics.jsonl"]).at(-1).step,
+  ).toBe(parseInt(step));
+});
+
+test("an imported run waits for its own base, and a reward model can start from a policy", async ({
+  studio,
+  page,
+}) => {
+  const folder = mkdtempSync(join(tmpdir(), "merit-imported-"));
+  cpSync("public/starter", join(folder, "my-model"), { recursive: true });
+  const flags =
+    "--data public/samples/demonstrations.jsonl --max-steps 1 --val-fraction 0 --batch-size 1 --lora-r 3";
+  const paths = ["--model", join(folder, "my-model"), "--out", join(folder, "tuned")];
+  execFileSync(process.execPath, ["dist/cli/merit.js", "train", ...flags.split(" "), ...paths], {
+    stdio: "pipe",
+  });
+  await prepare(studio, { Steps: "1" });
+  await studio.goTo("Runs");
+  await studio.pick("Import a folder", join(folder, "tuned"));
+  await expect(studio.alert).toContainText("It needs the folder my-model");
+
+  await studio.goTo("Model");
+  await studio.pick("Local folder", join(folder, "my-model"));
+  await expect(studio.link("Model")).toContainText("my-model");
+  await studio.goTo("Policy");
+  await studio.button("Resume").click();
+  await finishedFiles(studio);
+  await studio.goTo("Train");
+  await studio.field("Start from").selectOption("tuned");
+  await studio.button("Start training").click();
+  await finishedFiles(studio);
+  await expect(page.getByText(/^rank 3,/)).toBeVisible();
 });

@@ -1,5 +1,5 @@
 // A decoding step fuses two pairs of kernels. Each pair apart is checked against its CPU twins elsewhere.
-import { expect, it } from "vitest";
+import { it } from "vitest";
 import { cacheStore } from "../../src/kernels/decoding.ts";
 import { loraUp } from "../../src/kernels/lora.ts";
 import { matmul } from "../../src/kernels/matmul.ts";

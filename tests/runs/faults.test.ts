@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { fileOfBytes, mapStore, readText } from "../../src/core/file-store.ts";
 import { copyRun, packRun, unpackRun } from "../../src/runs/run-file.ts";
+import { RunSaver } from "../../src/runs/run-saver.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { collect, tensorsOf } from "../support/fixture-models.ts";
 import { finish, guarded, newHost, newRun, outcomeOf, reopen, STEPS } from "./support.ts";
@@ -126,4 +127,13 @@ describe("format version 1", () => {
     expect(state.referenceTargets?.length).toBe(objective === "dpo" ? 6 : undefined);
     await expect(reopen(run.store, host)).resolves.toMatchObject({ step: 3, finished: false });
   });
+});
+
+it("ranks a run that has a second scorer by that alone", async () => {
+  const run = await newRun("grpo");
+  const line = { step: 2, eval_rows: 1, eval_reward: 5 };
+  expect((await RunSaver.open(run)).scoreOf(line)).toBe(5);
+  run.record.judge = { name: "sample" };
+  const saver = await RunSaver.open(run);
+  expect([saver.scoreOf(line), saver.scoreOf({ ...line, eval_judge: -1 })]).toEqual([undefined, -1]);
 });

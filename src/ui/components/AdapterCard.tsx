@@ -29,7 +29,7 @@ export function AdapterCard({ adapter, invitation, children }: AdapterCardProps)
             alignRight
             facts={{
               Base: shortName(adapter.base),
-              Size: `rank ${adapter.rank}, ${formatInteger(adapter.parameters)} weights`,
+              Size: `${adapter.rank > 0 ? `rank ${adapter.rank}` : "the head alone"}, ${formatInteger(adapter.parameters)} weights`,
             }}
           />
           <div className="stack tight">

@@ -27,6 +27,7 @@ export function stepLine({ steps }: Curves, label: string, look: Line["look"], y
 /** What went wrong on the way, and what can be done about it. */
 export function RunNotices({ run }: { run: RunState }): ReactNode {
   const { status, step, curves, setback } = run;
+  const isTrained = step === run.totalSteps;
   const goesOn =
     step > 0
       ? `Resume goes on from step ${formatInteger(step)}, its last checkpoint, and ends as if nothing had happened.`
@@ -34,8 +35,8 @@ export function RunNotices({ run }: { run: RunState }): ReactNode {
   return (
     <>
       {status === "interrupted" && (
-        <Notice tone="info" title="This run is unfinished">
-          {goesOn}
+        <Notice tone="info" title={isTrained ? "This run has no adapter yet" : "This run is unfinished"}>
+          {isTrained ? "Every step is done. Resume makes its adapter, once its base can be opened." : goesOn}
         </Notice>
       )}
       {status === "failed" && <Notice tone="info">Nothing else was changed. {goesOn}</Notice>}

@@ -41,7 +41,7 @@ const NEEDS = {
     panel: "train",
     action: "Go to Train",
     title: "This objective needs a reward model",
-    text: "Train one, or drop its adapter here. SFT and DPO need none.",
+    text: "For the next run, train one or drop its adapter here. SFT and DPO need none.",
   },
   room: {
     panel: "model",
@@ -106,7 +106,7 @@ function BeforeRun(): ReactNode {
 
 function subtitleOf({ policyRun: run }: StudioState): string {
   if (!run) return "Teach a chat model from demonstrations, from pairs, or against a reward model.";
-  const against = run.cast.reward ? `, against ${run.cast.reward}` : "";
+  const against = run.cast.reward ? `, against ${shortName(run.cast.reward)}` : "";
   return `${OBJECTIVE_NAMES[run.objective!]} of ${run.cast.start ?? shortName(run.model)} on ${run.data}${against}`;
 }
 

@@ -5,6 +5,8 @@ import { hasWrongSetting } from "../../../worker/settings-form.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { train, trySample } from "../../actions.ts";
 import { Button, LinkButton } from "../../components/Button.tsx";
+import { Card } from "../../components/Card.tsx";
+import { ChoiceSelect } from "../../components/ChoiceFields.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { Check } from "../../components/Fields.tsx";
 import { GpuNotice } from "../../components/GpuNotice.tsx";
@@ -95,6 +97,30 @@ function RewardAdapterCard(): ReactNode {
   );
 }
 
+/** A reward model can begin as a policy's LoRA weights, with a fresh head. */
+function PolicyStartCard(): ReactNode {
+  const model = useStudio((state) => state.model?.name);
+  const policies = useStudio((state) => state.adapters).filter(
+    ({ hasHead, base }) => !hasHead && base === model,
+  );
+  const continues = useStudio((state) => state.continueFromAdapter && state.adapter?.base === model);
+  if (policies.length === 0 || continues) return null;
+  const choices = [
+    { value: "", label: "Fresh weights" },
+    ...policies.toReversed().map(({ id, name }) => ({ value: id, label: name })),
+  ];
+  return (
+    <Card title="Starting point">
+      <ChoiceSelect
+        name="rewardStart"
+        label="Start from"
+        choices={choices}
+        help="A policy's adapter gets a fresh score head."
+      />
+    </Card>
+  );
+}
+
 function BeforeRun(): ReactNode {
   const need = useStudio(needOf);
   const plan = useStudio((state) => currentPlan(state, "reward"));
@@ -168,6 +194,7 @@ function TrainPanel(): ReactNode {
         </div>
         <div className="stack">
           {adapterId && !live && <RewardAdapterCard />}
+          {!live && <PolicyStartCard />}
           {!live && <PicksCard />}
           {!need && !live && <PlanCard form="reward" />}
           <SettingsCard form="reward" />
