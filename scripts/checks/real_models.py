@@ -161,7 +161,9 @@ def check_grpo(name: str, folder: Path) -> None:
 
 def check_browser_export(folder: Path) -> None:
     os.environ["MERIT_BROWSER_EXPORT"] = str(folder)
-    print(run("npx", "playwright", "test", "--project=real-model"), flush=True)
+    # Chromium brings its own software adapter.
+    without_drivers = ["env", "-u", "VK_DRIVER_FILES", "-u", "VK_ICD_FILENAMES"]
+    print(run(*without_drivers, "npx", "playwright", "test", "--project=real-model"), flush=True)
     shown = [json.loads(line) for line in (folder / "scores.jsonl").read_text().splitlines()]
     got = run_snippet(folder)([(line["prompt"], line["response"]) for line in shown])
     expect_scores(f"{BROWSER_MODEL}, trained in the browser", got, [line["score"] for line in shown])
