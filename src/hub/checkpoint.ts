@@ -43,15 +43,8 @@ async function readShards(source: ModelSource, job?: JobOptions): Promise<[strin
 
 /** Downloads the weights if it must, but reads only their headers. */
 export async function openCheckpoint(source: ModelSource, job?: JobOptions): Promise<Checkpoint> {
-  let downloads = false;
-  const onProgress: JobOptions["onProgress"] = (progress) => {
-    downloads = true;
-    job?.onProgress?.(progress);
-  };
-  const single = await parseFile(source, WEIGHTS_FILE, readSafetensors, { ...job, onProgress });
-  const tensors = single ? [...single] : await readShards(source, { ...job, onProgress });
-  // Only sampling reads it, but a cached model must be able to do that offline.
-  if (downloads) await source.open("generation_config.json", job).catch(() => undefined);
+  const single = await parseFile(source, WEIGHTS_FILE, readSafetensors, job);
+  const tensors = single ? [...single] : await readShards(source, job);
   return new Map(tensors.map(([name, tensor]) => [canonicalName(name), tensor]));
 }
 

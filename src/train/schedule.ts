@@ -31,14 +31,14 @@ export function stepsPerEpoch(rows: number, batchSize: number): number {
 
 /** A shuffle in which rows of one key stay neighbours, `most` at a time. Every row is as likely to come early. */
 function shuffledInRuns<T>(rows: readonly T[], keys: readonly number[], most: number, random: Random): T[] {
+  const { size } = new Set(keys);
+  if (size === 1 || size === rows.length) return shuffled(rows, random);
   const order = shuffled([...rows.keys()], random);
   const runs = groupIndices(order, (row) => keys[row]).flatMap((group) =>
     pieces(group.length, most).map(({ first, count }) => group.slice(first, first + count)),
   );
   // Runs stand where their first row fell, which favours the long ones.
-  return (runs.length < rows.length ? shuffled(runs, random).flat() : [...order.keys()]).map(
-    (at) => rows[order[at]],
-  );
+  return shuffled(runs, random).flatMap((run) => run.map((at) => rows[order[at]]));
 }
 
 /** Each epoch has its own shuffle, and its last batch may be short. Rows of one key fill at most half a batch together. */
