@@ -70,6 +70,11 @@ export function chosenReward(state: Holdings): RewardEntry | undefined {
   return rewards.find(({ id }) => id === state.choices.reward) ?? rewards[0];
 }
 
+/** Whether the Train panel scores with the model's own head, and not with the adapter that it shows. */
+export function scoresByOwnHead(state: Holdings & { adapter?: object }): boolean {
+  return !state.adapter || chosenReward(state)?.id === OWN_HEAD;
+}
+
 /** The reward with this id, unless it is gone or is the chosen one. */
 export function otherReward(state: Holdings, id: string | undefined): RewardEntry | undefined {
   return id === chosenReward(state)?.id ? undefined : rewardsOf(state).find((each) => each.id === id);

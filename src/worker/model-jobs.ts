@@ -15,10 +15,11 @@ import { createTextEncoder } from "../hub/text-encoder.ts";
 import { type ModelSource, STARTER } from "../hub/types.ts";
 import { weightBytes } from "../model/memory-plan.ts";
 import { recommendedSettings } from "../train/defaults.ts";
+import { OWN_HEAD } from "./choices.ts";
 import { whyTooBig } from "./device.ts";
 import type { Folder, NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob } from "./jobs.ts";
-import { type OpenModel, session } from "./session.ts";
+import { choose, type OpenModel, session } from "./session.ts";
 import { textsOf } from "./settings-form.ts";
 import { publishInputs, studio } from "./state.ts";
 import type { ModelChoice, TemplateChoice } from "./workspace-format.ts";
@@ -99,6 +100,7 @@ export function showModel(model: OpenModel): void {
 export async function adoptModel(model: OpenModel): Promise<true> {
   await session.workspace.update({ model: model.choice });
   showModel(model);
+  if (model.hasHead) await choose({ reward: OWN_HEAD });
   return true;
 }
 

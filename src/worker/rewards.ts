@@ -6,7 +6,7 @@ import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { openAdapter } from "./adapter-jobs.ts";
-import { chosenReward, OWN_HEAD, type RewardEntry } from "./choices.ts";
+import { chosenReward, OWN_HEAD, type RewardEntry, scoresByOwnHead } from "./choices.ts";
 import { onGpu, scorerOf } from "./device.ts";
 import { encodingChosenFor, type Exchange } from "./encoding.ts";
 import { runJob } from "./jobs.ts";
@@ -76,8 +76,9 @@ export interface Score {
 export function scoreText({ prompt, response }: Exchange): Promise<Score | undefined> {
   return runJob({ lane: "score", label: "Scoring", failure: "Could not score the text" }, async (job) => {
     if (!session.paused) refuseDuringRun();
-    const { adapter } = studio.getState();
-    const weights = session.paused ?? (await weightsOf(adapter?.hasHead ? adapter.id : OWN_HEAD, job));
+    const state = studio.getState();
+    const weights =
+      session.paused ?? (await weightsOf(scoresByOwnHead(state) ? OWN_HEAD : state.adapter!.id, job));
     const encoded = createTextEncoder(weights.model.files, encodingOf(weights)).encode(prompt, response);
     if (!encoded.sequence) throw new MeritError(encoded.reason);
     const [score] = await onGpu(async () => (await scorerOf(weights, job)).score([encoded.sequence], job));

@@ -3,6 +3,7 @@ import { type KeyboardEvent, type ReactNode, type SubmitEvent, useState } from "
 import { create } from "zustand";
 import type { Message } from "../../../core/example.ts";
 import { formatCount } from "../../../core/format.ts";
+import { OWN_HEAD, scoresByOwnHead } from "../../../worker/choices.ts";
 import type { Score } from "../../../worker/rewards.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { Button } from "../../components/Button.tsx";
@@ -26,9 +27,10 @@ interface Texts {
 const useTexts = create<Texts>(() => ({ earlier: [], prompt: "", response: "" }));
 
 /** Names the weights that would score now; undefined if there are none. */
-function scorerOf({ adapter, model, run, jobs }: StudioState): string | undefined {
+function scorerOf(state: StudioState): string | undefined {
+  const { adapter, model, run, jobs } = state;
   if (jobs.train) return run?.status === "paused" ? `the adapter at step ${run.step}` : undefined;
-  if (adapter?.hasHead) return adapter.name;
+  if (!scoresByOwnHead(state)) return adapter?.name;
   return model?.hasHead ? `the score head of ${shortName(model.name)}` : undefined;
 }
 
@@ -145,9 +147,18 @@ function ScoreForm(): ReactNode {
 export function ScoreCard(): ReactNode {
   const scorer = useStudio(scorerOf);
   const created = useStudio((state) => state.adapter?.created);
+  const other = useStudio((state) => {
+    if (!state.adapter || !state.model?.hasHead || state.jobs.train) return undefined;
+    return scoresByOwnHead(state) ? state.adapter.id : OWN_HEAD;
+  });
   if (!scorer) return null;
+  const change = other && (
+    <Button size="compact" onClick={() => void worker.choose({ reward: other })}>
+      {other === OWN_HEAD ? "Use the model's own head" : "Use the adapter"}
+    </Button>
+  );
   return (
-    <Card title="Score a text" note={`With ${scorer}. Higher is better.`}>
+    <Card title="Score a text" note={`With ${scorer}. Higher is better.`} actions={change}>
       <ScoreForm key={`${created} ${scorer}`} />
     </Card>
   );
