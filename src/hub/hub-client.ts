@@ -1,5 +1,6 @@
 // One file from the Hub, as a stream that outlives cut connections and rate limits.
 import { MeritError } from "../core/errors.ts";
+import { sleep } from "../core/job.ts";
 
 export const DEFAULT_ENDPOINT = "https://huggingface.co";
 
@@ -51,18 +52,6 @@ function faultOf({ status, headers }: Response, { id, revision, token }: HubRequ
   }
   const message = `The Hub answered ${status} for ${id}.`;
   return status >= 500 ? new PassingFault(`${message} Try again later.`) : new MeritError(message);
-}
-
-function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const finish = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", finish);
-      resolve();
-    };
-    const timer = setTimeout(finish, ms);
-    signal?.addEventListener("abort", finish);
-  });
 }
 
 /** One download's connections, one after another. */

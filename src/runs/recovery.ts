@@ -1,6 +1,7 @@
 // What to do when the device fails under a run: try again, try smaller, or give up and say why.
 import { MeritError, messageOf } from "../core/errors.ts";
 import { formatBytes } from "../core/format.ts";
+import { sleep } from "../core/job.ts";
 import { TooBigError } from "../gpu/arena.ts";
 import { type Gpu, GpuFailure } from "../gpu/gpu.ts";
 
@@ -10,18 +11,6 @@ const WAITS_MS = [0, 500, 2000, 8000];
 const LOSS_DELAY_MS = 100;
 const ADVICE =
   "Lower the length limit, the batch size or the rank, hold the base in 8 or 4 bits, or choose a smaller model.";
-
-function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const end = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", end);
-      resolve();
-    };
-    const timer = setTimeout(end, milliseconds);
-    signal?.addEventListener("abort", end);
-  });
-}
 
 export class Recovery {
   /** The cap on the next plan, once one has proved too big. */
@@ -42,7 +31,7 @@ export class Recovery {
     { gpu, planBytes }: { gpu?: Gpu; planBytes?: number },
     signal?: AbortSignal,
   ): Promise<string> {
-    if (gpu && !(error instanceof MeritError)) await pause(LOSS_DELAY_MS);
+    if (gpu && !(error instanceof MeritError)) await sleep(LOSS_DELAY_MS);
     if (error instanceof GpuFailure) gpu?.fail(error.message, error.outOfMemory);
     const cause = gpu?.failure ?? error;
     const isReopening = this.failures > 0 && !gpu;
@@ -71,7 +60,7 @@ export class Recovery {
     }
     // Some drivers drop the device rather than say that they are out of memory.
     if (this.failures >= 2 && planBytes !== undefined) this.memoryBytes = planBytes / 2;
-    await pause(WAITS_MS[this.failures++], signal);
+    await sleep(WAITS_MS[this.failures++], signal);
     return `${message} Opening it again.`;
   }
 }
