@@ -1,9 +1,8 @@
 // merit best-of: a JSON line for each prompt, and training data made of the picks.
-import { once } from "node:events";
-import { appendFileSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, statSync, truncateSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { Option, type Command } from "commander";
-import { MeritError, messageOf } from "../core/errors.ts";
+import { MeritError } from "../core/errors.ts";
 import type { Example, Message } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
@@ -12,11 +11,13 @@ import type { BestOf } from "../sample/best-of.ts";
 import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../sample/bulk.ts";
 import { describeSummary, resultJson } from "./best-of-report.ts";
 import { loadData, mapOption } from "./data-input.ts";
+import { makeFolder } from "./folder-store.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
+import { cannotWrite, writeOutput } from "./output-file.ts";
 import { policyOptions, samplingOf, type PolicyFlags } from "./policy-flags.ts";
 import { openSelector } from "./policy-input.ts";
 import { judgeOptions } from "./scorer-input.ts";
-import { clearStatus, say, showProgress } from "./terminal.ts";
+import { print, say, showProgress } from "./terminal.ts";
 
 interface BestOfFlags extends PolicyFlags {
   prompt?: string;
@@ -63,10 +64,21 @@ function planExports({ sft, pairs, overwrite }: BestOfFlags): Export[] {
 /** Fails before any sampling if the file cannot be written. What it holds stays until there is a result. */
 function checkWritable({ path }: Export): void {
   try {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     appendFileSync(path, "");
   } catch (error) {
-    throw new MeritError(`Cannot write to ${path}: ${messageOf(error)}`);
+    throw cannotWrite(path, error);
+  }
+}
+
+/** A full disk leaves no half line. */
+function appendLines(path: string, text: string): void {
+  const before = statSync(path);
+  try {
+    appendFileSync(path, text);
+  } catch (error) {
+    if (before.isFile()) truncateSync(path, before.size);
+    throw cannotWrite(path, error);
   }
 }
 
@@ -87,13 +99,12 @@ async function runBestOf(flags: BestOfFlags): Promise<void> {
     })) {
       for (const file of exports) {
         const lines = file.examplesOf([result]).map(exampleLine);
-        writeFileSync(file.path, lines.join(""), { flag: curves.length === 0 ? "w" : "a" });
+        if (curves.length === 0) await writeOutput(file.path, lines.join(""));
+        else appendLines(file.path, lines.join(""));
         file.rows += lines.length;
       }
       curves.push({ curve: result.curve });
-      clearStatus();
-      const line = JSON.stringify({ prompt: result.prompt, ...resultJson(result) });
-      if (!process.stdout.write(`${line}\n`)) await once(process.stdout, "drain");
+      await print(`${JSON.stringify({ prompt: result.prompt, ...resultJson(result) })}\n`);
     }
   } finally {
     if (curves.length > 0) {

@@ -20,7 +20,6 @@ import { rewardModel } from "../model/reward-model.ts";
 import { Scorer } from "../model/scorer.ts";
 import { loadData, mapOption } from "./data-input.ts";
 import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
-import { checkOutputs, writeOutput } from "./eval-output.ts";
 import {
   encodingOf,
   modelOption,
@@ -29,8 +28,9 @@ import {
   templateOptions,
   type ModelFlags,
 } from "./model-input.ts";
+import { checkOutputs, writeOutput } from "./output-file.ts";
 import { settingOption, settingsOf, type SettingFlags } from "./setting-flags.ts";
-import { say, showProgress } from "./terminal.ts";
+import { print, say, showProgress } from "./terminal.ts";
 
 interface EvalFlags extends ModelFlags, DeviceFlags, SettingFlags {
   data: string[];
@@ -73,6 +73,11 @@ function summarize({ evaluation: { verdict, unscored }, probes }: Report): void 
   for (const { outcome, sentence } of probes) if (outcome === "concern") say(`Probe: ${sentence}`);
 }
 
+async function save(path: string, content: string | Blob): Promise<void> {
+  await writeOutput(path, content);
+  say(`Wrote ${path}.`);
+}
+
 async function runEval(flags: EvalFlags): Promise<void> {
   const job = { onProgress: showProgress };
   const { seed, heldOut, slice: columns } = flags;
@@ -91,7 +96,7 @@ async function runEval(flags: EvalFlags): Promise<void> {
   const rewardName = basename(resolve(flags.adapter ?? flags.model!));
   const reward = rewardModel(rewardName, await Scorer.create(base, adapter, job), encoder);
   const rows = await scoreRows(reward, examples, { ...job, only: part?.only });
-  if (flags.scores) await writeOutput(flags.scores, scoresFile(dataset, rows, rewardName));
+  if (flags.scores) await save(flags.scores, scoresFile(dataset, rows, rewardName));
   const scorable = rows.flatMap(({ example, scores }) => (scores ? examples[example] : []));
   const canProbe = flags.probes > 0 && scorable.some((row) => responsesOf(row).some((text) => text.trim()));
   const probes = canProbe ? await runProbes(reward, scorable, { ...job, seed, sample: flags.probes }) : [];
@@ -101,9 +106,12 @@ async function runEval(flags: EvalFlags): Promise<void> {
     { ...job, seed, trainingMean: part?.trainingMean },
   );
   summarize(report);
-  if (flags.html) await writeOutput(flags.html, renderReport(report));
-  // A page takes the place of JSON on a terminal, but a pipe or a file still gets it.
-  if (!flags.html || !process.stdout.isTTY) process.stdout.write(`${JSON.stringify(report)}\n`);
+  try {
+    if (flags.html) await save(flags.html, renderReport(report));
+  } finally {
+    // A page takes the place of JSON on a terminal, but a pipe or a file still gets it.
+    if (!flags.html || !process.stdout.isTTY) await print(`${JSON.stringify(report)}\n`);
+  }
 }
 
 export function addEvalCommand(program: Command): void {

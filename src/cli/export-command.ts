@@ -1,26 +1,29 @@
 // merit export: a run as an adapter, a merged model, a cluster job or one file. The run itself is only read.
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { MeritError } from "../core/errors.ts";
 import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
 import { ADAPTER_CONFIG } from "../hub/adapter-format.ts";
-import { writeAdapter } from "../hub/adapter-writer.ts";
 import { WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { Which } from "../runs/checkpoints.ts";
-import { type ExportFiles, exportSize, writeExport } from "../runs/export-files.ts";
+import { exportSize } from "../runs/export-files.ts";
 import { exportMerged } from "../runs/export-merged.ts";
 import { exportJob } from "../runs/export-job.ts";
-import { RUN_FOLDER } from "../runs/layout.ts";
+import { RECORD_FILE, RUN_FOLDER } from "../runs/layout.ts";
 import { packRun } from "../runs/run-file.ts";
 import { savingFault } from "../runs/saving-fault.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
-import { folderStore } from "./folder-store.ts";
+import { adapterFileSet, checkHoldsNoMergedModel } from "./adapter-folder.ts";
+import { checkUnlocked, LOCK_FILE, lockFolder } from "./folder-lock.ts";
+import { draftsIn } from "./folder-store.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { modelOption, openModelAndAdapter } from "./model-input.ts";
+import { writeOutput } from "./output-file.ts";
+import { type FileSet, isHalfWritten, replaceFiles } from "./replace-files.ts";
 import { readStoredRun } from "./resume-input.ts";
 import { findRunAt, openRun, openRunModel } from "./run-input.ts";
 import { say, showProgress } from "./terminal.ts";
@@ -32,6 +35,9 @@ interface ExportFlags {
   checkpoint?: Which;
   overwrite?: boolean;
 }
+
+/** The file without which an export of that format does not load. */
+const KEY_FILES = { adapter: ADAPTER_CONFIG, merged: "config.json", job: RECORD_FILE };
 
 function sayDamage(run: StoredRun): void {
   for (const fault of run.checkpoints.damaged.values()) say(`${fault} An earlier checkpoint is used.`);
@@ -53,28 +59,28 @@ async function readTrained(
     const [damage] = run?.checkpoints.damaged.values() ?? [];
     const lack =
       flags.checkpoint === "best" ? "no validated checkpoint, so none is the best" : "no checkpoint yet";
-    throw new MeritError(damage ?? `${path} has ${lack}.`);
+    const spare = existsSync(join(path, ADAPTER_CONFIG)) ? ` The adapter in ${path} can still be used.` : "";
+    throw new MeritError(damage ? `${damage} No sound checkpoint is left.${spare}` : `${path} has ${lack}.`);
   }
   sayDamage(run);
   return { adapter, model: await openRunModel(run, flags.model, job) };
 }
 
-async function filesOf(path: string, flags: ExportFlags, job: JobOptions): Promise<ExportFiles> {
-  if (flags.format === "adapter" || flags.format === "merged") {
-    const { adapter, model } = await readTrained(path, flags, job);
-    return flags.format === "adapter" ? writeAdapter(adapter, model) : exportMerged(adapter, model, job);
+async function fileSetOf(path: string, flags: ExportFlags, job: JobOptions): Promise<FileSet> {
+  if (flags.format === "job") {
+    const run = await openRun(path);
+    const parts = await readStoredRun(run, { model: flags.model, out: path }, job);
+    const files = await exportJob({ run, ...parts }, job);
+    sayDamage(run);
+    if (parts.judge && !parts.judge.model)
+      say(`The second scorer, ${parts.judge.name}, runs only in Merit, and is left out.`);
+    return { files, keyFile: KEY_FILES.job };
   }
-  if (flags.checkpoint)
-    throw new MeritError("--checkpoint is for an adapter or a merged model. A run keeps both.");
-  const run = await openRun(path);
-  if (flags.format === "run")
-    return new Map([[basename(flags.out), await packRun(run).finally(() => sayDamage(run))]]);
-  const parts = await readStoredRun(run, { model: flags.model, out: path }, job);
-  const files = await exportJob({ run, ...parts }, job);
-  sayDamage(run);
-  if (parts.judge && !parts.judge.model)
-    say(`The second scorer, ${parts.judge.name}, runs only in Merit, and is left out.`);
-  return files;
+  const { adapter, model } = await readTrained(path, flags, job);
+  if (flags.format === "adapter") return adapterFileSet(flags.out, adapter, model);
+  // What an export that was cut short has left would load in place of the new weights.
+  const obsolete = [WEIGHTS_FILE, WEIGHTS_INDEX];
+  return { files: await exportMerged(adapter, model, job), keyFile: KEY_FILES.merged, obsolete };
 }
 
 function checkOut({ out, format, overwrite }: ExportFlags): void {
@@ -84,30 +90,55 @@ function checkOut({ out, format, overwrite }: ExportFlags): void {
     throw new MeritError(
       `--out ${out} is a ${isFolder ? "folder, and a run is one file" : "file, not a folder"}.`,
     );
-  if (isFolder && existsSync(join(out, RUN_FOLDER)))
+  if (format === "run") {
+    if (overwrite) return;
+    throw new MeritError(`${out} exists. Choose another --out, or add --overwrite.`);
+  }
+  checkUnlocked(out);
+  const isRetry = isHalfWritten(out, KEY_FILES[format]);
+  if (existsSync(join(out, RUN_FOLDER)) && !(isRetry && format === "job"))
     throw new MeritError(`${out} holds a run or a job. Choose another --out.`);
+  if (isRetry) return;
+  if (format === "adapter") checkHoldsNoMergedModel(out);
   // transformers would load the earlier files in place of the new ones.
   const rival =
     format === "merged" &&
     [ADAPTER_CONFIG, WEIGHTS_FILE, WEIGHTS_INDEX].find((name) => existsSync(join(out, name)));
   if (rival) throw new MeritError(`${out} already holds ${rival}. Remove it, or choose another --out.`);
-  if (!overwrite && (!isFolder || readdirSync(out).length > 0))
-    throw new MeritError(
-      `${out} ${isFolder ? "is not empty" : "exists"}. Choose another --out, or add --overwrite.`,
-    );
+  const leftovers = [LOCK_FILE, ...draftsIn(out)];
+  if (!overwrite && readdirSync(out).some((name) => !leftovers.includes(name)))
+    throw new MeritError(`${out} is not empty. Choose another --out, or add --overwrite.`);
+}
+
+/** These two give the bytes that they wrote. */
+async function exportFile(path: string, { out }: ExportFlags): Promise<number> {
+  const run = await openRun(path);
+  const bytes = await packRun(run).finally(() => sayDamage(run));
+  await writeOutput(out, bytes);
+  return bytes.length;
+}
+
+async function exportFolder(path: string, flags: ExportFlags): Promise<number> {
+  const job = { onProgress: showProgress, signal: abortOnInterrupt() };
+  const set = await fileSetOf(path, flags, job);
+  try {
+    const unlock = lockFolder(flags.out);
+    await replaceFiles(flags.out, set, job).finally(unlock);
+  } catch (error) {
+    throw error instanceof Error && "syscall" in error
+      ? savingFault(`the export in ${flags.out}`, error)
+      : error;
+  }
+  return exportSize(set.files);
 }
 
 async function runExport(path: string, flags: ExportFlags): Promise<void> {
   const { format, out } = flags;
+  if (flags.checkpoint && (format === "job" || format === "run"))
+    throw new MeritError("--checkpoint is for an adapter or a merged model. A run keeps both.");
   checkOut(flags);
-  const job = { onProgress: showProgress, signal: abortOnInterrupt() };
-  const files = await filesOf(path, flags, job);
-  await writeExport(folderStore(format === "run" ? dirname(out) : out), files, job).catch(
-    (error: unknown) => {
-      throw error instanceof Error && "syscall" in error ? savingFault("the export", error) : error;
-    },
-  );
-  say(`Wrote ${out} (${formatBytes(exportSize(files))}).`);
+  const bytes = await (format === "run" ? exportFile : exportFolder)(path, flags);
+  say(`Wrote ${out} (${formatBytes(bytes)}).`);
   if (format === "job") say("Its README.md says how to start it with torchrun.");
 }
 

@@ -1,17 +1,35 @@
-// Keeps a second `merit train` out of a folder. A lock that a killed process left behind is taken over.
+// Keeps a second writer out of a folder. A lock that a killed process left behind is taken over at once, and that of
+// a suspended or busy one never is. A lock that goes by its age alone, as proper-lockfile's does, can do neither.
 import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
+import { makeFolder } from "./folder-store.ts";
 
 export const LOCK_FILE = "merit-run.lock";
 const BEAT_MS = 10_000;
 const SILENCE_MS = 60_000;
 
-const holderSchema = z.object({ host: z.string(), pid: z.int().positive() });
+const holderSchema = z.object({ host: z.string(), pid: z.int().positive(), started: z.string().optional() });
+type Holder = z.output<typeof holderSchema>;
 
-function isRunning(pid: number): boolean {
+/** Fields 3 and 22 of Linux's /proc/PID/stat. The name before them may hold spaces and brackets. */
+function statusOf(pid: number): { state?: string; started?: string } {
+  try {
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    return { state: fields[0], started: fields[19] };
+  } catch {
+    return {};
+  }
+}
+
+/** A dead process keeps its id until it is reaped, and after that the id may go to another. */
+function isRunning({ pid, started }: Holder): boolean {
+  const now = statusOf(pid);
+  if (now.state === "Z" || (started && now.started && started !== now.started)) return false;
   try {
     return pid !== process.pid && process.kill(pid, 0);
   } catch (error) {
@@ -19,7 +37,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-function readHolder(path: string): z.output<typeof holderSchema> | undefined {
+function readHolder(path: string): Holder | undefined {
   try {
     return holderSchema.parse(JSON.parse(readFileSync(path, "utf8")));
   } catch {
@@ -32,7 +50,7 @@ function describeHolder(path: string): string | undefined {
   const touchedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs;
   if (touchedAt === undefined) return undefined;
   const holder = readHolder(path);
-  if (holder?.host === hostname()) return isRunning(holder.pid) ? `process ${holder.pid}` : undefined;
+  if (holder?.host === hostname()) return isRunning(holder) ? `process ${holder.pid}` : undefined;
   if (Date.now() - touchedAt > SILENCE_MS) return undefined;
   return holder ? `process ${holder.pid} on ${holder.host}` : "just starting";
 }
@@ -42,17 +60,19 @@ export function checkUnlocked(folder: string): void {
   const holder = describeHolder(path);
   if (!holder) return;
   throw new MeritError(
-    `Another merit train (${holder}) is writing to ${folder}. Stop it or choose another --out. ` +
+    `Another merit train or export (${holder}) is writing to ${folder}. Stop it or choose another --out. ` +
       `If there is none, delete ${path}.`,
   );
 }
 
-/** Gives the function that unlocks. */
+/** Makes the folder if need be, and gives the function that unlocks it. */
 export function lockFolder(folder: string): () => void {
   const path = join(folder, LOCK_FILE);
+  const self: Holder = { host: hostname(), pid: process.pid, started: statusOf(process.pid).started };
+  makeFolder(folder);
   for (;;) {
     try {
-      writeFileSync(path, JSON.stringify({ host: hostname(), pid: process.pid }), { flag: "wx" });
+      writeFileSync(path, JSON.stringify(self), { flag: "wx" });
       break;
     } catch (error) {
       const isTaken = (error as NodeJS.ErrnoException).code === "EEXIST";

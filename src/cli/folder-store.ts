@@ -1,13 +1,13 @@
 // The file store on disk.
 import { randomUUID } from "node:crypto";
-import { readdirSync, rmSync } from "node:fs";
-import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { MeritError } from "../core/errors.ts";
 import type { FileStore, ReadableFile } from "../core/file-store.ts";
 
 const UNFINISHED = ".unfinished";
-const DRAFT = /\.[\da-f-]{36}\.unfinished$/;
+const DRAFT = /^(.*)\.[\da-f-]{36}\.unfinished$/s;
 /** One read call takes less than 2 GiB. */
 const MAX_READ = 2 ** 30;
 
@@ -44,10 +44,40 @@ export async function openFile(path: string): Promise<ReadableFile | undefined> 
   };
 }
 
-/** Removes what a killed process left half written, directly inside a folder that no other is writing to. */
-export function sweepDrafts(folder: string): void {
-  for (const name of readdirSync(folder))
-    if (DRAFT.test(name)) rmSync(resolve(folder, name), { force: true });
+/** With its parents. Node's recursive mkdir reports a read-only disk as ENOENT. */
+export function makeFolder(path: string): void {
+  if (existsSync(path)) return;
+  if (dirname(path) !== path) makeFolder(dirname(path));
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  }
+}
+
+/** The first of `stem-1`, `stem-2` and so on that is free. */
+export function unusedPath(stem: string): string {
+  let serial = 1;
+  while (existsSync(`${stem}-${serial}`)) serial++;
+  return `${stem}-${serial}`;
+}
+
+/** Where to write what will take the place of `path`. */
+export function draftOf(path: string): string {
+  return `${path}.${randomUUID()}${UNFINISHED}`;
+}
+
+/** The names of the drafts directly inside a folder: all of them, or those of one file. */
+export function draftsIn(folder: string, file?: string): string[] {
+  return (existsSync(folder) ? readdirSync(folder) : []).filter((name) => {
+    const target = DRAFT.exec(name)?.[1];
+    return target !== undefined && target === (file ?? target);
+  });
+}
+
+/** Removes what a killed process left half written. No other may be writing it now. */
+export function sweepDrafts(folder: string, file?: string): void {
+  for (const name of draftsIn(folder, file)) rmSync(resolve(folder, name), { recursive: true, force: true });
 }
 
 export function folderStore(root: string): FileStore {
@@ -62,8 +92,8 @@ export function folderStore(root: string): FileStore {
     open: async (path) => openFile(locate(path)),
     async write(path, content) {
       const target = locate(path);
-      const draft = `${target}.${randomUUID()}${UNFINISHED}`;
-      await mkdir(dirname(target), { recursive: true });
+      const draft = draftOf(target);
+      makeFolder(dirname(target));
       try {
         await writeFile(draft, content, { flush: true });
         await rename(draft, target);

@@ -12,6 +12,7 @@ import { readAdapter, readAdapterBase } from "../hub/adapter-reader.ts";
 import { openModel, type ModelFiles } from "../hub/model-files.ts";
 import { folderSource, hubSource, isHubId } from "../hub/sources.ts";
 import { quantizationOf, STARTER, type Adapter, type Encoding, type ModelSource } from "../hub/types.ts";
+import { checkAdapterIsWhole } from "./adapter-folder.ts";
 import { folderStore } from "./folder-store.ts";
 import { cacheFolder, starterFolder } from "./locations.ts";
 
@@ -137,6 +138,7 @@ async function openFiles(flags: ModelFlags, job: JobOptions): Promise<ModelAndAd
   const isRemote = flags.adapter.includes("/");
   const adapterSource =
     (isRemote || existsSync(flags.adapter) ? sourceOf(flags.adapter) : undefined) ?? notFound(flags.adapter);
+  await checkAdapterIsWhole(flags.adapter, flags.model);
   const base = await readAdapterBase(adapterSource);
   const isOwnBase = flags.model === undefined || flags.model === base.name;
   const source = isOwnBase

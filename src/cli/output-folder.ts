@@ -11,14 +11,19 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { MeritError, messageOf } from "../core/errors.ts";
+import { MeritError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, CARRIED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
+import type { ModelFiles } from "../hub/model-files.ts";
+import type { Adapter } from "../hub/types.ts";
 import { METRICS_FILE, RUN_FOLDER } from "../runs/layout.ts";
 import { StoredRun } from "../runs/stored-run.ts";
+import { adapterFileSet, checkHoldsNoMergedModel } from "./adapter-folder.ts";
 import { checkUnlocked, lockFolder } from "./folder-lock.ts";
-import { folderStore, sweepDrafts } from "./folder-store.ts";
-import { say } from "./terminal.ts";
+import { folderStore, sweepDrafts, unusedPath } from "./folder-store.ts";
+import { cannotWrite } from "./output-file.ts";
+import { replaceFiles } from "./replace-files.ts";
+import { say, shellQuoted } from "./terminal.ts";
 
 /** What a new run takes the place of. An earlier adapter stays until there is a new one. */
 const REPLACED = [RUN_FOLDER, METRICS_FILE];
@@ -40,6 +45,7 @@ export class OutputFolder {
     if (existsSync(path) && !statSync(path).isDirectory())
       throw new MeritError(`--out ${path} is a file, not a folder.`);
     checkUnlocked(path);
+    checkHoldsNoMergedModel(path);
     const taken = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, CARRIED_BASE].find((name) =>
       existsSync(join(path, name)),
     );
@@ -58,13 +64,10 @@ export class OutputFolder {
   lock(): void {
     if (this.unlock) return;
     try {
-      mkdirSync(this.path, { recursive: true });
       this.unlock = lockFolder(this.path);
-      sweepDrafts(this.path);
+      for (const folder of [this.path, join(this.path, RUN_FOLDER)]) sweepDrafts(folder);
     } catch (error) {
-      throw error instanceof MeritError
-        ? error
-        : new MeritError(`Cannot write to ${this.path}: ${messageOf(error)}`);
+      throw cannotWrite(`to ${this.path}`, error);
     }
   }
 
@@ -72,9 +75,7 @@ export class OutputFolder {
   begin(): void {
     const madeFolder = !existsSync(this.path);
     this.lock();
-    let serial = 1;
-    while (existsSync(join(this.path, `earlier-run-${serial}`))) serial++;
-    const aside = join(this.path, `earlier-run-${serial}`);
+    const aside = unusedPath(join(this.path, "earlier-run"));
     for (const name of REPLACED.filter((each) => existsSync(join(this.path, each)))) {
       mkdirSync(aside, { recursive: true });
       renameSync(join(this.path, name), join(aside, name));
@@ -90,7 +91,7 @@ export class OutputFolder {
     this.undo = undefined;
     if (!this.keepsEarlierRun) return rmSync(aside, { recursive: true, force: true });
     say(
-      `${this.path} held an unfinished run. It is now in ${aside}; to go on with it, use --resume --out ${aside}.`,
+      `${this.path} held an unfinished run. It is now in ${aside}; to go on with it: merit train --resume --out ${shellQuoted(aside)}`,
     );
   }
 
@@ -99,8 +100,8 @@ export class OutputFolder {
     appendFileSync(join(this.path, METRICS_FILE), `${JSON.stringify(metrics)}\n`);
   }
 
-  async save(files: Map<string, Uint8Array>): Promise<void> {
-    for (const [name, bytes] of files) await this.store.write(name, bytes);
+  async save(adapter: Adapter, model: ModelFiles): Promise<void> {
+    await replaceFiles(this.path, await adapterFileSet(this.path, adapter, model));
   }
 
   close(): void {

@@ -1,8 +1,11 @@
-// Messages and progress on stderr: one line that redraws on a terminal, a line now and then in a log.
+// Results on stdout. Messages and progress on stderr: one line that redraws on a terminal, a line now and then in a log.
+import { once } from "node:events";
+import { fstatSync, writeFileSync } from "node:fs";
 import { formatBytes } from "../core/format.ts";
 import type { Progress } from "../core/job.ts";
+import { savingFault } from "../runs/saving-fault.ts";
 
-const { stderr } = process;
+const { stdout, stderr } = process;
 const INTERVAL_MS = stderr.isTTY ? 100 : 5000;
 const CLEAR_LINE = "\r\x1b[K";
 
@@ -14,9 +17,25 @@ function printable(text: string): string {
   return text.replace(/(?!\n)\p{Cc}/gu, " ");
 }
 
+/** For a command that the user may paste into a shell. */
+export function shellQuoted(text: string): string {
+  return /^[\w=,+./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 export function clearStatus(): void {
   if (isShowing) stderr.write(CLEAR_LINE);
   isShowing = false;
+}
+
+export async function print(text: string): Promise<void> {
+  clearStatus();
+  if (!fstatSync(1).isFile()) return void (stdout.write(text) || (await once(stdout, "drain")));
+  // Node's own stream to a file takes a write that filled the disk half way for a success.
+  try {
+    writeFileSync(1, text);
+  } catch (error) {
+    throw savingFault("the results", error);
+  }
 }
 
 export function say(message: string): void {

@@ -5,7 +5,6 @@ import { type Command, Option } from "commander";
 import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { ADAPTER_CONFIG } from "../hub/adapter-format.ts";
-import { writeAdapter } from "../hub/adapter-writer.ts";
 import { RECORD_FILE } from "../runs/layout.ts";
 import { RunDriver, type RunHost } from "../runs/run-driver.ts";
 import { copyRun } from "../runs/run-file.ts";
@@ -14,6 +13,7 @@ import { StoredRun } from "../runs/stored-run.ts";
 import { partingStep } from "../train/divergence.ts";
 import { mapOption } from "./data-input.ts";
 import { gpuMemoryOption } from "./device.ts";
+import { protectAdapter } from "./earlier-adapter.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { modelOption, templateOptions } from "./model-input.ts";
 import { OutputFolder } from "./output-folder.ts";
@@ -22,7 +22,7 @@ import { readStoredRun, type RunParts } from "./resume-input.ts";
 import { openRun } from "./run-input.ts";
 import { judgeOptions, rewardOptions } from "./scorer-input.ts";
 import { settingOptions } from "./setting-flags.ts";
-import { say, showProgress, showStatus } from "./terminal.ts";
+import { say, shellQuoted, showProgress, showStatus } from "./terminal.ts";
 import { engineOpener } from "./train-engine.ts";
 import { readNewRun, type TrainFlags } from "./train-input.ts";
 import { describeLine, describeStep } from "./train-report.ts";
@@ -56,7 +56,7 @@ async function resumeRun(
     out.begin();
     run = await copyRun(run, out.store);
     out.commit();
-  }
+  } else if (!flags.overwrite) await protectAdapter(out.path, run, parts.model);
   if (flags.name !== undefined) await run.update({ name: flags.name });
   return { ...parts, run, open: engineOpener(parts, flags) };
 }
@@ -93,15 +93,17 @@ async function conclude(
   driver.release();
   const adapter = driver.adapter();
   const { step, bestStep } = await run.summary();
-  const resume = `To go on from step ${step}: merit train --resume --out ${out.path}`;
+  const resume = `To go on from step ${step}: merit train --resume --out ${shellQuoted(out.path)}`;
   if (adapter) {
-    await out.save(writeAdapter(adapter, model)).catch((error: unknown) => {
+    await out.save(adapter, model).catch((error: unknown) => {
       throw new MeritError(`${messageOf(savingFault("the adapter", error))} ${resume}`);
     });
     say(`Saved the adapter in ${out.path}, after step ${driver.step} of ${prepared.totalSteps}.`);
   }
   if (bestStep !== undefined && bestStep !== driver.step)
-    say(`Validation was best at step ${bestStep}. That checkpoint is kept too: see merit export --help.`);
+    say(
+      `Validation was best at step ${bestStep}. That checkpoint is kept too: merit export ${shellQuoted(out.path)} --checkpoint best --out DIR`,
+    );
   if (driver.unsaved && !driver.finished) throw new MeritError(`${driver.unsaved.message} ${resume}`);
   if (adapter && !driver.finished) say(resume);
   if (!adapter && existsSync(join(out.path, ADAPTER_CONFIG)))
@@ -128,7 +130,7 @@ async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job
   try {
     if (stopAfter === 0)
       say(
-        `Go on with merit train --resume, or take it to a cluster: merit export ${out.path} --format job --out DIR`,
+        `Go on with merit train --resume, or take it to a cluster: merit export ${shellQuoted(out.path)} --format job --out DIR`,
       );
     if (driver.step >= stopAfter) out.commit();
     else await follow(driver, totalSteps, stopAfter, { ...job, signal });

@@ -15,10 +15,10 @@ const weightsOf = (run) => readFileSync(here(`${run}/adapter_model.safetensors`)
 const lineCount = (run) => readFileSync(here(`${run}/metrics.jsonl`), "utf8").split("\n").length;
 const TRAIN = "train --model starter --data pairs.jsonl --batch-size 2 --max-steps 24 --save-steps 2 --out";
 
-function start(line) {
+function start(line, env = {}) {
   const child = spawn(process.execPath, [join(ROOT, "dist/cli/merit.js"), ...line.split(" ")], {
     cwd: folder,
-    env: { ...process.env, MERIT_CACHE: here("cache"), HF_TOKEN: "hf_secret" },
+    env: { ...process.env, MERIT_CACHE: here("cache"), HF_TOKEN: "hf_secret", ...env },
   });
   let stderr = "";
   child.stderr.on("data", (chunk) => (stderr += chunk));
@@ -91,4 +91,24 @@ test("exports change nothing, overwrite nothing and hold no token", async () => 
   await expectRefusal("export adapter --format job --out x", /holds no run/);
   await expectRefusal("export pairs.jsonl --out x", /not a run file/);
   expect(weightsOf("whole")).toEqual(before);
+});
+
+test("an export that is killed over another never scores as a mix of the two", async () => {
+  await merit("train --model starter --data pairs.jsonl --max-steps 2 --lora-alpha 64 --out other");
+  const filesOf = (name) => [weightsOf(name), readFileSync(here(`${name}/adapter_config.json`))];
+  const killer = `--import ${new URL("kill-at.js", import.meta.url)}`;
+  let refusals = 0;
+  for (let at = 1, code = null; code === null; at += 3) {
+    await merit("export whole --out swapped --overwrite");
+    expect(readdirSync(here("swapped"))).toHaveLength(5);
+    ({ code } = await start("export other --out swapped --overwrite", { NODE_OPTIONS: killer, KILL_AT: at })
+      .done);
+    if (existsSync(here("swapped/adapter_config.json"))) {
+      expect([filesOf("whole"), filesOf("other")]).toContainEqual(filesOf("swapped"));
+    } else {
+      await expectRefusal("score --adapter swapped --data pairs.jsonl", /cut short/);
+      refusals++;
+    }
+  }
+  expect(refusals).toBeGreaterThan(0);
 });

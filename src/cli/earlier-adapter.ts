@@ -1,0 +1,51 @@
+// A run that has lost checkpoints goes on from before its own adapter, which is then the only copy of that training.
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { MeritError } from "../core/errors.ts";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, CARRIED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
+import { writeAdapter } from "../hub/adapter-writer.ts";
+import type { ModelFiles } from "../hub/model-files.ts";
+import { savingFault } from "../runs/saving-fault.ts";
+import { SEAL } from "../runs/sealed-folder.ts";
+import type { StoredRun } from "../runs/stored-run.ts";
+import { exportedAdapter } from "../train/trainer-state.ts";
+import { unusedPath } from "./folder-store.ts";
+import { replaceFiles } from "./replace-files.ts";
+import { say, shellQuoted } from "./terminal.ts";
+
+async function copyAdapter(from: string, to: string): Promise<void> {
+  const carried = existsSync(join(from, CARRIED_BASE))
+    ? readdirSync(join(from, CARRIED_BASE)).map((name) => `${CARRIED_BASE}/${name}`)
+    : [];
+  const files = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, ...carried]
+    .filter((path) => statSync(join(from, path), { throwIfNoEntry: false })?.isFile())
+    .map((path) => [path, readFileSync(join(from, path))] as const);
+  await replaceFiles(to, { files: new Map(files), keyFile: ADAPTER_CONFIG });
+}
+
+/** Refuses to start again over such an adapter. If a checkpoint is left to go on from, it copies the adapter aside. */
+export async function protectAdapter(folder: string, run: StoredRun, model: ModelFiles): Promise<void> {
+  const weights = join(folder, ADAPTER_WEIGHTS);
+  if (!existsSync(weights) || !existsSync(join(folder, ADAPTER_CONFIG))) return;
+  const last = await run.checkpoints.find("last");
+  const [damage] = run.checkpoints.damaged.values();
+  // Checkpoints that were deleted, or could not be saved, leave no trace but an adapter that is newer than the rest.
+  const savedAt = last
+    ? statSync(join(folder, last.listed.folder.path, SEAL)).mtime
+    : new Date(run.record.created);
+  if (!damage && statSync(weights).mtime < savedAt) return;
+  if (!last) {
+    throw new MeritError(
+      `${damage ? `${damage} ` : ""}The run has no sound checkpoint, and starting it again would replace the adapter in ` +
+        `${folder}. Nothing was changed. To train that adapter further, give --adapter ${shellQuoted(folder)} ` +
+        "with --data and another --out. To start again all the same, add --overwrite.",
+    );
+  }
+  const saved = writeAdapter(exportedAdapter(last.checkpoint.state), model).get(ADAPTER_WEIGHTS)!;
+  if (readFileSync(weights).equals(saved)) return;
+  const copy = unusedPath(join(folder, "earlier-adapter"));
+  await copyAdapter(folder, copy).catch((error: unknown) => {
+    throw savingFault(`a copy of the adapter in ${folder}`, error);
+  });
+  say(`The adapter in ${folder} is not that of the last sound checkpoint, so a copy is kept in ${copy}.`);
+}
