@@ -13,7 +13,7 @@ from trainer.batches import Tokens
 from trainer.options import JobError
 from trainer.sealed import Damaged, read_sealed
 
-JOB_VERSION = 1
+JOB_VERSION = 2
 
 Json = dict[str, Any]
 Tensors = dict[str, Tensor]
@@ -44,7 +44,7 @@ class Job:
         try:
             self.files = read_sealed(folder / "job")
             self.facts: Json = json.loads(self.files["job.json"])
-            if self.facts["version"] != JOB_VERSION:
+            if self.facts["version"] > JOB_VERSION:
                 raise JobError(f"This job is of format {self.facts['version']}. Use the trainer in it.")
             self.tensors = load(self.files.pop("rows.safetensors"))
         except (Damaged, SafetensorError) as error:

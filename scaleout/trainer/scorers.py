@@ -1,6 +1,5 @@
 """A reward model or a second scorer. It is given text, as its tokenizer may not be the policy's."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import torch
@@ -10,9 +9,13 @@ from transformers import PreTrainedTokenizerFast
 from trainer.adapters import RewardModel
 from trainer.base import Base, Source
 from trainer.batches import Batch, Tokens, micro_batches
+from trainer.chat_tokens import ChatTokenizer
 from trainer.course import Sitting
 from trainer.job import Json, Weights
 from trainer.options import JobError
+
+# How a job of version 1, which does not say, reads text.
+VERSION_1_READING = {"trim": True, "splitSpecialTokens": False}
 
 
 def load_tokenizer(source: Source) -> Any:  # noqa: ANN401
@@ -52,29 +55,25 @@ class Scorer:
             raise JobError(f"{self.facts['name']} has no trained score head, so it is not a reward model.")
         self.model = RewardModel(base, role, Weights(weights.facts if weights else {}, tensors))
         self.tokenizer = load_tokenizer(base.source)
+        self.encoding = VERSION_1_READING | self.facts["encoding"]
+        self.encoding["templateVars"] = self.facts["specialTokens"] | self.encoding["templateVars"]
+        self.chat_tokenizer = ChatTokenizer(self.tokenizer, self.encoding)
+        self.tokenizer.split_special_tokens = self.encoding["splitSpecialTokens"]
 
     def plain(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def encode(self, prompt: list[Json], response: str) -> Tokens:
-        encoding, base = self.facts["encoding"], self.model.base
+        base = self.model.base
         if base.is_encoder:
             pair = self.tokenizer(prompt_text(prompt), response, return_token_type_ids=True)
             seconds = sum(pair["token_type_ids"]) if base.model.config.type_vocab_size > 1 else 0
             return Tokens(torch.tensor(pair["input_ids"]), len(pair["input_ids"]) - seconds)
-        if encoding["template"] is None:
+        if self.encoding["template"] is None:
             frame = self.facts["frame"]
             ids = frame["before"] + self.plain(prompt_text(prompt)) + self.plain(response) + frame["after"]
         else:
-            date = datetime.fromisoformat(encoding["date"]).astimezone(UTC)
-            variables = (
-                self.facts["specialTokens"] | encoding["templateVars"] | {"strftime_now": date.strftime}
-            )
-            chat = [*prompt, {"role": "assistant", "content": response}]
-            text = self.tokenizer.apply_chat_template(
-                chat, chat_template=encoding["template"], tokenize=False, **variables
-            )
-            ids = self.plain(text.strip())
+            ids = self.chat_tokenizer([*prompt, {"role": "assistant", "content": response}])
         return Tokens(torch.tensor(ids), len(ids))
 
     @torch.no_grad()
@@ -86,8 +85,7 @@ class Scorer:
                 prompt = self.facts["prompts"][row]
                 if (
                     prompt
-                    and len((tokens := self.encode(prompt, response)).ids)
-                    <= self.facts["encoding"]["maxLength"]
+                    and len((tokens := self.encode(prompt, response)).ids) <= self.encoding["maxLength"]
                 ):
                     encoded.append((at, tokens))
             except TemplateError:

@@ -123,7 +123,7 @@ def check_sft(name: str, tokenizer: PreTrainedTokenizerFast, rows: list[Row], fo
     got = [json.loads(line)["loss"] for line in (folder / "sft" / "metrics.jsonl").read_text().splitlines()]
 
     def losses(prompt: Messages, response: str) -> torch.Tensor:
-        ids = torch.tensor(reference_encoding(tokenizer, "chat", prompt, response)["ids"])
+        ids = torch.tensor(reference_encoding(tokenizer, "chat", prompt, response, trim=True)["ids"])
         opening: Any = tokenizer.apply_chat_template(prompt, add_generation_prompt=True)
         first = len(opening["input_ids"])
         logits = model(input_ids=ids[None]).logits[0, first - 1 : -1]

@@ -1,11 +1,17 @@
 """Text on which tokenizers tend to disagree, and the reference for how Merit lays out a row."""
 
 import random
+from copy import deepcopy
+from functools import cache
+from itertools import product
 from typing import Any
 
+from tokenizers import normalizers
 from transformers import PreTrainedTokenizerFast
 
 Messages = list[dict[str, str]]
+
+BREAK = "\ufdd0"
 
 TEXTS = [
     "",
@@ -45,18 +51,42 @@ def awkward_rows() -> list[tuple[Messages, str]]:
     return [*rows, ([{"role": role, "content": TEXTS[2 + at]} for at, role in enumerate(roles)], "Fine.")]
 
 
+@cache
+def deleting_breaks(tokenizer: PreTrainedTokenizerFast) -> Any:  # noqa: ANN401
+    """Special tokens are matched before text is normalised, so one with a BREAK inside stays text."""
+    copy = deepcopy(tokenizer)
+    own = copy.backend_tokenizer.normalizer
+    copy.backend_tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.Replace(BREAK, ""), *([own] if own else [])]
+    )
+    return copy
+
+
 def reference_encoding(
-    tokenizer: PreTrainedTokenizerFast, layout: str, prompt: Messages, response: str
+    tokenizer: PreTrainedTokenizerFast,
+    layout: str,
+    prompt: Messages,
+    response: str,
+    trim: bool = False,
+    split: bool = True,
 ) -> dict[str, Any]:
     """`ids`, and `types` for a pair. The layout is "chat", "plain" or "pair"."""
     if layout == "chat":
-        conversation = [*prompt, {"role": "assistant", "content": response}]
-        rendered = str(tokenizer.apply_chat_template(conversation, tokenize=False))
-        return {"ids": tokenizer.encode(rendered.strip(), add_special_tokens=False)}
+        conversation = [dict(turn) for turn in [*prompt, {"role": "assistant", "content": response}]]
+        special = [
+            token.content for token in tokenizer.added_tokens_decoder.values() if token.special and split
+        ]
+        for turn, token in product(conversation, special):
+            turn["content"] = turn["content"].replace(token, token[0] + BREAK + token[1:])
+        text = str(tokenizer.apply_chat_template(conversation, tokenize=False))
+        return {
+            "ids": deleting_breaks(tokenizer).encode(text.strip() if trim else text, add_special_tokens=False)
+        }
     lone = len(prompt) == 1 and prompt[0]["role"] == "user"
     text = prompt[0]["content"] if lone else "\n".join(f"{m['role']}: {m['content']}" for m in prompt)
     if layout == "pair":
-        pair = tokenizer(text, response, return_token_type_ids=True)
+        pair = tokenizer(text, response, return_token_type_ids=True, split_special_tokens=split)
         return {"ids": pair["input_ids"], "types": pair["token_type_ids"]}
-    second = tokenizer.encode(response, add_special_tokens=False)
-    return {"ids": [*tokenizer.encode(text), *second, tokenizer.eos_token_id]}
+    first = tokenizer.encode(text, split_special_tokens=split)
+    second = tokenizer.encode(response, add_special_tokens=False, split_special_tokens=split)
+    return {"ids": [*first, *second, tokenizer.eos_token_id]}

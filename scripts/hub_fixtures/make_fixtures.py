@@ -145,12 +145,18 @@ def write_model(name: str, core: Tokenizer) -> None:
     )
 
     tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
-    rows = {
-        layout: [reference_encoding(tokenizer, layout, *row) for row in awkward_rows()]
-        for layout in (["pair"] if name == "bert" else ["chat", "plain"])
-    }
+
+    def rows(trim: bool, split: bool) -> dict[str, list[dict[str, Any]]]:
+        return {
+            layout: [reference_encoding(tokenizer, layout, *row, trim, split) for row in awkward_rows()]
+            for layout in (["pair"] if name == "bert" else ["chat", "plain"])
+        }
+
     texts = [tokenizer.encode(text, add_special_tokens=False) for text in TEXTS + MIXTURES]
-    write_json(folder / "expected.json", {"texts": texts, "rows": rows})
+    write_json(
+        folder / "expected.json",
+        {"texts": texts, "rows": rows(trim=False, split=True), "version1Rows": rows(trim=True, split=False)},
+    )
 
 
 def write_templates() -> None:
@@ -161,7 +167,7 @@ def write_templates() -> None:
         chats = [[*prompt, {"role": "assistant", "content": response}] for prompt, response in awkward_rows()]
         with patch("transformers.utils.chat_template_utils.datetime", clock):
             texts = tokenizer.apply_chat_template(chats, chat_template=template, tokenize=False, **VARIABLES)
-        return [str(text).strip() for text in texts]
+        return [str(text) for text in texts]
 
     cases = [{"name": name, "template": text, "texts": render(text)} for name, text in TEMPLATES.items()]
     write_json(FIXTURES / "templates.json", {"date": DATE, "templateVars": VARIABLES, "cases": cases})

@@ -1,6 +1,7 @@
 // A pairwise reward step, through the trainer that real runs use, on one batch again and again.
 import type { JobOptions } from "../core/job.ts";
 import { parseSettings } from "../core/settings.ts";
+import { VERSION_1_READING } from "../hub/encoding.ts";
 import { layerParameters, layerProjections } from "../hub/projections.ts";
 import type { DecoderConfig, TokenSequence } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
@@ -52,7 +53,14 @@ export async function stepWork(
   { adapter, pairs }: { adapter: RewardAdapter; pairs: readonly Pair[] },
   job: JobOptions = {},
 ): Promise<Workload> {
-  const encoding = { template: null, templateVars: {}, date: "", maxLength: 8192, responseReserve: 0 };
+  const encoding = {
+    ...VERSION_1_READING,
+    template: null,
+    templateVars: {},
+    date: "",
+    maxLength: 8192,
+    responseReserve: 0,
+  };
   const prepared: PreparedRun = {
     config: base.config,
     base: adapter.base,

@@ -12,7 +12,7 @@ import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { TextEncoder } from "../hub/types.ts";
 import { loadData, mapOption, noExamples } from "./data-input.ts";
 import { describeAudit } from "./data-report.ts";
-import { openModelAndAdapter, readTemplate, templateOptions, type ModelFlags } from "./model-input.ts";
+import { encodingOf, openModelAndAdapter, templateOptions, type ModelFlags } from "./model-input.ts";
 import { settingOption, settingsOf, type SettingFlags } from "./setting-flags.ts";
 import { say, showProgress } from "./terminal.ts";
 
@@ -39,17 +39,10 @@ async function saveSetAside(dataset: Dataset, path: string): Promise<void> {
 }
 
 async function openEncoder(flags: DataFlags): Promise<TextEncoder | undefined> {
-  const { maxLength, responseReserve } = settingsOf(flags);
-  const given = {
-    template: await readTemplate(flags),
-    templateVars: flags.templateVars,
-    maxLength,
-    responseReserve,
-  };
-  const encoding = Object.entries(given).filter(([, value]) => value !== undefined);
-  if (!flags.model && encoding.length === 0) return undefined;
+  const encoding = await encodingOf(flags, undefined, settingsOf(flags));
+  if (!flags.model && Object.keys(encoding).length === 0) return undefined;
   const { model } = await openModelAndAdapter(flags, JOB);
-  return createTextEncoder(model, Object.fromEntries(encoding));
+  return createTextEncoder(model, encoding);
 }
 
 async function runData(sources: string[], flags: DataFlags): Promise<void> {

@@ -1,4 +1,4 @@
-// From --model, --adapter, --quantize, --template and --template-vars to a model, an adapter and a way to encode text.
+// From --model, --adapter, --quantize and the flags for text to a model, an adapter and a way to encode text.
 import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
@@ -6,15 +6,17 @@ import { InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import { settingsSchema } from "../core/settings.ts";
+import { settingInfo, settingsSchema } from "../core/settings.ts";
 import { CARRIED_BASE } from "../hub/adapter-format.ts";
 import { readAdapter, readAdapterBase } from "../hub/adapter-reader.ts";
+import { overrideEncoding } from "../hub/encoding.ts";
 import { openModel, type ModelFiles } from "../hub/model-files.ts";
 import { folderSource, hubSource, isHubId } from "../hub/sources.ts";
 import { quantizationOf, STARTER, type Adapter, type Encoding, type ModelSource } from "../hub/types.ts";
 import { checkAdapterIsWhole } from "./adapter-folder.ts";
 import { folderStore } from "./folder-store.ts";
 import { cacheFolder, starterFolder } from "./locations.ts";
+import { flagOf, SWITCHES } from "./setting-flags.ts";
 
 export interface ModelFlags {
   model?: string;
@@ -22,6 +24,8 @@ export interface ModelFlags {
   template?: string;
   templateVars?: Record<string, unknown>;
   quantize?: unknown;
+  trim?: unknown;
+  splitSpecialTokens?: unknown;
 }
 
 interface ModelAndAdapter {
@@ -62,6 +66,10 @@ export function templateOptions(): Option[] {
     new Option("--template-vars <json>", "Variables for the template, as a JSON object.").argParser(
       parseVariables,
     ),
+    ...SWITCHES.flatMap((name) => [
+      new Option(flagOf(name), settingInfo.get(settingsSchema.shape[name])!.help),
+      new Option(flagOf(name).replace("--", "--no-"), `The opposite of ${flagOf(name)}.`),
+    ]),
   ].map((option) => option.helpGroup("Text:"));
 }
 
@@ -76,6 +84,12 @@ export async function readTemplate({ template }: ModelFlags): Promise<string | n
   }
 }
 
+const switchesSchema = z.object(settingsSchema.shape).pick({ trim: true, splitSpecialTokens: true });
+
+export function switchesOf(flags: ModelFlags): z.output<typeof switchesSchema> {
+  return switchesSchema.parse(flags);
+}
+
 /** The adapter's saved encoding, with whatever the flags and `lengths` set in its place. */
 export async function encodingOf(
   flags: ModelFlags,
@@ -83,16 +97,13 @@ export async function encodingOf(
   lengths: Partial<Pick<Encoding, "maxLength" | "responseReserve">> = {},
 ): Promise<Partial<Encoding>> {
   const { maxLength, responseReserve } = lengths;
-  const given = {
+  return overrideEncoding(adapter?.encoding, {
+    ...switchesOf(flags),
     template: await readTemplate(flags),
     templateVars: flags.templateVars,
     maxLength,
     responseReserve,
-  };
-  return {
-    ...adapter?.encoding,
-    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
-  };
+  });
 }
 
 /** A folder or a Hub repository; undefined for a path that is not there. */

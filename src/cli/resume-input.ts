@@ -40,12 +40,11 @@ async function changedSettings(flags: TrainFlags, record: RunRecord): Promise<Pa
   const named = (Object.keys(given) as SettingName[]).filter(
     (name) => flags[name] !== undefined || !isDeepStrictEqual(given[name], unset[name]),
   );
+  const recorded = { ...record.encoding, ...record.settings };
   const faults = named
     .filter((name) => !MAY_CHANGE.includes(name))
-    .filter(
-      (name) => ![record.settings[name], asked[name]].some((value) => isDeepStrictEqual(value, given[name])),
-    )
-    .map((name) => `${flagOf(name)} (the run has ${String(record.settings[name] ?? "none")})`);
+    .filter((name) => ![recorded[name], asked[name]].some((value) => isDeepStrictEqual(value, given[name])))
+    .map((name) => `${flagOf(name)} (the run has ${String(recorded[name] ?? "none")})`);
   const text = { template: await readTemplate(flags), templateVars: flags.templateVars };
   for (const [name, flag] of [
     ["template", "--template"],
@@ -71,13 +70,14 @@ async function storedScorer(
 ): Promise<ScorerInput | undefined> {
   const stored = await run.scorer(role);
   if (!stored) return undefined;
-  const { name, base, carried, adapter } = stored;
+  const { name, base, carried, adapter, encoding } = stored;
   if (base) {
     // A base that it shares with the policy has moved with the policy's.
     const moved = flags[`${role}Model`] ?? (base.name === run.record.base.name ? flags.model : undefined);
     return {
       name,
       adapter,
+      encoding,
       model: await openRecordedBase({ base, carried }, { flag: `--${role}-model`, moved }, job),
     };
   }

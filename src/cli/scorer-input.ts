@@ -4,15 +4,15 @@ import { Option } from "commander";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { overrideEncoding } from "../hub/encoding.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { Scorer } from "../model/scorer.ts";
-import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
+import { scorerEncoder, type ScorerInput, type ScorerRole } from "../runs/inputs.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import type { Bases } from "./bases.ts";
-import { type ModelFlags, openModelAndAdapter } from "./model-input.ts";
+import { type ModelFlags, openModelAndAdapter, switchesOf } from "./model-input.ts";
 
-export interface ScorerFlags extends Pick<ModelFlags, "quantize"> {
+export interface ScorerFlags extends Pick<ModelFlags, "quantize" | "trim" | "splitSpecialTokens"> {
   reward?: string;
   rewardModel?: string;
   judge?: string;
@@ -43,20 +43,20 @@ export async function readScorer(
   if (name === undefined) return undefined;
   if (adapter === SAMPLE_REWARD_ID && !existsSync(adapter)) return { name };
   try {
-    return { name, ...(await openModelAndAdapter({ adapter, model, quantize: flags.quantize }, job)) };
+    const files = await openModelAndAdapter({ adapter, model, quantize: flags.quantize }, job);
+    // A second scorer is independent, so it reads text in its own way.
+    const chosen = role === "reward" ? switchesOf(flags) : {};
+    return { name, ...files, encoding: overrideEncoding(files.adapter?.encoding, chosen) };
   } catch (error) {
     if (!(error instanceof MeritError)) throw error;
     throw new MeritError(`--${role}: ${error.message.replace("with --model", `with --${role}-model`)}`);
   }
 }
 
-export async function loadScorer(
-  { name, model, adapter }: ScorerInput,
-  bases: Bases,
-  job: JobOptions,
-): Promise<Reward> {
+export async function loadScorer(scorer: ScorerInput, bases: Bases, job: JobOptions): Promise<Reward> {
+  const { name, model, adapter } = scorer;
   if (!model) return SAMPLE_REWARD;
-  const encoder = createTextEncoder(model, adapter?.encoding);
+  const encoder = scorerEncoder(model, scorer);
   return rewardModel(name, await Scorer.create(await bases.load(model, job), adapter, job), encoder);
 }
 

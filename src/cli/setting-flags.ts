@@ -17,6 +17,8 @@ const ALL_PRESETS = { ...PRESETS, ...POLICY_PRESETS };
 export type SettingFlags = Partial<Record<SettingName, unknown>> & { preset?: keyof typeof ALL_PRESETS };
 
 const NAMES = Object.keys(settingsSchema.shape) as SettingName[];
+/** Scoring takes these too, so their flags come with the template's. */
+export const SWITCHES = NAMES.filter((name) => settingsSchema.shape[name].unwrap() instanceof z.ZodBoolean);
 const HEADINGS: Record<SettingInfo["group"], string> = {
   basic: "Training:",
   optimiser: "Optimiser:",
@@ -58,7 +60,8 @@ export function settingOption(name: SettingName): Option {
 
 export function settingOptions(): Option[] {
   const preset = new Option("--preset <name>", "Start from a preset's settings; other flags override them.");
-  return [preset.choices(Object.keys(ALL_PRESETS)).helpGroup(HEADINGS.basic), ...NAMES.map(settingOption)];
+  const valued = NAMES.filter((name) => !SWITCHES.includes(name));
+  return [preset.choices(Object.keys(ALL_PRESETS)).helpGroup(HEADINGS.basic), ...valued.map(settingOption)];
 }
 
 export function settingsOf(flags: SettingFlags): Settings {

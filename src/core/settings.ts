@@ -195,6 +195,18 @@ export const settingsSchema = z.strictObject({
     "Share of the length limit that a prompt may not use. A quarter unless set.",
     z.number().min(0.01).max(0.95).optional(),
   ),
+  trim: setting(
+    "text",
+    "Trim the chat",
+    "Strip the white space around the rendered chat, as Sotopia-RL and OpenRLHF do; TRL and verl do not. Unless set: as the adapter was trained, else only for a policy.",
+    z.boolean().optional(),
+  ),
+  splitSpecialTokens: setting(
+    "text",
+    "Split special tokens",
+    "Read a special token that a row spells, such as <|im_end|>, as plain text. On, unless scoring with an adapter that was trained without.",
+    z.boolean().optional(),
+  ),
   valFraction: setting(
     "validation",
     "Validation share",
@@ -241,6 +253,7 @@ export type ObjectiveName = NonNullable<Settings["objective"]>;
 
 const USED_ONLY_BY: Partial<Record<SettingName, readonly ObjectiveName[]>> = {
   loraDropout: [...REWARD_OBJECTIVES, "sft"],
+  trim: [...REWARD_OBJECTIVES, "sft", "dpo"],
   margin: ["pairwise"],
   centering: ["pairwise"],
   beta: ["dpo", ...ROLLOUT_OBJECTIVES],
@@ -287,6 +300,7 @@ export const PRESETS = {
       warmupRatio: 0.1 / 30,
       schedule: "linear",
       maxLength: 4096,
+      trim: true,
     },
   },
 } satisfies Record<string, { label: string; settings: SettingsInput }>;

@@ -1,32 +1,15 @@
-// What the reader and the writer of adapters agree on: file names, PEFT's module paths, and merit.json.
-import { z } from "zod";
+// What the reader and the writer of adapters agree on: file names and PEFT's module paths.
 import type { Adapter, LoraWeights, ModelConfig } from "./types.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 export const ADAPTER_WEIGHTS = "adapter_model.safetensors";
 export const MERIT_FILE = "merit.json";
 export const README = "README.md";
-export const MERIT_FILE_VERSION = 1;
 /** The folder in which an export carries a base that is on no hub. */
 export const CARRIED_BASE = "base";
 
 /** What PEFT puts before the name of every tensor. */
 export const PEFT_PREFIX = "base_model.model.";
-
-export const meritFileSchema = z.object({
-  version: z.literal(MERIT_FILE_VERSION),
-  encoding: z
-    .object({
-      template: z.string().nullable(),
-      templateVars: z.record(z.string(), z.unknown()),
-      date: z.iso.datetime({ offset: true }),
-      maxLength: z.int().positive(),
-      responseReserve: z.number().min(0).max(1),
-    })
-    .optional(),
-  /** How the base was held in training, if not as it is stored. */
-  quantize: z.enum(["int8", "nf4"]).optional(),
-});
 
 /** A projection's path inside transformers' sequence classifier. */
 export function modulePath(config: ModelConfig, path: string): string {

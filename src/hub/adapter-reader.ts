@@ -2,15 +2,10 @@
 // modules that do not exist, and task_type may be null.
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
-import {
-  ADAPTER_CONFIG,
-  ADAPTER_WEIGHTS,
-  MERIT_FILE,
-  MERIT_FILE_VERSION,
-  meritFileSchema,
-} from "./adapter-format.ts";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from "./adapter-format.ts";
 import { canonicalName, readFloats } from "./checkpoint.ts";
 import { checkShape, isSet, parseFile, readJson } from "./json-file.ts";
+import { readMeritFile } from "./merit-file.ts";
 import { allProjections } from "./projections.ts";
 import { readSafetensors } from "./safetensors.ts";
 import type { Adapter, DenseWeights, LoraWeights, ModelConfig, ModelSource, StoredTensor } from "./types.ts";
@@ -84,17 +79,6 @@ async function readLoraConfig(source: ModelSource): Promise<z.output<typeof conf
     );
   }
   return config;
-}
-
-async function readMeritFile(source: ModelSource): Promise<z.output<typeof meritFileSchema> | undefined> {
-  const json = await readJson(source, MERIT_FILE);
-  if (json === undefined) return undefined;
-  const label = `${MERIT_FILE} of ${source.name}`;
-  const { version } = checkShape(z.object({ version: z.int() }), json, label);
-  if (version > MERIT_FILE_VERSION) {
-    throw new MeritError(`${label} is from a newer Merit (format ${version}). Update Merit to use it.`);
-  }
-  return checkShape(meritFileSchema, json, label);
 }
 
 /** Drops what PEFT's wrappers add, in a saved file or in a raw state dict. */

@@ -1,4 +1,5 @@
 // The README of an adapter or a merged model, around a Python snippet that gets Merit's scores from it.
+import chatTokens from "../../scaleout/trainer/chat_tokens.py?raw";
 import { CARRIED_BASE, MERIT_FILE } from "./adapter-format.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { plainFrame, promptBudget } from "./text-encoder.ts";
@@ -10,33 +11,25 @@ const quote = (text: string): string => JSON.stringify(text).replaceAll("`", "\\
 const PROMPT_TEXT = `    lone = len(messages) == 1 and messages[0]["role"] == "user"
     text = messages[0]["content"] if lone else "\\n".join(f"{m['role']}: {m['content']}" for m in messages)`;
 
-const RENDER = `text = tokenizer.apply_chat_template(chat, chat_template=template, tokenize=False, **variables)`;
+/** The module's imports and its class, without its docstring. */
+const [CHAT_IMPORTS, CHAT_CLASS] = chatTokens
+  .replace(/^""".*"""\s+/, "")
+  .trim()
+  .split("\n\n\n");
 
-/** transformers passes no function to a template, so its clock is replaced where it reads it. */
-const RENDER_AT_DATE = `date = datetime.fromisoformat(ENCODING["date"].replace("Z", "+00:00")).astimezone(timezone.utc)
-    with patch("transformers.utils.chat_template_utils.datetime", Mock(now=lambda: date)):  # The run's date.
-        ${RENDER}`;
-
-const readsDate = (template: string | null): boolean => template?.includes("strftime_now") ?? false;
-
-function encodeChat(template: string): string {
-  return `    chat = [*messages, {"role": "assistant", "content": response}]
-    template, variables = ENCODING["template"], ENCODING["templateVars"]
-    ${readsDate(template) ? RENDER_AT_DATE : RENDER}
-    return {"input_ids": tokenizer.encode(text.strip(), add_special_tokens=False)}`;
-}
-
-function encodeBody(model: ModelFiles, { template }: Encoding): string {
+function encodeBody(model: ModelFiles, { template, splitSpecialTokens }: Encoding): string {
+  const split = `split_special_tokens=${splitSpecialTokens ? "True" : "False"}`;
   if (model.config.family === "bert") {
     const types = model.config.tokenTypes > 1 ? "True" : "False";
     return `${PROMPT_TEXT}
-    return tokenizer(text, response, return_token_type_ids=${types}, return_attention_mask=False)`;
+    return tokenizer(text, response, return_token_type_ids=${types}, return_attention_mask=False, ${split})`;
   }
-  if (template !== null) return encodeChat(template);
+  if (template !== null)
+    return `    return {"input_ids": chat_tokenizer([*messages, {"role": "assistant", "content": response}])}`;
   const { before, after } = plainFrame(model);
   const ids = [...before, "*first", "*second", ...after].join(", ");
   return `${PROMPT_TEXT}
-    first, second = (tokenizer.encode(part, add_special_tokens=False) for part in (text, response))
+    first, second = (tokenizer.encode(part, add_special_tokens=False, ${split}) for part in (text, response))
     return {"input_ids": [${ids}]}`;
 }
 
@@ -74,20 +67,21 @@ model = AutoModelForSequenceClassification.from_pretrained(FOLDER, dtype=torch.f
 
 function snippet(loading: Loading, model: ModelFiles, encoding: Encoding): string {
   const readsTemplate = encoding.template !== null;
-  const imports = [
-    ...(readsTemplate ? ["import json"] : []),
-    ...(readsDate(encoding.template) ? ["from datetime import datetime, timezone"] : []),
-    "from pathlib import Path",
-    ...(readsDate(encoding.template) ? ["from unittest.mock import Mock, patch"] : []),
-  ];
-  const readEncoding = `ENCODING = json.loads((FOLDER / "${MERIT_FILE}").read_text(encoding="utf-8"))["encoding"]\n`;
-  return `${imports.join("\n")}
+  const chatTokenizer = `
 
+
+${CHAT_CLASS}
+
+
+ENCODING = json.loads((FOLDER / "${MERIT_FILE}").read_text(encoding="utf-8"))["encoding"]
+chat_tokenizer = ChatTokenizer(tokenizer, ENCODING)`;
+  return `from pathlib import Path
+${readsTemplate ? `import json\n${CHAT_IMPORTS}` : ""}
 import torch
 ${loading.imports}
 
 FOLDER = Path(".")  # The folder of this README.
-${readsTemplate ? readEncoding : ""}${loading.code}
+${loading.code}${readsTemplate ? chatTokenizer : ""}
 
 
 def encode(prompt, response):
@@ -149,7 +143,20 @@ function shapeOf({ lora, rank, alpha }: Adapter): string {
   return lora.size > 0 ? `rank ${rank}, alpha ${alpha}` : "a score head alone, with no LoRA weights";
 }
 
-const ENCODING_NOTE = `\`${MERIT_FILE}\` holds the template, its variables, its date and the length limit.`;
+const ENCODING_NOTE = `\`${MERIT_FILE}\` holds the template, its variables, its date, the length limit, and whether the chat is trimmed.`;
+
+function stockNote({ template, splitSpecialTokens }: Encoding): string {
+  if (template === null) return "";
+  const exception = splitSpecialTokens
+    ? "\nThe exception is a row that spells a special token, which Merit and the snippet below read as text."
+    : "";
+  return `
+## In transformers and TRL
+
+Load this folder as any sequence classifier, in float32, or give it to TRL's \`GRPOTrainer\` in \`reward_funcs\`. Its chat
+template and its pad token are set so that conversations get Merit's scores, in a padded batch too.${exception}
+`;
+}
 
 export function adapterReadme(adapter: Adapter, model: ModelFiles, encoding: Encoding): string {
   const carried = model.carriedFiles
@@ -175,7 +182,7 @@ ${adapter.head ? scoringSection(adapterLoading(adapter, model), model, encoding)
 export function mergedReadme(adapter: Adapter, model: ModelFiles, encoding: Encoding): string {
   const quantized = quantizedNote(adapter, "These weights are rounded as they were in the run.");
   const usage = adapter.head
-    ? scoringSection(MERGED_LOADING, model, encoding)
+    ? stockNote(encoding) + scoringSection(MERGED_LOADING, model, encoding)
     : "\nLoad it with `AutoModelForCausalLM.from_pretrained`. Its tokenizer has the run's chat template, if any.\n";
   return `---
 library_name: transformers

@@ -6,18 +6,18 @@ import {
   CARRIED_BASE,
   headName,
   MERIT_FILE,
-  MERIT_FILE_VERSION,
   modulePath,
   PEFT_PREFIX,
   README,
 } from "./adapter-format.ts";
 import { adapterReadme } from "./adapter-readme.ts";
 import { jsonBytes } from "./json-file.ts";
+import { meritFile } from "./merit-file.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { allProjections, layerPath, poolerProjection, type Projection } from "./projections.ts";
 import { writeSafetensors, type FloatTensor } from "./safetensors.ts";
 import { createTextEncoder } from "./text-encoder.ts";
-import type { Adapter, DenseWeights, Encoding, ModelConfig } from "./types.ts";
+import type { Adapter, DenseWeights, ModelConfig } from "./types.ts";
 
 /** PEFT refuses an empty list of targets, and has this name for none. */
 const NO_TARGETS = "dummy-target-modules";
@@ -86,10 +86,6 @@ function peftConfig(adapter: Adapter, config: ModelConfig): Record<string, unkno
     modules_to_save: saved.length > 0 ? saved : null,
     inference_mode: true,
   };
-}
-
-export function meritFile({ base }: Adapter, encoding: Encoding): Uint8Array {
-  return jsonBytes({ version: MERIT_FILE_VERSION, encoding, quantize: base.quantize });
 }
 
 /** The export's files by path. Those of a carried base are in a folder of their own. */

@@ -52,10 +52,10 @@ function compile(source: string): Template {
 /** A conversation that the template refuses, or in which it leaves out the response. */
 export class TemplateError extends MeritError {}
 
-/** Renders a prompt and its response as an assistant turn, trimmed so that the text ends on the end-of-turn token. */
+/** Renders a prompt and its response as an assistant turn. */
 export type RenderChat = (prompt: Message[], response: string) => string;
 
-type TemplateInputs = Pick<Encoding, "templateVars" | "date">;
+type TemplateInputs = Pick<Encoding, "templateVars" | "date" | "trim">;
 
 function bindTemplate(
   source: string,
@@ -96,8 +96,10 @@ export function compileChatTemplate(
   specialTokens: Record<string, string>,
 ): RenderChat {
   const template = bindTemplate(source, inputs, specialTokens);
-  const render: RenderChat = (prompt, response) =>
-    pythonStrip(template([...prompt, { role: "assistant", content: response }], false));
+  const render: RenderChat = (prompt, response) => {
+    const text = template([...prompt, { role: "assistant", content: response }], false);
+    return inputs.trim ? pythonStrip(text) : text;
+  };
 
   const renderChecked: RenderChat = (prompt, response) => {
     const text = render(prompt, response);

@@ -7,9 +7,10 @@ import { ADAPTER_CONFIG } from "./adapter-format.ts";
 import { WEIGHTS_FILE } from "./checkpoint.ts";
 import { parseConfig } from "./config.ts";
 import { checkShape, parseFile, readJson } from "./json-file.ts";
+import { readMeritFile } from "./merit-file.ts";
 import type { TokenizerJson } from "./tokenizer-repairs.ts";
 import { Tokenizer } from "./tokenizer.ts";
-import { STARTER, type ModelConfig, type ModelSource, type Quantization } from "./types.ts";
+import { STARTER, type Encoding, type ModelConfig, type ModelSource, type Quantization } from "./types.ts";
 
 export interface ModelFiles {
   source: ModelSource;
@@ -17,6 +18,8 @@ export interface ModelFiles {
   tokenizer: Tokenizer;
   /** The model's own chat template. Always null for an encoder. */
   template: string | null;
+  /** What a reward model that Merit merged was trained with. */
+  encoding?: Encoding;
   /** The starter's own files. It is on no hub, so its adapters carry them. */
   carriedFiles?: Map<string, Uint8Array>;
   /** How its weights are to be held once they are loaded. Whoever opens the model chooses. */
@@ -39,9 +42,12 @@ const tokenizerConfigSchema = z.looseObject({
 
 type TokenizerConfig = z.output<typeof tokenizerConfigSchema>;
 
-async function readModelConfig(source: ModelSource, job?: JobOptions): Promise<ModelConfig> {
+/** Only such a model is asked for its merit.json, so that any other still opens from a cache that lacks the answer. */
+const mergedRewardSchema = z.object({ label2id: z.strictObject({ score: z.literal(0) }) });
+
+async function readModelConfig(source: ModelSource, job?: JobOptions): Promise<unknown> {
   const json = await readJson(source, "config.json", job);
-  if (json !== undefined) return parseConfig(json);
+  if (json !== undefined) return json;
   const isAdapter = await source.open(ADAPTER_CONFIG, job);
   throw new MeritError(
     isAdapter
@@ -103,13 +109,21 @@ async function readCarriedFiles(source: ModelSource, job?: JobOptions): Promise<
 }
 
 export async function openModel(source: ModelSource, job?: JobOptions): Promise<ModelFiles> {
-  const config = await readModelConfig(source, job);
+  const json = await readModelConfig(source, job);
+  const config = parseConfig(json);
+  const { encoding } =
+    (mergedRewardSchema.safeParse(json).success && (await readMeritFile(source, job))) || {};
   const tokenizerConfig = await readTokenizerConfig(source, job);
   return {
     source,
     config,
     tokenizer: await readTokenizer(source, tokenizerConfig, job),
-    template: config.family === "bert" ? null : await readTemplate(source, tokenizerConfig, job),
+    template: encoding
+      ? encoding.template
+      : config.family === "bert"
+        ? null
+        : await readTemplate(source, tokenizerConfig, job),
+    encoding,
     carriedFiles: source.name === STARTER ? await readCarriedFiles(source, job) : undefined,
   };
 }

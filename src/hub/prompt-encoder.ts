@@ -30,22 +30,22 @@ export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> 
       `${source.name} is an encoder: it can score text, but not write it. Choose a chat model.`,
     );
   }
-  const openingOf = generationPrompt(model, createTextEncoder(model, given).encoding);
+  const opening = generationPrompt(model, createTextEncoder(model, given).encoding);
 
   return {
     encode(prompt, reserve) {
       const budget = Math.min(given.maxLength ?? LONGEST_PROMPT, config.maxPositions - reserve);
-      const fitted = fitPrompt(prompt, budget, (candidate) => openingOf(candidate).ids.length);
+      const fitted = fitPrompt(prompt, budget, (candidate) => opening.idsOf(candidate).length);
       if (!fitted) {
         throw new MeritError(
           `${source.name} has ${config.maxPositions} positions, and ${reserve} new tokens leave no room for the prompt.`,
         );
       }
-      const { text, ids } = openingOf(fitted);
+      const ids = opening.idsOf(fitted);
       if (ids.length === 0) throw new MeritError("The prompt is empty.");
       if (ids.some((id) => id >= config.vocab))
         throw new MeritError(`The prompt holds a token that ${source.name} has no embedding for.`);
-      return { text, ids: Uint32Array.from(ids), shortened: fitted !== prompt };
+      return { text: opening.textOf(fitted), ids: Uint32Array.from(ids), shortened: fitted !== prompt };
     },
   };
 }
@@ -53,7 +53,7 @@ export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> 
 const stopSchema = z.object({ eos_token_id: z.union([z.int(), z.array(z.int())]).nullish() });
 
 /** Chat models often name their end-of-turn token in only one of three places. */
-export async function readStopTokens(
+export async function readEndTokens(
   { source, tokenizer }: ModelFiles,
   job?: JobOptions,
 ): Promise<Set<number>> {
@@ -68,4 +68,9 @@ export async function readStopTokens(
     ids.push(...[found ?? []].flat());
   }
   return new Set(ids.filter((id) => id !== undefined));
+}
+
+/** A response is text, so any special token ends it. */
+export async function readStopTokens(model: ModelFiles, job?: JobOptions): Promise<Set<number>> {
+  return new Set([...(await readEndTokens(model, job)), ...model.tokenizer.specialIds]);
 }

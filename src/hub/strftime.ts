@@ -1,5 +1,8 @@
 const DAY_MS = 86_400_000;
 
+/** All that `strftime` knows, but for %%. */
+export const STRFTIME_CODES = [..."YymdjwHIMSBbAapeFTZz"].flatMap((letter) => [`%${letter}`, `%-${letter}`]);
+
 /** Python's strftime in the C locale, always in UTC, so that a saved date reads the same everywhere. */
 export function strftime(date: Date, format: string): string {
   const named = (options: Intl.DateTimeFormatOptions): string =>

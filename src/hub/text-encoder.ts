@@ -2,6 +2,7 @@
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import { compileChatTemplate, compileGenerationPrompt, TemplateError } from "./chat-template.ts";
+import { overrideEncoding } from "./encoding.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { fitPrompt } from "./prompt-budget.ts";
 import type { Encoded, Encoding, TextEncoder } from "./types.ts";
@@ -32,28 +33,51 @@ export function plainFrame({ tokenizer, source }: ModelFiles): { before: number[
   return { before: tokenizer.frame.single.before, after: [eos] };
 }
 
-function pairLayout({ tokenizer, config }: ModelFiles): Layout {
+/** The tokens of what `render` makes of a row's texts. Only `render` itself can add a special token, if so set. */
+function rowTokenizer<Row extends unknown[]>(
+  { tokenizer }: ModelFiles,
+  { splitSpecialTokens }: Encoding,
+  render: (...row: Row) => string,
+): (...row: Row) => number[] {
+  const { special } = tokenizer;
+  return (...row) => {
+    const text = render(...row);
+    const [spelled] = splitSpecialTokens ? special.spelledIn(row) : [];
+    if (spelled === undefined) return tokenizer.encode(text);
+    const masked = render(...special.mask(row));
+    const ids = special.unmask(masked) === text ? tokenizer.encodeMasked(masked) : undefined;
+    if (ids) return ids;
+    throw new TemplateError(
+      `The row spells ${spelled}, which this model's template or vocabulary cannot take as plain text. ` +
+        "To read it as the special token, turn off the splitting of special tokens.",
+    );
+  };
+}
+
+function pairLayout({ tokenizer, config }: ModelFiles, encode: (text: string) => number[]): Layout {
   const { single, pair, secondSegmentOffset: offset } = tokenizer.frame;
   const hasTypes = offset !== undefined && config.family === "bert" && config.tokenTypes > 1;
   return (prompt, response) => {
-    const first = tokenizer.encode(promptText(prompt));
+    const first = encode(promptText(prompt));
     // Python's tokenizers take an empty second text for none.
     if (response === "") return { ids: single.before.concat(first, single.after) };
-    const ids = pair.before.concat(first, pair.between, tokenizer.encode(response), pair.after);
+    const ids = pair.before.concat(first, pair.between, encode(response), pair.after);
     return { ids, ...(hasTypes && { secondSegment: pair.before.length + first.length + offset }) };
   };
 }
 
 function layoutOf(model: ModelFiles, encoding: Encoding): Layout {
   const { tokenizer } = model;
-  if (model.config.family === "bert") return pairLayout(model);
+  const encode = rowTokenizer(model, encoding, (text: string) => text);
+  if (model.config.family === "bert") return pairLayout(model, encode);
   if (encoding.template !== null) {
     const render = compileChatTemplate(encoding.template, encoding, tokenizer.specialTokens);
-    return (prompt, response) => ({ ids: tokenizer.encode(render(prompt, response)) });
+    const encodeChat = rowTokenizer(model, encoding, render);
+    return (prompt, response) => ({ ids: encodeChat(prompt, response) });
   }
   const { before, after } = plainFrame(model);
   return (prompt, response) => ({
-    ids: before.concat(tokenizer.encode(promptText(prompt)), tokenizer.encode(response), after),
+    ids: before.concat(encode(promptText(prompt)), encode(response), after),
   });
 }
 
@@ -61,25 +85,28 @@ function layoutOf(model: ModelFiles, encoding: Encoding): Layout {
 export function generationPrompt(
   model: ModelFiles,
   encoding: Encoding,
-): (prompt: Message[]) => { text: string; ids: number[] } {
+): { textOf(prompt: Message[]): string; idsOf(prompt: Message[]): number[] } {
   const { tokenizer } = model;
   const { template } = encoding;
   const render =
     template === null ? promptText : compileGenerationPrompt(template, encoding, tokenizer.specialTokens);
   const opening = template === null ? plainFrame(model).before : [];
-  return (prompt) => {
-    const text = render(prompt);
-    return { text, ids: opening.concat(tokenizer.encode(text)) };
-  };
+  const encode = rowTokenizer(model, encoding, render);
+  return { textOf: render, idsOf: (prompt) => opening.concat(encode(prompt)) };
 }
 
-function resolveEncoding({ config, template, source }: ModelFiles, given: Partial<Encoding>): Encoding {
+function resolveEncoding(model: ModelFiles, chosen: Partial<Encoding>): Encoding {
+  const { config, template, source } = model;
+  const given = overrideEncoding(model.encoding, chosen);
   const encoding = {
     template: given.template === undefined ? template : given.template,
     templateVars: given.templateVars ?? {},
     date: given.date ?? new Date().toISOString(),
     maxLength: Math.min(given.maxLength ?? DEFAULT_MAX_LENGTH, config.maxPositions),
     responseReserve: given.responseReserve ?? DEFAULT_RESERVE,
+    trim: given.trim ?? false,
+    splitSpecialTokens: given.splitSpecialTokens ?? true,
+    legacyRendering: given.legacyRendering ?? false,
   };
   if (config.family === "bert" && encoding.template !== null) {
     throw new MeritError(`${source.name} is an encoder: it reads a text pair and takes no chat template.`);
@@ -149,7 +176,7 @@ export function createTextEncoder(model: ModelFiles, given: Partial<Encoding> = 
     const encoded = encode(prompt, response);
     if (!encoded.sequence || !last?.fitted) return encoded;
     const { ids } = encoded.sequence;
-    const { ids: opening } = (openingOf ??= generationPrompt(model, encoding))(last.fitted);
+    const opening = (openingOf ??= generationPrompt(model, encoding)).idsOf(last.fitted);
     // A response's first token may merge with the prompt's last, and nothing predicts a text's first token.
     const firstTarget = ids.findIndex((id, index) => id !== opening[index]) || 1;
     if (firstTarget < 0 || firstTarget >= ids.length)

@@ -15,8 +15,14 @@ export interface Step {
 export interface TokenizerJson {
   normalizer?: Step | null;
   pre_tokenizer?: Step | null;
-  added_tokens?: { content: string; lstrip?: boolean; rstrip?: boolean }[];
-  model: { vocab?: unknown; merges?: unknown; unk_token?: unknown; byte_fallback?: unknown };
+  added_tokens?: { id: number; content: string; special?: boolean; lstrip?: boolean; rstrip?: boolean }[];
+  model: {
+    vocab?: unknown;
+    merges?: unknown;
+    unk_token?: unknown;
+    unk_id?: unknown;
+    byte_fallback?: unknown;
+  };
 }
 
 const GPT2_WORDS = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;

@@ -1,6 +1,7 @@
 // transformers.js's tokenizer, built from tokenizer.json alone, as Python's PreTrainedTokenizerFast is. The
 // padding and truncation that the file may set are never applied.
 import { PreTrainedTokenizer } from "@huggingface/transformers";
+import { aliasOf, SpecialTokens } from "./special-tokens.ts";
 import { repairTokenizer, tokenizesWordsAlone, type TokenizerJson } from "./tokenizer-repairs.ts";
 
 /** A space after a word. Not `\S`, whose idea of white space differs from Python's. */
@@ -19,14 +20,25 @@ export interface Frame {
 export class Tokenizer {
   /** By the names that templates use, such as `eos_token`. */
   readonly specialTokens: Record<string, string>;
+  /** Every added token that is marked as special, or that has such a name. */
+  readonly specialIds: ReadonlySet<number>;
+  readonly special: SpecialTokens;
   readonly frame: Frame;
+  private readonly json: TokenizerJson;
+  /** Knows the special tokens only by their aliases. Few data sets need it. */
+  private aliased?: PreTrainedTokenizer;
   private readonly library: PreTrainedTokenizer;
   /** Most of a data set is words seen before. Absent where a word's tokens depend on its neighbours. */
   private readonly words?: Map<string, number[]>;
 
   constructor(json: TokenizerJson, specialTokens: Record<string, string>) {
     this.specialTokens = specialTokens;
-    this.library = new PreTrainedTokenizer(repairTokenizer(json), specialTokens);
+    this.json = repairTokenizer(json);
+    this.library = new PreTrainedTokenizer(this.json, specialTokens);
+    const named = Object.values(specialTokens);
+    const special = this.json.added_tokens!.filter((token) => token.special || named.includes(token.content));
+    this.specialIds = new Set(special.map(({ id }) => id));
+    this.special = new SpecialTokens(special.map(({ content }) => content));
     if (tokenizesWordsAlone(json)) this.words = new Map();
     this.frame = this.findFrame();
   }
@@ -49,6 +61,23 @@ export class Tokenizer {
     return ids;
   }
 
+  /**
+   * As `encode`, but what `special.mask` has masked is plain text. Undefined if the vocabulary itself makes a
+   * special token of such text.
+   */
+  encodeMasked(masked: string): number[] | undefined {
+    const { json, special, specialIds, specialTokens } = this;
+    const aliases = json.added_tokens!.map((token) =>
+      specialIds.has(token.id) ? { ...token, content: aliasOf(token.content) } : token,
+    );
+    this.aliased ??= new PreTrainedTokenizer({ ...json, added_tokens: aliases }, specialTokens);
+    const ids = this.aliased.encode(special.unmask(masked, aliasOf), { add_special_tokens: false });
+    const { unk_token: token, unk_id: id } = json.model;
+    const unknown = typeof token === "string" ? this.idOf(token) : id;
+    const found = ids.filter((id) => specialIds.has(id) && id !== unknown);
+    return found.length > special.spelledIn(masked).length ? undefined : ids;
+  }
+
   /** Keeps special tokens and spacing. */
   decode(ids: ArrayLike<number>): string {
     if (ids.length === 0) return "";
@@ -57,6 +86,11 @@ export class Tokenizer {
 
   idOf(token: string): number | undefined {
     return this.library.convert_tokens_to_ids(token);
+  }
+
+  /** One more than the highest id. */
+  get size(): number {
+    return [...this.library.get_vocab().values()].reduce((most, id) => Math.max(most, id), -1) + 1;
   }
 
   private encodeWhole(text: string): number[] {

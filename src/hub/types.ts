@@ -86,6 +86,12 @@ export interface Encoding {
   date: string;
   maxLength: number;
   responseReserve: number;
+  /** Strips the white space around a rendered chat, so that the end-of-turn token is its last. */
+  trim: boolean;
+  /** A special token that a row spells is read as text. */
+  splitSpecialTokens: boolean;
+  /** The template is rendered as for version 1 of the stored formats, which is not always as Python does. */
+  legacyRendering: boolean;
 }
 
 export interface TokenSequence {

@@ -9,7 +9,7 @@ import { writeAdapter } from "../hub/adapter-writer.ts";
 import { jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
-import { createTextEncoder, plainFrame, promptFitter } from "../hub/text-encoder.ts";
+import { plainFrame, promptFitter } from "../hub/text-encoder.ts";
 import type { Adapter } from "../hub/types.ts";
 import { identityPooler, initialAdapter, initialValueModel } from "../train/initial-adapter.ts";
 import { isRolloutObjective, OBJECTIVES } from "../train/objectives/index.ts";
@@ -18,12 +18,12 @@ import { validationSampling } from "../train/schedule.ts";
 import { loraFactsOf, tensorsOf } from "./adapter-tensors.ts";
 import type { ExportFiles } from "./export-files.ts";
 import { rowTensors } from "./export-job-rows.ts";
-import { carriesTheSame, type ScorerInput, type ScorerRole } from "./inputs.ts";
+import { carriesTheSame, scorerEncoder, type ScorerInput, type ScorerRole } from "./inputs.ts";
 import { copyRun } from "./run-file.ts";
 import { writeSealed } from "./sealed-folder.ts";
 import type { StoredRun } from "./stored-run.ts";
 
-export const JOB_VERSION = 1;
+export const JOB_VERSION = 2;
 
 const TRAINER = import.meta.glob<string>("../../scaleout/**/*.{py,txt,md}", {
   query: "?raw",
@@ -58,11 +58,11 @@ function baseFacts(
 /** How a scorer reads a response. Its prompts come shortened, as Merit would. */
 async function readingFacts(
   model: ModelFiles,
-  adapter: Adapter | undefined,
+  scorer: ScorerInput,
   prepared: PreparedRun,
   job: JobOptions,
 ): Promise<object> {
-  const { encoding } = createTextEncoder(model, adapter?.encoding);
+  const { encoding } = scorerEncoder(model, scorer);
   const fit = promptFitter(model, encoding);
   const rows = prepared.train.concat(prepared.validation);
   return {
@@ -133,7 +133,7 @@ async function jobFiles(
     scorers[role] = {
       name: scorer.name,
       base,
-      ...(await readingFacts(scorer.model, scorer.adapter, prepared, job)),
+      ...(await readingFacts(scorer.model, scorer, prepared, job)),
     };
   }
   const facts = {

@@ -3,9 +3,10 @@ import { z } from "zod";
 import type { JobOptions } from "../core/job.ts";
 import { jsonBytes, readJson } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
-import { readStopTokens } from "../hub/prompt-encoder.ts";
+import { readEndTokens } from "../hub/prompt-encoder.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
+import { selfContainedTemplate } from "./export-merged-template.ts";
 
 const CLASS_PREFIXES = { llama: "Llama", qwen2: "Qwen2", qwen3: "Qwen3", bert: "Bert" };
 const ONE_SCORE = {
@@ -17,52 +18,63 @@ const ONE_SCORE = {
 };
 
 const objectSchema = z.looseObject({}).catch({});
-const addedTokensSchema = z
-  .object({ added_tokens: z.array(z.object({ content: z.string(), special: z.boolean().nullish() })) })
-  .catch({ added_tokens: [] });
+const NEW_PAD = "<|merit_pad|>";
+
+interface PadToken {
+  content: string;
+  id: number;
+  /** The base has no such token. */
+  isNew?: boolean;
+}
 
 /** transformers scores a decoder's last token that is not padding, so the pad must be one that ends no row. */
-async function padTokenOf(
-  model: ModelFiles,
-  encoding: Encoding,
-  job: JobOptions,
-): Promise<string | undefined> {
-  const { tokenizer, source, config } = model;
+export async function padTokenOf(model: ModelFiles, encoding: Encoding, job: JobOptions): Promise<PadToken> {
+  const { tokenizer, config } = model;
   const sample = createTextEncoder(model, encoding).encode([{ role: "user", content: "a" }], "a");
-  const endings = new Set([...(await readStopTokens(model, job)), sample.sequence?.ids.at(-1)]);
-  const added = addedTokensSchema.parse(await readJson(source, "tokenizer.json", job)).added_tokens;
-  const candidates = [
-    tokenizer.specialTokens.pad_token,
-    ...added.flatMap(({ content, special }) => (special ? content : [])),
-  ];
-  return candidates.find((token) => {
-    const id = token && tokenizer.idOf(token);
-    return typeof id === "number" && id < config.vocab && !endings.has(id);
-  });
+  const endings = new Set([...(await readEndTokens(model, job)), sample.sequence?.ids.at(-1)]);
+  const { pad_token: own } = tokenizer.specialTokens;
+  const id = [own ? tokenizer.idOf(own) : undefined, ...tokenizer.specialIds].find(
+    (each) => each !== undefined && each < config.vocab && !endings.has(each),
+  );
+  return id === undefined
+    ? { content: NEW_PAD, id: tokenizer.size, isNew: true }
+    : { content: tokenizer.decode([id]), id };
 }
 
 export async function mergedConfigs(
   model: ModelFiles,
   encoding: Encoding,
-  isReward: boolean,
+  { isReward, pad, vocab }: { isReward: boolean; pad?: PadToken; vocab: number },
   job: JobOptions,
 ): Promise<Map<string, Uint8Array>> {
   const { source, tokenizer, config } = model;
-  const read = async (path: string): Promise<object> => objectSchema.parse(await readJson(source, path, job));
+  const read = async (path: string): Promise<Record<string, unknown>> =>
+    objectSchema.parse(await readJson(source, path, job));
   const files = new Map<string, Uint8Array>();
   for (const path of isReward ? ["tokenizer.json"] : ["tokenizer.json", "generation_config.json"]) {
     const file = await source.open(path, job);
     if (file) files.set(path, await file.read(0, file.size));
   }
-  if (encoding.template !== null)
-    files.set("chat_template.jinja", new TextEncoder().encode(encoding.template));
+  if (pad?.isNew) {
+    const json = await read("tokenizer.json");
+    const matching = { single_word: false, lstrip: false, rstrip: false, normalized: false };
+    const token = { id: pad.id, content: pad.content, ...matching, special: true };
+    files.set(
+      "tokenizer.json",
+      jsonBytes({ ...json, added_tokens: [json.added_tokens ?? [], token].flat() }),
+    );
+  }
+  const { template } = encoding;
+  if (template !== null) {
+    const text = isReward ? selfContainedTemplate(template, encoding) : template;
+    files.set("chat_template.jinja", new TextEncoder().encode(text));
+  }
 
-  const needsPad = isReward && config.family !== "bert";
-  const pad = needsPad ? await padTokenOf(model, encoding, job) : undefined;
   const tokenizerConfig = {
     ...(await read("tokenizer_config.json")),
     ...tokenizer.specialTokens,
-    ...(needsPad && { pad_token: pad ?? null, padding_side: "right" }),
+    // A class of the model's own may rebuild the tokenizer, and this one takes tokenizer.json as it is.
+    ...(pad && { pad_token: pad.content, padding_side: "right", tokenizer_class: "PreTrainedTokenizerFast" }),
     chat_template: undefined,
   };
   const modelConfig = {
@@ -72,7 +84,7 @@ export async function mergedConfigs(
     dtype: "float32",
     torch_dtype: "float32",
     ...(isReward && ONE_SCORE),
-    ...(needsPad && { pad_token_id: pad ? tokenizer.idOf(pad) : null }),
+    ...(pad && { pad_token_id: pad.id, vocab_size: vocab }),
   };
   return files
     .set("tokenizer_config.json", jsonBytes(tokenizerConfig))

@@ -4,9 +4,9 @@ import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { addLoraUpdate, headName, MERIT_FILE, modulePath, README } from "../hub/adapter-format.ts";
 import { mergedReadme } from "../hub/adapter-readme.ts";
-import { meritFile } from "../hub/adapter-writer.ts";
 import { openCheckpoint, readFloats, WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
 import { jsonBytes } from "../hub/json-file.ts";
+import { meritFile } from "../hub/merit-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { allProjections, poolerProjection } from "../hub/projections.ts";
 import { elementCount, safetensorsHeader, tensorBytes } from "../hub/safetensors.ts";
@@ -21,7 +21,7 @@ import {
 import { BLOCK_WEIGHTS, dequantizeBlocks, quantizeBlocks } from "../kernels/quantize.ts";
 import { findTensor } from "../model/upload.ts";
 import type { ExportFiles, StreamedFile } from "./export-files.ts";
-import { mergedConfigs } from "./export-merged-configs.ts";
+import { mergedConfigs, padTokenOf } from "./export-merged-configs.ts";
 
 export interface MergeLimits {
   /** A file holds whole tensors, and more than this only if one tensor does. */
@@ -30,6 +30,7 @@ export interface MergeLimits {
 }
 
 const LIMITS: MergeLimits = { shardBytes: 2e9, chunkValues: 2 ** 21 };
+const EMBEDDINGS = "embed_tokens.weight";
 /** Leaves out the heads of other tasks, and the buffers that old checkpoints stored. */
 const TRUNK = /^(embed_tokens|layers|norm|embeddings|encoder|pooler)\.(.*\.)?(weight|bias)$/;
 
@@ -45,9 +46,30 @@ function inMemory(values: Float32Array, shape: number[]): StoredTensor {
   return { dtype: "f32", shape, read: async (offset, length) => bytes.slice(offset, offset + length) };
 }
 
-function mergedTensors(checkpoint: Checkpoint, config: ModelConfig, adapter: Adapter): Entry[] {
+/** The rows that it lacks are zeros. */
+function withRows(tensor: StoredTensor, rows: number): StoredTensor {
+  const size = tensorBytes(tensor);
+  return {
+    dtype: tensor.dtype,
+    shape: tensor.shape.with(0, rows),
+    async read(offset, length) {
+      const bytes = new Uint8Array(length);
+      if (offset < size) bytes.set(await tensor.read(offset, Math.min(length, size - offset)));
+      return bytes;
+    },
+  };
+}
+
+function mergedTensors(
+  checkpoint: Checkpoint,
+  config: ModelConfig,
+  adapter: Adapter,
+  vocab: number,
+): Entry[] {
   const { hidden } = config;
   const trunk = new Map<string, MergedTensor>([...checkpoint].filter(([name]) => TRUNK.test(name)));
+  if (vocab > config.vocab)
+    trunk.set(EMBEDDINGS, withRows(findTensor(trunk, EMBEDDINGS, [config.vocab, hidden]), vocab));
   if (adapter.pooler) {
     const { path } = poolerProjection(config);
     trunk.set(`${path}.weight`, inMemory(adapter.pooler.weight, [hidden, hidden]));
@@ -143,11 +165,14 @@ export async function exportMerged(
   limits = LIMITS,
 ): Promise<ExportFiles> {
   const encoding = adapter.encoding ?? createTextEncoder(model).encoding;
-  const tensors = mergedTensors(await openCheckpoint(model.source, job), model.config, adapter);
+  const isReward = adapter.head !== undefined;
+  const pad = isReward && model.config.family !== "bert" ? await padTokenOf(model, encoding, job) : undefined;
+  const vocab = Math.max(model.config.vocab, (pad?.id ?? 0) + 1);
+  const tensors = mergedTensors(await openCheckpoint(model.source, job), model.config, adapter, vocab);
   return new Map([
     ...weightFiles(tensors, limits),
     [MERIT_FILE, meritFile(adapter, encoding)],
     [README, new TextEncoder().encode(mergedReadme(adapter, model, encoding))],
-    ...(await mergedConfigs(model, encoding, adapter.head !== undefined, job)),
+    ...(await mergedConfigs(model, encoding, { isReward, pad, vocab }, job)),
   ]);
 }

@@ -2,15 +2,17 @@
 import { z } from "zod";
 import type { Example } from "../core/example.ts";
 import { fileOfBytes, type FileStore } from "../core/file-store.ts";
+import { encodingSchema } from "../hub/encoding.ts";
 import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import { folderSource } from "../hub/sources.ts";
-import type { Adapter, ModelSource } from "../hub/types.ts";
+import { createTextEncoder } from "../hub/text-encoder.ts";
+import type { Adapter, Encoding, ModelSource, TextEncoder } from "../hub/types.ts";
 import type { RunRequest } from "../train/prepare.ts";
 import { loraFactsOf, loraFactsSchema, readTensors, tensorsOf, weightsFrom } from "./adapter-tensors.ts";
 import { INPUTS_FOLDER } from "./layout.ts";
-import { baseSchema, encodingSchema } from "./record.ts";
+import { baseSchema } from "./record.ts";
 import { SEAL, SealedFolder, writeSealed } from "./sealed-folder.ts";
 import { jsonLinesBytes, linesOf, parseStored } from "./stored-json.ts";
 
@@ -21,6 +23,12 @@ export interface ScorerInput {
   name: string;
   model?: ModelFiles;
   adapter?: Adapter;
+  /** How it reads text. The adapter's, unless given. */
+  encoding?: Partial<Encoding>;
+}
+
+export function scorerEncoder(model: ModelFiles, { adapter, encoding }: ScorerInput): TextEncoder {
+  return createTextEncoder(model, encoding ?? adapter?.encoding);
 }
 
 type RowSet = "examples" | "validation";

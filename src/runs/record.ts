@@ -1,24 +1,28 @@
 // run.json: what a run is. Only its name and notes ever change.
 import { z } from "zod";
 import { settingsSchema } from "../core/settings.ts";
-import { meritFileSchema } from "../hub/adapter-format.ts";
+import { encodingSchema } from "../hub/encoding.ts";
 import { RECORD_FILE } from "./layout.ts";
 import { parseStored } from "./stored-json.ts";
 
-export const RECORD_VERSION = 1;
+export const RECORD_VERSION = 2;
 
 export const baseSchema = z.object({
   name: z.string(),
   revision: z.string().optional(),
   quantize: z.enum(["int8", "nf4"]).optional(),
 });
-export const encodingSchema = meritFileSchema.shape.encoding.unwrap();
 
 /** Without a base it is a rule, or a model that the engine does not run, and whoever resumes the run opens it. */
-const scorerSchema = z.object({ name: z.string(), base: baseSchema.optional() });
+const scorerSchema = z.object({
+  name: z.string(),
+  base: baseSchema.optional(),
+  /** Absent from version 1. */
+  encoding: encodingSchema.optional(),
+});
 
 const recordSchema = z.looseObject({
-  version: z.literal(RECORD_VERSION),
+  version: z.literal([1, RECORD_VERSION]),
   /** Stays the same through export and import. */
   id: z.string().min(1),
   name: z.string(),

@@ -2,9 +2,10 @@
 import { MeritError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
+import { VERSION_1_READING } from "../hub/encoding.ts";
 import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
-import type { Adapter, ModelSource } from "../hub/types.ts";
+import type { Adapter, Encoding, ModelSource } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";
 import { type PreparedRun, prepareRun, type RunRequest } from "../train/prepare.ts";
 import { exportedAdapter } from "../train/trainer-state.ts";
@@ -12,7 +13,7 @@ import { readCheckpointLines } from "./checkpoint-format.ts";
 import { bestOf, Checkpoints, type Which } from "./checkpoints.ts";
 import { parseCurves } from "./curves.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import { RunInputs, type ScorerInput, type ScorerRole, writeInputs } from "./inputs.ts";
+import { RunInputs, scorerEncoder, type ScorerInput, type ScorerRole, writeInputs } from "./inputs.ts";
 import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER } from "./layout.ts";
 import { parseRecord, RECORD_VERSION, type RunRecord } from "./record.ts";
 import { savingFault } from "./saving-fault.ts";
@@ -43,6 +44,7 @@ export interface StoredScorer {
   name: string;
   base?: Adapter["base"];
   adapter?: Adapter;
+  encoding?: Partial<Encoding>;
   /** The run's own copy of that base, if it is on no hub. */
   carried?: ModelSource;
 }
@@ -55,7 +57,10 @@ function baseOf({ source: { name, revision }, quantize }: ModelFiles): Adapter["
 
 function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: NewRun): RunRecord {
   const scorer = (input?: ScorerInput): RunRecord["reward"] =>
-    input && { name: input.name, base: input.model && baseOf(input.model) };
+    input && {
+      name: input.name,
+      ...(input.model && { base: baseOf(input.model), encoding: scorerEncoder(input.model, input).encoding }),
+    };
   return {
     version: RECORD_VERSION,
     id: crypto.randomUUID(),
@@ -156,9 +161,11 @@ export class StoredRun {
     const inputs = await RunInputs.open(this.store);
     const { name } = scorer.base;
     const shared = name === this.record.base.name ? inputs.carried("base", name) : undefined;
+    const adapter = await inputs.adapter(role);
     return {
       ...scorer,
-      adapter: await inputs.adapter(role),
+      adapter,
+      encoding: scorer.encoding ?? adapter?.encoding ?? VERSION_1_READING,
       carried: inputs.carried(`${role}-base`, name) ?? shared,
     };
   }
@@ -166,7 +173,6 @@ export class StoredRun {
   /** The request that made this run, on its base. */
   async request(model: ModelFiles): Promise<RunRequest> {
     const { settings, encoding, everyTurn, criticIsReward } = this.record;
-    const { template, templateVars, date } = encoding;
     const inputs = await RunInputs.open(this.store);
     return {
       model,
@@ -174,7 +180,7 @@ export class StoredRun {
       validation: await inputs.rows("validation"),
       start: await inputs.adapter("start"),
       critic: criticIsReward ? await inputs.adapter("reward") : undefined,
-      ...{ settings, template, templateVars, date, everyTurn },
+      ...{ settings, encoding, everyTurn },
     };
   }
 

@@ -4,6 +4,7 @@ import type { Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Settings } from "../core/settings.ts";
 import { defaultValidationFraction, splitByPrompt } from "../data/split.ts";
+import { overrideEncoding } from "../hub/encoding.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { matchTargets } from "../hub/projections.ts";
 import { readStopTokens } from "../hub/prompt-encoder.ts";
@@ -21,7 +22,7 @@ const MOST_VALIDATIONS = 10;
 /** Validation may add about this much to a run's time; a row costs about half of what a training row does. */
 const VALIDATION_TIME_SHARE = 0.25;
 
-type MayStayUnset = "maxSteps" | "tokenBudget" | "topLayers" | "saveSteps";
+type MayStayUnset = "maxSteps" | "tokenBudget" | "topLayers" | "saveSteps" | "trim" | "splitSpecialTokens";
 export type RunSettings = Required<Omit<Settings, MayStayUnset>> & Pick<Settings, MayStayUnset>;
 
 export interface RunRequest {
@@ -32,8 +33,8 @@ export interface RunRequest {
   settings: Settings;
   template?: string | null;
   templateVars?: Record<string, unknown>;
-  /** The time that the template sees, to prepare a run again as it was. */
-  date?: string;
+  /** A stored run's, to prepare it again as it was. */
+  encoding?: Encoding;
   /** An adapter to go on from. Its rank, alpha and targets apply, and its encoding unless overridden. */
   start?: Adapter;
   /** PPO: a reward adapter on this same base, for the value model to start as. */
@@ -96,15 +97,16 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
   return name;
 }
 
-function encoderFor({ model, settings, template, templateVars, date, start }: RunRequest): TextEncoder {
-  const inherited = start?.encoding;
-  return createTextEncoder(model, {
-    template: template === undefined ? inherited?.template : template,
-    templateVars: templateVars ?? inherited?.templateVars,
-    date: date ?? inherited?.date,
-    maxLength: settings.maxLength ?? inherited?.maxLength,
-    responseReserve: settings.responseReserve ?? inherited?.responseReserve,
-  });
+function encoderFor(request: RunRequest, objective: ObjectiveName): TextEncoder {
+  const { model, template, templateVars, start, encoding } = request;
+  if (encoding) return createTextEncoder(model, encoding);
+  const { maxLength, responseReserve, splitSpecialTokens = true } = request.settings;
+  // A policy's targets end with its turn, and a trained head goes on reading the token that it knows.
+  const usualTrim = OBJECTIVES[objective].trains === "policy" || (start?.head && start.encoding?.trim);
+  const inherited = { ...start?.encoding, trim: usualTrim, legacyRendering: false };
+  const { trim } = request.settings;
+  const chosen = { template, templateVars, maxLength, responseReserve, trim, splitSpecialTokens };
+  return createTextEncoder(model, overrideEncoding(inherited, chosen));
 }
 
 /** Refuses settings with which the objective could learn nothing. */
@@ -140,7 +142,7 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
     ? [...start.lora.keys()]
     : (settings.targetModules ?? recommended.targetModules);
   matchTargets(model.config, targetModules);
-  const encoder = encoderFor(request);
+  const encoder = encoderFor(request, objective);
 
   const { rows, setAside, shortened } = await encodeRows(request, objective, encoder, job);
   const valFraction = request.validation
@@ -188,6 +190,8 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
         stepsBetweenValidations({ objective, batchSize, groupSize }, { train, validation, totalSteps }),
       maxLength: encoder.encoding.maxLength,
       responseReserve: encoder.encoding.responseReserve,
+      trim: encoder.encoding.trim,
+      splitSpecialTokens: encoder.encoding.splitSpecialTokens,
     },
     start,
     ...(objective === "ppo" && { critic: request.critic }),

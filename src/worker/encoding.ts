@@ -29,8 +29,17 @@ const PLAIN_EXCHANGE: Exchange = {
 export function chosenEncoding(
   choice: TemplateChoice | undefined = studio.getState().model,
 ): Partial<Encoding> {
-  const { maxLength, responseReserve } = usableSettingsOf(studio.getState().settings);
-  return { template: choice?.template, templateVars: choice?.templateVars, maxLength, responseReserve };
+  const { maxLength, responseReserve, trim, splitSpecialTokens } = usableSettingsOf(
+    studio.getState().settings,
+  );
+  return {
+    template: choice?.template,
+    templateVars: choice?.templateVars,
+    maxLength,
+    responseReserve,
+    trim,
+    splitSpecialTokens,
+  };
 }
 
 /** As `chosenEncoding`, for a model that need not be the chosen one. */

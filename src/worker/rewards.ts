@@ -2,6 +2,7 @@
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions, Progress } from "../core/job.ts";
 import type { Reward, Scored } from "../core/reward.ts";
+import { overrideEncoding, VERSION_1_READING } from "../hub/encoding.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
@@ -23,13 +24,23 @@ export function currentReward(): RewardEntry {
   return entry;
 }
 
-export async function weightsOf(id: string, job: JobOptions): Promise<RewardModel> {
-  return id === OWN_HEAD ? { model: session.model! } : openAdapter(id, job);
+export interface Reader extends RewardModel {
+  /** How it reads text. The adapter's, unless given. */
+  encoding?: Partial<Encoding>;
+}
+
+export async function weightsOf(id: string, job: JobOptions): Promise<Reader> {
+  const weights: RewardModel = id === OWN_HEAD ? { model: session.model! } : await openAdapter(id, job);
+  const { name } = weights.model.choice;
+  const isVersion1 = session.workspace.record.version1Rewards?.includes(id === OWN_HEAD ? name : id);
+  if (!isVersion1 || weights.adapter?.encoding) return weights;
+  const encoding = overrideEncoding(VERSION_1_READING, { ...encodingChosenFor(name), legacyRendering: true });
+  return { ...weights, encoding };
 }
 
 /** An adapter that Merit did not write says nothing of its template, so the user's choice applies. */
-export function encodingOf({ model, adapter }: RewardModel): Partial<Encoding> {
-  return adapter?.encoding ?? encodingChosenFor(model.choice.name);
+export function encodingOf({ model, adapter, encoding }: Reader): Partial<Encoding> {
+  return encoding ?? adapter?.encoding ?? encodingChosenFor(model.choice.name);
 }
 
 /** Takes its own turns on the GPU, and loads its weights again if others have taken their place. */

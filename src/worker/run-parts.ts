@@ -18,11 +18,11 @@ import { baseOf, hasSameWeights, isLoaded, releaseAllBut, scorerOf } from "./dev
 import { baseName } from "./dropped-files.ts";
 import type { Job } from "./jobs.ts";
 import { usesReward } from "./policy-choices.ts";
-import { currentReward, encodingOf, weightsOf } from "./rewards.ts";
+import { currentReward, encodingOf, type Reader, weightsOf } from "./rewards.ts";
 import { gatherInputs } from "./run-inputs.ts";
 import { START_NOTE, unusedName } from "./run-list.ts";
 import { openOnnxJudge } from "./selectors.ts";
-import { heldAs, type HeldRun, type OpenModel, type RewardModel, session } from "./session.ts";
+import { heldAs, type HeldRun, type OpenModel, session } from "./session.ts";
 import type { Form } from "./settings-form.ts";
 import { studio } from "./state.ts";
 import type { RunBases } from "./workspace-format.ts";
@@ -30,7 +30,7 @@ import type { RunBases } from "./workspace-format.ts";
 /** Weights for the engine, or else something that scores by itself. */
 interface RunScorer {
   name: string;
-  weights?: RewardModel;
+  weights?: Reader;
   own?: Reward;
 }
 
@@ -42,16 +42,15 @@ export interface RunParts extends Partial<Record<ScorerRole, RunScorer>> {
 const SAMPLE_SCORER = { name: SAMPLE_REWARD_ID, own: SAMPLE_REWARD };
 
 export function scorerInput(scorer: RunScorer | undefined): ScorerInput | undefined {
-  return (
-    scorer && { name: scorer.name, model: scorer.weights?.model.files, adapter: scorer.weights?.adapter }
-  );
+  const { model, adapter, encoding } = scorer?.weights ?? {};
+  return scorer && { name: scorer.name, model: model?.files, adapter, encoding };
 }
 
-/** The encoding is written into the adapter, so that the run goes on reading as it began. */
+/** The encoding is settled now, so that the run goes on reading as it began. */
 async function trainedScorer({ id, name }: RewardEntry, job: Job): Promise<RunScorer> {
   const weights = await weightsOf(id, job);
   const { encoding } = createTextEncoder(weights.model.files, encodingOf(weights));
-  return { name, weights: { ...weights, adapter: weights.adapter && { ...weights.adapter, encoding } } };
+  return { name, weights: { ...weights, encoding } };
 }
 
 async function chosenJudge(job: Job): Promise<RunScorer | undefined> {
@@ -113,9 +112,9 @@ export async function recordedBase(
 }
 
 async function recordedScorer(held: HeldRun, role: ScorerRole, job: Job): Promise<RunScorer | undefined> {
-  const { name, base, adapter } = (await held.stored!.scorer(role)) ?? {};
+  const { name, base, adapter, encoding } = (await held.stored!.scorer(role)) ?? {};
   if (name === undefined) return undefined;
-  if (base) return { name, weights: { model: await recordedBase(held, role, base, job), adapter } };
+  if (base) return { name, weights: { model: await recordedBase(held, role, base, job), adapter, encoding } };
   if (name === SAMPLE_REWARD_ID) return SAMPLE_SCORER;
   const chosen = role === "judge" ? await chosenJudge(job) : undefined;
   return chosen?.own && chosen.name === name ? chosen : undefined;

@@ -90,8 +90,7 @@ async function openChatModel(job: Job): Promise<OpenModel> {
 
 /** A template that the user gave a model holds for sampling too. The length limit is training's alone. */
 function policyEncoding(weights: RewardModel): Partial<Encoding> {
-  const { template, templateVars, date } = encodingOf(weights);
-  return { template, templateVars, date };
+  return { ...encodingOf(weights), maxLength: undefined };
 }
 
 async function openEnginePolicy(job: Job): Promise<Policy> {

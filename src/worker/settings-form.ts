@@ -41,7 +41,10 @@ export interface SettingField extends SettingInfo {
   fallback: string;
 }
 
+const [YES, NO] = ["yes", "no"];
+
 function textOf(value: unknown): string {
+  if (typeof value === "boolean") return value ? YES : NO;
   if (Array.isArray(value)) return value.join(", ");
   if (typeof value !== "number") return typeof value === "string" ? value : "";
   return value !== 0 && Math.abs(value) < 1e-3 ? value.toExponential() : String(value);
@@ -50,7 +53,8 @@ function textOf(value: unknown): string {
 function fieldOf(name: SettingName): SettingField {
   const schema = settingsSchema.shape[name];
   const inner = schema.unwrap();
-  const options: string[] = inner instanceof z.ZodEnum ? inner.options : [];
+  const options: string[] =
+    inner instanceof z.ZodEnum ? inner.options : inner instanceof z.ZodBoolean ? [YES, NO] : [];
   const choices = name === "objective" ? [...REWARD_OBJECTIVES] : options;
   const kind = choices.length > 0 ? "choice" : inner instanceof z.ZodArray ? "list" : "number";
   return { ...settingInfo.get(schema)!, name, kind, choices, fallback: textOf(schema.parse(undefined)) };
@@ -79,7 +83,8 @@ export function textsOf(settings: SettingsInput): SettingTexts {
 function valueOf({ kind }: SettingField, text = ""): unknown {
   if (text.trim() === "") return undefined;
   if (kind === "list") return text.split(/[\s,]+/).filter(Boolean);
-  return kind === "number" ? Number(text) : text;
+  if (kind === "number") return Number(text);
+  return text === YES || text === NO ? text === YES : text;
 }
 
 export function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {

@@ -1,7 +1,7 @@
 // workspace/workspace.json: what the studio restores after a reload. docs/studio.md describes it.
 import { z } from "zod";
 
-export const WORKSPACE_VERSION = 1;
+export const WORKSPACE_VERSION = 2;
 
 /** File i of `names` is workspace/files/<folder>/<i>, so that no name has to be a legal path. */
 const keptFiles = z.object({ folder: z.string(), names: z.array(z.string()) });
@@ -91,6 +91,8 @@ export const workspaceSchema = z.object({
   runBases: z
     .record(z.string(), z.partialRecord(z.enum(["base", "reward", "judge"]), modelChoice))
     .optional(),
+  /** The adapters' ids and the model's name that a workspace of version 1 held. They go on reading text as then. */
+  version1Rewards: z.array(z.string()).optional(),
   choices: z.record(z.string(), z.string()).default({}),
   corrections: z.array(correction).default([]),
   picks: z.array(pick).default([]),
@@ -105,6 +107,14 @@ export type RunBases = NonNullable<WorkspaceRecord["runBases"]>[string];
 export type RunFacts = z.output<typeof runFacts>;
 export type AdapterFacts = z.output<typeof adapterFacts>;
 export type Correction = z.output<typeof correction>;
+
+/** Brings a record of an earlier version up to date. */
+export function parseWorkspace(json: { version: number }): WorkspaceRecord {
+  if (json.version !== 1) return workspaceSchema.parse(json);
+  const record = workspaceSchema.parse({ ...json, version: WORKSPACE_VERSION });
+  const version1Rewards = [...record.adapters.map(({ facts }) => facts.id), record.model?.name ?? []].flat();
+  return { ...record, version1Rewards };
+}
 
 export function foldersInUse(record: WorkspaceRecord): string[] {
   const { data, validation, policyData, model, adapters, runBases = {} } = record;

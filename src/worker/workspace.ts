@@ -7,6 +7,7 @@ import { takeTurns } from "./jobs.ts";
 import {
   foldersInUse,
   type KeptFiles,
+  parseWorkspace,
   WORKSPACE_VERSION,
   type WorkspaceRecord,
   workspaceSchema,
@@ -52,7 +53,7 @@ export class Workspace {
           "The saved workspace is from a newer Merit and has been left as it is. Update Merit, or clear the workspace in Preferences.",
         );
       }
-      this.record = workspaceSchema.parse(json);
+      this.record = parseWorkspace(json);
     } catch {
       return this.warn(
         "The saved workspace is damaged and has been left as it is. Clear it in Preferences to save again.",

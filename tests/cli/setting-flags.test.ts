@@ -1,17 +1,20 @@
 import { Command } from "commander";
 import { expect, test } from "vitest";
+import { templateOptions } from "../../src/cli/model-input.ts";
 import { settingOptions, settingsOf } from "../../src/cli/setting-flags.ts";
 import { parseSettings, PRESETS, settingsSchema } from "../../src/core/settings.ts";
 
 function parse(line) {
   const command = new Command().exitOverride().configureOutput({ writeErr: () => undefined });
-  for (const option of settingOptions()) command.addOption(option);
+  for (const option of [...settingOptions(), ...templateOptions()]) command.addOption(option);
   return settingsOf(command.parse(line ? line.split(" ") : [], { from: "user" }).opts());
 }
 
 test("every setting has a flag, and no flag gives the defaults", () => {
-  const names = settingOptions().map((option) => option.attributeName());
-  expect(names).toEqual(["preset", ...Object.keys(settingsSchema.shape)]);
+  const names = [...settingOptions(), ...templateOptions()].map((option) => option.attributeName());
+  expect(new Set(names)).toEqual(
+    new Set(["preset", "template", "templateVars", ...Object.keys(settingsSchema.shape)]),
+  );
   expect(parse("")).toEqual(parseSettings({}));
 });
 
@@ -31,6 +34,11 @@ test("a flag overrides a preset, even with zero", () => {
     ...PRESETS["sotopia-rl"].settings,
     loraDropout: 0,
   });
+});
+
+test("a switch is on, off or unset, and the Sotopia-RL preset trims", () => {
+  const lines = ["", "--trim", "--no-trim", "--preset sotopia-rl", "--preset sotopia-rl --no-trim"];
+  expect(lines.map((line) => parse(line).trim)).toEqual([undefined, true, false, true, false]);
 });
 
 test.each(["--lora-r 0", "--lora-r 2.5", "--epochs many", "--seed=", "--schedule step", "--preset none"])(

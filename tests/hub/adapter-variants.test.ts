@@ -35,7 +35,7 @@ test.each([
 
 test("an adapter trained on a quantised base says so, in a merit.json of the same version", async () => {
   const { text, source } = written(decoder, [], { quantize: "nf4" });
-  expect(JSON.parse(text("merit.json"))).toMatchObject({ version: 1, quantize: "nf4" });
+  expect(JSON.parse(text("merit.json"))).toMatchObject({ version: 2, quantize: "nf4" });
   expect(text("README.md")).toContain("NF4");
   expect(await readAdapterBase(source)).toEqual({ name: "owner/model", quantize: "nf4" });
   expect(written(decoder, []).text("merit.json")).not.toContain("quantize");

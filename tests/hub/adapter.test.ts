@@ -19,6 +19,9 @@ const ENCODING = {
   date: "2031-02-03T04:05:06.000Z",
   maxLength: 64,
   responseReserve: 0.5,
+  trim: false,
+  splitSpecialTokens: true,
+  legacyRendering: false,
 };
 
 async function tensorsOf(file) {
@@ -118,7 +121,7 @@ test.each([
   [{ tensors: {} }, /no weights/],
   [{ files: { [WEIGHTS]: null } }, /adapter_model\.bin/],
   [{ files: { "adapter_config.json": null } }, /not an adapter/],
-  [{ files: { "merit.json": { version: 2 } } }, /newer Merit/],
+  [{ files: { "merit.json": { version: 3 } } }, /newer Merit/],
   [{ files: { "merit.json": { version: 1, encoding: { ...ENCODING, date: "today" } } } }, /encoding\.date/],
 ])("refuses adapter %# by name", async (adapter, message) => {
   await expect(read(adapter)).rejects.toThrow(message);

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compileChatTemplate } from "../../src/hub/chat-template.ts";
+import { VERSION_1_READING } from "../../src/hub/encoding.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { createTextEncoder, tokenTexts } from "../../src/hub/text-encoder.ts";
 import { fixtureJson, fixtureSource, user } from "./support.ts";
@@ -21,14 +22,27 @@ describe.each(["smollm", "qwen", "llama3", "llama2", "metaspace", "bert"])(
       }
     });
 
-    test.each(Object.keys(expected.rows))("gives Python's ids for %s rows", (layout) => {
-      const encoder = createTextEncoder(model, layout === "chat" ? {} : { template: null });
-      const rows = inputs.rows.map(([prompt, response]) => {
-        const { ids, secondSegment = Infinity } = encoder.encode(prompt, response).sequence;
+    const cases = Object.keys(expected.rows).flatMap((layout) => [
+      [layout, "rows", {}],
+      [layout, "version1Rows", VERSION_1_READING],
+    ]);
+
+    test.each(cases)("gives Python's ids for %s %s", (layout, key, reading) => {
+      const encoder = createTextEncoder(model, { ...reading, ...(layout !== "chat" && { template: null }) });
+      const rows = inputs.rows.map(([prompt, response], at) => {
+        const { sequence, reason } = encoder.encode(prompt, response);
+        // Two of these vocabularies have merges that make a special token of plain text, in Python too.
+        const python = expected[key][layout][at];
+        const marks = python.ids.filter((id) => id === model.tokenizer.idOf("<|im_end|>")).length;
+        if (key === "rows" && layout === "chat" && marks > prompt.length + 1) {
+          expect(reason).toMatch(/spells <\|im_end\|>.*cannot take as plain text/);
+          return python;
+        }
+        const { ids, secondSegment = Infinity } = sequence;
         const types = Array.from(ids, (_, index) => Number(index >= secondSegment));
         return { ids: [...ids], ...(layout === "pair" && { types }) };
       });
-      expect(rows).toEqual(expected.rows[layout]);
+      expect(rows).toEqual(expected[key][layout]);
     });
   },
 );
@@ -113,7 +127,7 @@ describe("too long", () => {
   test("then the middle goes, and the template stays", () => {
     const prompt = [system, ...user(`Scenario. ${filler}Question?`)];
     expect(textOf(prompt, "Yes.")).toMatch(
-      /^<\|im_start\|>system\nSell the bike\.<\|im_end\|>\n<\|im_start\|>user\nScenario\..* \.\.\. .*Question\?<\|im_end\|>\n<\|im_start\|>assistant\nYes\.<\|im_end\|>$/,
+      /^<\|im_start\|>system\nSell the bike\.<\|im_end\|>\n<\|im_start\|>user\nScenario\..* \.\.\. .*Question\?<\|im_end\|>\n<\|im_start\|>assistant\nYes\.<\|im_end\|>\n$/,
     );
     expect(encoder.encode(prompt, "").sequence.ids.length).toBeGreaterThan(115);
   });
@@ -164,7 +178,7 @@ describe("too long", () => {
               .ids,
         );
         expect(long.length).toBeLessThanOrEqual(maxLength);
-        expect(long.slice(0, short.length - 2)).toEqual(short.slice(0, -2));
+        expect(long.slice(0, short.length - 3)).toEqual(short.slice(0, -3));
         expect(model.tokenizer.decode(long)).not.toContain("\ufffd");
       },
     );

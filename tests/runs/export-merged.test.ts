@@ -1,13 +1,15 @@
 import { readFileSync } from "node:fs";
+import { Template } from "@huggingface/jinja";
 import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
 import { openCheckpoint, readFloats } from "../../src/hub/checkpoint.ts";
 import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
+import { createTextEncoder } from "../../src/hub/text-encoder.ts";
 import { zipExport } from "../../src/runs/export-files.ts";
 import { exportMerged } from "../../src/runs/export-merged.ts";
-import { fixtureJson, fixturePath, fixtureSource, memorySource } from "../hub/support.ts";
+import { fixtureJson, fixturePath, fixtureSource, memorySource, user } from "../hub/support.ts";
 
 const TINY = { shardBytes: 9000, chunkValues: 100 };
 
@@ -71,6 +73,50 @@ test("a pad token that also ends a turn is replaced, in the config and in the to
   const files = await exportMerged(adapter, model);
   expect(jsonOf(files.get("config.json")).pad_token_id).toBe(1);
   expect(jsonOf(files.get("tokenizer_config.json")).pad_token).toBe("<|im_start|>");
+});
+
+test("where the end token is the only special one, a pad token is added, with an embedding", async () => {
+  const json = fixtureJson("hub/smollm/tokenizer.json");
+  const { vocab_size: vocab } = fixtureJson("models/llama/config.json");
+  const kept = Object.entries(json.model.vocab).filter(([, id]) => id < vocab);
+  const { model, adapter } = await open("llama", {
+    "tokenizer.json": {
+      ...json,
+      added_tokens: json.added_tokens.filter(({ content }) => content === "<|im_end|>"),
+      model: { ...json.model, vocab: Object.fromEntries(kept), merges: [] },
+    },
+    "tokenizer_config.json": { ...fixtureJson("hub/smollm/tokenizer_config.json"), bos_token: null },
+  });
+  const merged = await openModel(memorySource(await unzipped(await exportMerged(adapter, model, {}, TINY))));
+  expect(merged.tokenizer.idOf(merged.tokenizer.specialTokens.pad_token)).toBe(vocab);
+  expect(merged.config.vocab).toBe(vocab + 1);
+  const [before, after] = await Promise.all(
+    [model, merged].map(async ({ source }) =>
+      readFloats((await openCheckpoint(source)).get("embed_tokens.weight")),
+    ),
+  );
+  expect([...after]).toEqual([...before, ...Array(model.config.hidden).fill(0)]);
+});
+
+test.each([true, false])("a merged reward model reads as its run did, with trim %s", async (trim) => {
+  const { model, adapter } = await open("llama");
+  const template =
+    "\n{{ strftime_now('%-d %B %Y, 100%%d') }}{{ note | tojson }}\n" +
+    "{% for m in messages %}{{ m.content }}{{ eos_token }}\n{% endfor %}\n";
+  const templateVars = { note: { text: 'a "b" \\ \n %} é', more: { list: [1, null, true] } } };
+  const { encoding } = createTextEncoder(model, {
+    template,
+    templateVars,
+    trim,
+    date: "2030-03-04T00:00:00Z",
+  });
+  const files = await unzipped(await exportMerged({ ...adapter, encoding }, model));
+  expect(createTextEncoder(await openModel(memorySource(files))).encoding).toEqual(encoding);
+
+  const stock = new Template(new TextDecoder().decode(files["chat_template.jinja"]));
+  const text =
+    '4 March 2030, 100%d{"text": "a \\"b\\" \\\\ \\n %} é", "more": {"list": [1, null, true]}}\nHi$';
+  expect(stock.render({ messages: user("Hi"), eos_token: "$" })).toBe(trim ? text : `\n${text}\n`);
 });
 
 test("the merged tokenizer has the run's template, or none", async () => {

@@ -92,7 +92,7 @@ describe("a stored run", () => {
     const store = await pausedAt(1);
     const newer = JSON.stringify({
       ...JSON.parse(await readText(await store.open("merit-run/run.json"))),
-      version: 2,
+      version: 3,
     });
     await store.write("merit-run/run.json", new TextEncoder().encode(newer));
     await expect(StoredRun.open(store)).rejects.toThrow(/newer Merit.*Nothing was changed/);

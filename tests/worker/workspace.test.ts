@@ -77,7 +77,11 @@ describe("the workspace", () => {
     };
     await store.write(RECORD, bytes(JSON.stringify(record)));
     await store.write("workspace/files/d/0", bytes("q\nHello"));
-    expect((await open(store)).workspace.record).toEqual(record);
+    expect((await open(store)).workspace.record).toEqual({
+      ...record,
+      version: 2,
+      version1Rewards: ["one", "owner/name"],
+    });
     expect(await savedData(store)).toBe("q\nHello");
   });
 
@@ -123,7 +127,7 @@ describe("the workspace", () => {
   });
 
   it.each([
-    ['{"version": 2}', "newer Merit"],
+    ['{"version": 3}', "newer Merit"],
     ['{"version": 1, "data": 5}', "damaged"],
     ['{"vers', "damaged"],
   ])("leaves %s and its files untouched", async (text, cause) => {
