@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { MeritError } from "../core/errors.ts";
-import { responsesOf } from "../core/example.ts";
+import { repliesOf } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import type { Dataset } from "../data/types.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
@@ -33,6 +33,7 @@ const BLOCK_ROWS = 128;
 interface EncodedRow {
   sequences: TokenSequence[];
   shortened?: boolean;
+  isPartly?: boolean;
   reason?: string;
 }
 
@@ -44,11 +45,12 @@ function encodeRow(
   if ("reason" in outcome) return { sequences: [], reason: outcome.reason };
   const example = examples[outcome.example];
   const row: EncodedRow = { sequences: [] };
-  for (const response of responsesOf(example)) {
+  for (const response of repliesOf(example)) {
     const encoded = encoder.encode(example.prompt, response);
     if (!encoded.sequence) return { sequences: [], reason: encoded.reason };
     row.sequences.push(encoded.sequence);
     row.shortened = encoded.shortened;
+    row.isPartly ||= encoded.omitted !== undefined;
   }
   return row;
 }
@@ -56,7 +58,7 @@ function encodeRow(
 async function printScores(dataset: Dataset, encoder: TextEncoder, scorer: Scorer): Promise<void> {
   const keys = dataset.mapping.kind === "pair" ? ["chosen", "rejected"] : ["score"];
   const total = dataset.outcomes.length;
-  let [unscored, shortened] = [0, 0];
+  let [unscored, shortened, partly] = [0, 0, 0];
   for (let first = 0; first < total; first += BLOCK_ROWS) {
     const rows = dataset.outcomes
       .slice(first, first + BLOCK_ROWS)
@@ -81,6 +83,7 @@ async function printScores(dataset: Dataset, encoder: TextEncoder, scorer: Score
       const reason = own.every(Number.isFinite) ? row.reason : "The model's score is not a finite number.";
       unscored += Number(reason !== undefined);
       shortened += Number(row.shortened === true);
+      partly += Number(row.isPartly === true);
       const values = Object.fromEntries(
         keys.map((key, index) => [key, reason === undefined ? own[index] : null]),
       );
@@ -91,6 +94,7 @@ async function printScores(dataset: Dataset, encoder: TextEncoder, scorer: Score
   }
   const notes = [
     ...(shortened > 0 ? [`${shortened} with the prompt shortened`] : []),
+    ...(partly > 0 ? [`${partly} with a part that the chat template does not print`] : []),
     ...(unscored > 0 ? [`${unscored} more could not be scored`] : []),
   ];
   say(`Scored ${[formatCount(total - unscored, "row"), ...notes].join("; ")}.`);

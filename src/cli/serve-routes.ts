@@ -1,9 +1,9 @@
 // What `merit serve` answers: chat completions, as OpenAI and Sotopia-RL word them, and scores.
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import type { Message } from "../core/example.ts";
+import { type Message, type Reply as ChatReply, replyOf, withTools } from "../core/example.ts";
 import { parseSampling, type SamplingName } from "../core/sampling-settings.ts";
-import { roleOf } from "../data/messages.ts";
+import { RowFault, turnOf } from "../data/messages.ts";
 import { checkShape } from "../hub/json-file.ts";
 import { bestOfN, type Candidate } from "../sample/best-of.ts";
 import { samplingAt } from "../sample/bulk.ts";
@@ -16,16 +16,21 @@ import { HttpError, type Reply, type Route } from "./serve-http.ts";
 const MOST = { n: 64, maxNewTokens: 4096, responses: 256 };
 
 const contentSchema = z.union(
-  [
-    z.string(),
-    z
-      .array(z.object({ type: z.literal("text"), text: z.string() }))
-      .transform((parts) => parts.map(({ text }) => text).join("")),
-  ],
+  [z.string(), z.array(z.object({ type: z.literal("text"), text: z.string() }))],
   "Must be text",
 );
-const roleSchema = z.string().min(1).transform(roleOf);
-const messagesSchema = z.array(z.object({ role: roleSchema, content: contentSchema })).min(1);
+const turnSchema = z
+  .looseObject({ role: z.string().min(1), content: contentSchema.nullish() })
+  .transform((turn, context) => {
+    try {
+      return turnOf(turn, "messages");
+    } catch (error) {
+      if (!(error instanceof RowFault)) throw error;
+      context.addIssue({ code: "custom", path: ["content"], message: `Must be text: ${error.reason}` });
+      return z.NEVER;
+    }
+  });
+const messagesSchema = z.array(turnSchema).min(1);
 const UNSUPPORTED = "Merit does not support this";
 
 const chatSchema = z.object({
@@ -53,6 +58,7 @@ const chatSchema = z.object({
 const scoreSchema = z.object({
   prompt: z.union([z.string(), messagesSchema], "Must be text or a list of messages").optional(),
   messages: messagesSchema.optional(),
+  tools: z.array(z.looseObject({})).optional(),
   response: z.string().optional(),
   responses: z.array(z.string()).min(1).max(MOST.responses).optional(),
 });
@@ -119,15 +125,15 @@ function chatReply(
   };
 }
 
-function exchangeOf(body: unknown): { prompt: Message[]; responses: string[] } {
-  const { prompt, messages, response, responses } = checkShape(scoreSchema, body, "The request");
+function exchangeOf(body: unknown): { prompt: Message[]; responses: ChatReply[] } {
+  const { prompt, messages, tools, response, responses } = checkShape(scoreSchema, body, "The request");
   if ((prompt !== undefined && messages) || (response !== undefined && responses))
     throw new HttpError(400, "Give prompt or messages, and response or responses, but not both.");
   const turns = typeof prompt === "string" ? [{ role: "user", content: prompt }] : (prompt ?? messages);
   const given = responses ?? (response === undefined ? undefined : [response]);
-  if (turns && given) return { prompt: turns, responses: given };
+  if (turns && given) return { prompt: withTools(turns, tools), responses: given };
   if (turns && turns.length > 1 && turns.at(-1)!.role === "assistant")
-    return { prompt: turns.slice(0, -1), responses: [turns.at(-1)!.content] };
+    return { prompt: withTools(turns.slice(0, -1), tools), responses: [replyOf(turns.slice(-1))] };
   throw new HttpError(
     400,
     "Give prompt with response or responses, or messages that end with the assistant's.",

@@ -1,27 +1,49 @@
-export interface Message {
-  role: string;
-  content: string;
-}
+import { z } from "zod";
+
+/** Templates know a model's reasoning by one of these names. */
+export const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking"] as const;
+
+/** In the words of transformers' chat templates. */
+export const messageSchema = z.object({
+  role: z.string(),
+  content: z.string(),
+  reasoning_content: z.string().optional(),
+  reasoning: z.string().optional(),
+  thinking: z.string().optional(),
+  tool_calls: z.array(z.unknown()).optional(),
+  /** Of a tool's result. */
+  tool_call_id: z.string().optional(),
+  name: z.string().optional(),
+  /** The tools on offer in the whole conversation. A prompt's first message carries them. */
+  tools: z.array(z.unknown()).optional(),
+});
+
+export type Message = z.output<typeof messageSchema>;
+
+/** A response: its text, or its turns where it holds reasoning or uses a tool. */
+export const replySchema = z.union([z.string(), z.array(messageSchema)]);
+
+export type Reply = z.output<typeof replySchema>;
 
 export interface ScoredExample {
   kind: "scored";
   prompt: Message[];
-  response: string;
+  response: Reply;
   value: number;
 }
 
 export interface PairExample {
   kind: "pair";
   prompt: Message[];
-  chosen: string;
-  rejected: string;
+  chosen: Reply;
+  rejected: Reply;
   margin?: number;
 }
 
 export interface DemonstrationExample {
   kind: "demonstration";
   prompt: Message[];
-  response: string;
+  response: Reply;
 }
 
 export interface PromptExample {
@@ -31,8 +53,45 @@ export interface PromptExample {
 
 export type Example = ScoredExample | PairExample | DemonstrationExample | PromptExample;
 
-/** An example's responses; for a pair, the chosen one first. */
-export function responsesOf(example: Example): string[] {
+export function turnsOf(reply: Reply): Message[] {
+  return typeof reply === "string" ? [{ role: "assistant", content: reply }] : reply;
+}
+
+export function replyOf(turns: Message[]): Reply {
+  return turns.length === 1 && messageText(turns[0]) === turns[0].content ? turns[0].content : turns;
+}
+
+/** All that a message says, for a person, or for a model that has no template. */
+export function messageText(message: Message): string {
+  const { tools, content, tool_calls: calls } = message;
+  const reasoning = REASONING_FIELDS.map((field) => message[field]);
+  return [tools && JSON.stringify(tools), ...reasoning, content, calls && JSON.stringify(calls)]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export function replyText(reply: Reply): string {
+  return typeof reply === "string" ? reply : reply.map(messageText).join("\n\n");
+}
+
+export function withTools(prompt: Message[], tools: unknown[] | undefined): Message[] {
+  return tools?.length && prompt.length > 0 ? prompt.with(0, { ...prompt[0], tools }) : prompt;
+}
+
+/** As a template, a server or a data set has them: the tools beside the messages. */
+export function splitTools(prompt: Message[]): { messages: Message[]; tools?: unknown[] } {
+  if (!prompt[0]?.tools) return { messages: prompt };
+  const { tools, ...first } = prompt[0];
+  return { messages: prompt.with(0, first), tools };
+}
+
+/** For a pair, the chosen one first. */
+export function repliesOf(example: Example): Reply[] {
   if (example.kind === "pair") return [example.chosen, example.rejected];
   return example.kind === "prompt" ? [] : [example.response];
+}
+
+/** The same as texts, to show, count or compare. A model reads `repliesOf`. */
+export function responsesOf(example: Example): string[] {
+  return repliesOf(example).map(replyText);
 }

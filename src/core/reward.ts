@@ -1,9 +1,9 @@
-import type { Message } from "./example.ts";
+import type { Message, Reply } from "./example.ts";
 import type { JobOptions } from "./job.ts";
 
-export interface Exchange {
+export interface Exchange<Response extends Reply = string> {
   prompt: Message[];
-  response: string;
+  response: Response;
 }
 
 export type Scored = { score: number; tokens?: number } | { score?: undefined; reason: string };
@@ -12,5 +12,5 @@ export type Scored = { score: number; tokens?: number } | { score?: undefined; r
 export interface Reward {
   name: string;
   /** One result for each exchange, in order. Ask for many at once: they share their prompts' work. */
-  score(exchanges: readonly Exchange[], job?: JobOptions): Promise<Scored[]>;
+  score(exchanges: readonly Exchange<Reply>[], job?: JobOptions): Promise<Scored[]>;
 }

@@ -1,10 +1,10 @@
 // What is wrong with a data set, before any GPU time is spent on it. The audit reports; it removes nothing.
-import { responsesOf, type Example } from "../core/example.ts";
+import { messageText, replyText, responsesOf, type Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { longerWins } from "./baseline.ts";
 import { cellOf } from "./columns.ts";
 import { CHECKS } from "./findings.ts";
-import { promptKey, textKey } from "./grouping.ts";
+import { promptKey, textKey, wholePromptKey } from "./grouping.ts";
 import { RowFault } from "./messages.ts";
 import { Pacer } from "./pacer.ts";
 import type { Audit, AuditOptions, Dataset } from "./types.ts";
@@ -34,7 +34,7 @@ function describeLabels(examples: readonly Example[]): Audit["labels"] {
       ? undefined
       : correlation(
           values,
-          scored.map(({ response }) => response.length),
+          scored.map(({ response }) => replyText(response).length),
         );
   return { min, max, mean: mean(values), lengthCorrelation };
 }
@@ -78,7 +78,9 @@ export async function auditDataset(
   const pacer = new Pacer(job);
   const keys = await pacer.map("Comparing examples", examples, (example) => {
     const prompt = promptKey(example);
-    return { prompt, texts: textKey([String(prompt), ...responsesOf(example).sort()]) };
+    const isPlain = example.prompt.every((message) => messageText(message) === message.content);
+    const whole = isPlain ? prompt : wholePromptKey(example);
+    return { prompt, texts: textKey([String(whole), ...responsesOf(example).sort()]) };
   });
   const prompts = new Set(keys.map(({ prompt }) => prompt));
   const summary = {

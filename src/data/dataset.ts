@@ -1,6 +1,6 @@
 // Rows and a mapping to examples. Every row comes out as an example or as set aside, with its reason.
 import { MeritError } from "../core/errors.ts";
-import type { Example, PairExample } from "../core/example.ts";
+import { type Example, type PairExample, repliesOf, responsesOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { cellOf, cellsOf, itemCount } from "./columns.ts";
 import { mappedColumns, numberColumns, usedParts } from "./mapping.ts";
@@ -93,13 +93,14 @@ function removeRepeatedPrompts(pairs: readonly PairExample[]): void {
   const askedIn = ({ prompt }: PairExample): string => prompt.at(-1)?.content.trimEnd() ?? "";
   const repeating = pairs.filter((pair) => {
     const asked = askedIn(pair);
-    return asked !== "" && pair.chosen.startsWith(asked) && pair.rejected.startsWith(asked);
+    return (
+      asked !== "" && repliesOf(pair).every((reply) => typeof reply === "string" && reply.startsWith(asked))
+    );
   });
   if (repeating.length < REPEATING_SHARE * pairs.length) return;
   for (const pair of repeating) {
     const { length } = askedIn(pair);
-    pair.chosen = pair.chosen.slice(length).trimStart();
-    pair.rejected = pair.rejected.slice(length).trimStart();
+    [pair.chosen, pair.rejected] = responsesOf(pair).map((text) => text.slice(length).trimStart());
   }
 }
 

@@ -1,10 +1,11 @@
 // Downloads are JSON Lines: unlike CSV, no spreadsheet runs a cell of it as a formula.
-import type { Example } from "../core/example.ts";
+import { type Example, splitTools } from "../core/example.ts";
 import type { Dataset } from "./types.ts";
 
 /** As `merit data` prints it. Read back, it gives the same example. */
 export function exampleLine(example: Example): string {
-  return `${JSON.stringify({ ...example, kind: undefined })}\n`;
+  const { messages: prompt, tools } = splitTools(example.prompt);
+  return `${JSON.stringify({ ...example, kind: undefined, prompt, tools })}\n`;
 }
 
 function jsonLines(lines: string[]): Blob {

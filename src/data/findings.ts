@@ -1,12 +1,12 @@
 // The audit's checks. Each names the examples it found, so that it can serve as a filter.
-import { responsesOf, type Example } from "../core/example.ts";
+import { messageText, responsesOf, type Example } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import { lengthLead } from "./baseline.ts";
 import { cellOf } from "./columns.ts";
 import { groupIndices, promptKey } from "./grouping.ts";
 import { holdsConversation } from "./messages.ts";
 import type { Audit, AuditOptions, Dataset, Finding } from "./types.ts";
-import { isBlank, isMissing } from "./values.ts";
+import { isBlank, isMissing, listNames } from "./values.ts";
 
 export interface Evidence extends AuditOptions, Omit<Audit, "findings"> {
   dataset: Dataset;
@@ -19,6 +19,10 @@ type Check = (evidence: Evidence) => Finding | undefined;
 /** Past these, length alone explains enough of the labels that a model may learn little else. */
 const NOTABLE_LEAD = 0.1;
 const NOTABLE_CORRELATION = 0.5;
+
+/** The turn markers of the usual chat templates. */
+const MARKERS = /<[|｜][\w▁]{1,40}[|｜]>|<(?:start|end)_of_turn>|\[\/?INST\]/g;
+const OPENING_MARKER = new RegExp(`^\\s*(?:<s>|<bos>)?\\s*(?:${MARKERS.source})`);
 
 function where<T>(items: readonly T[], test: (item: T, index: number) => boolean): number[] {
   return [...items.keys()].filter((index) => test(items[index], index));
@@ -40,7 +44,8 @@ function found(
 function labelGroups({ dataset: { examples }, keys }: Evidence): number[][][] {
   const labelOf = (example: Example): number => {
     if (example.kind === "scored") return example.value;
-    return example.kind === "pair" ? Number(example.chosen < example.rejected) : 0;
+    const [first, second] = responsesOf(example);
+    return example.kind === "pair" ? Number(first < second) : 0;
   };
   return groupIndices(keys, ({ texts }) => texts)
     .filter((group) => group.length > 1)
@@ -77,7 +82,7 @@ const contradictions: Check = (evidence) => {
 const identicalPairs: Check = ({ dataset }) => {
   const same = where(
     dataset.examples,
-    (example) => example.kind === "pair" && example.chosen === example.rejected,
+    (example) => example.kind === "pair" && new Set(responsesOf(example)).size === 1,
   );
   return found(
     "identical-pairs",
@@ -119,11 +124,62 @@ const shortened: Check = ({ lengths = [] }) => {
 const tooLong: Check = ({ lengths = [] }) => {
   const unfit = where(lengths, ({ tokens }) => tokens === undefined);
   const first = lengths.find((length) => length.tokens === undefined)?.reason;
+  const areLong = unfit.every((index) =>
+    /too long|no room/.test((lengths[index] as { reason: string }).reason),
+  );
   return found(
     "too-long",
-    "Too long",
+    areLong ? "Too long" : "The model cannot read",
     unfit,
     `that the model cannot read, and that training sets aside. The first: ${first}`,
+  );
+};
+
+const omitted: Check = ({ lengths = [] }) => {
+  const fields = lengths.map((length) => (length.tokens !== undefined && length.omitted) || []);
+  return found(
+    "omitted",
+    "Left out by the template",
+    where(fields, ({ length }) => length > 0),
+    `with ${listNames([...new Set(fields.flat())])} that the chat template does not print, so the model does not see it.`,
+  );
+};
+
+/** The model's own special tokens where there is a model; otherwise what looks like one. */
+function spelledTokens({ dataset: { examples }, lengths }: Evidence): string[][] {
+  if (lengths) return lengths.map((length) => (length.tokens !== undefined && length.spelled) || []);
+  return examples.map((example) =>
+    [...example.prompt.map(messageText), ...responsesOf(example)].flatMap(
+      (text) => text.match(MARKERS) ?? [],
+    ),
+  );
+}
+
+function isTemplated({ prompt }: Example): boolean {
+  return prompt.some(({ content }) => OPENING_MARKER.test(content));
+}
+
+const alreadyTemplated: Check = ({ dataset: { examples } }) =>
+  found(
+    "already-templated",
+    "Already templated",
+    where(examples, isTemplated),
+    "with a prompt that already has a chat template's markers, so a template would be applied twice. Give the " +
+      "messages without them, or use no template and turn off the splitting of special tokens.",
+  );
+
+const specialTokens: Check = (evidence) => {
+  const spelled = spelledTokens(evidence);
+  const rows = where(
+    evidence.dataset.examples,
+    (example, at) => spelled[at].length > 0 && !isTemplated(example),
+  );
+  const names = listNames([...new Set(rows.flatMap((at) => spelled[at]))], 3);
+  return found(
+    "special-tokens",
+    "Special tokens",
+    rows,
+    `with ${evidence.lengths ? "" : "what looks like "}a special token in the text (${names}). It is read as plain text unless splitting is turned off.`,
   );
 };
 
@@ -174,6 +230,9 @@ export const CHECKS = [
   emptyResponses,
   nonTextResponses,
   tooLong,
+  omitted,
+  alreadyTemplated,
+  specialTokens,
   shortened,
   sharedPrompts,
   lengthShortcut,

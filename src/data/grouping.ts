@@ -1,6 +1,6 @@
 // Texts are compared by a 53-bit hash. As Map keys they would double the memory, and V8 hashes a
 // string of over 16,383 characters by its length alone, which makes long prompts quadratic.
-import type { Example } from "../core/example.ts";
+import { type Example, messageText } from "../core/example.ts";
 import { mix } from "../core/random.ts";
 
 export function textKey(texts: readonly string[]): number {
@@ -22,6 +22,11 @@ export function textKey(texts: readonly string[]): number {
 /** Prompts that differ only in the spaces around a turn, or in how accents are stored, are one prompt. */
 export function promptKey(example: Example): number {
   return textKey(example.prompt.flatMap(({ role, content }) => [role, content.trim().normalize()]));
+}
+
+/** As `promptKey`, which decides the split, but tools, calls and reasoning tell prompts apart too. */
+export function wholePromptKey({ prompt }: Example): number {
+  return textKey(prompt.flatMap((message) => [message.role, messageText(message).trim().normalize()]));
 }
 
 /** The indices of the items that share each key, in order of first appearance. */

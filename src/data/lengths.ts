@@ -1,20 +1,21 @@
-import { responsesOf, type Example } from "../core/example.ts";
+import { repliesOf, type Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { TextEncoder } from "../hub/types.ts";
+import type { Remarks, TextEncoder } from "../hub/types.ts";
 import { Pacer } from "./pacer.ts";
 import type { Length } from "./types.ts";
 
 /** A prompt alone is measured with an empty response. */
 function lengthOf(example: Example, encoder: TextEncoder): Length {
   const byResponse: number[] = [];
-  let shortened = false;
-  for (const response of example.kind === "prompt" ? [""] : responsesOf(example)) {
+  let remarks: Remarks = { shortened: false };
+  for (const response of example.kind === "prompt" ? [""] : repliesOf(example)) {
     const encoded = encoder.encode(example.prompt, response);
     if (!encoded.sequence) return { reason: encoded.reason };
-    byResponse.push(encoded.sequence.ids.length);
-    shortened ||= encoded.shortened;
+    const { sequence, ...own } = encoded;
+    byResponse.push(sequence.ids.length);
+    remarks = { ...remarks, ...own };
   }
-  return { tokens: Math.max(...byResponse), byResponse, shortened };
+  return { tokens: Math.max(...byResponse), byResponse, ...remarks };
 }
 
 export async function measureLengths(

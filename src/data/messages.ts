@@ -1,8 +1,9 @@
 // Conversations in the forms that data sets keep them in.
-import type { Message } from "../core/example.ts";
+import { type Message, messageText, REASONING_FIELDS } from "../core/example.ts";
 import { parseLooseJson } from "./loose-json.ts";
 import { plainName } from "./names.ts";
-import { isFields, isMissing, textOf } from "./values.ts";
+import type { Fields } from "./types.ts";
+import { isBlank, isFields, isMissing, textOf } from "./values.ts";
 
 /** Why a row gives no example. Thrown for each bad row, so it carries no stack. */
 export class RowFault {
@@ -22,6 +23,7 @@ const ROLES = new Map<string, string>([
   ...["assistant", "gpt", "chatgpt", "bot", "ai", "model", "bard", "bing"].map(
     (name) => [name, "assistant"] as const,
   ),
+  ...["observation", "function", "function_response"].map((name) => [plainName(name), "tool"] as const),
 ]);
 
 /** The name that chat templates know a speaker by. */
@@ -34,7 +36,8 @@ const TRANSCRIPT_TURN = /(?:^\s*|\n\n)(Human|Assistant): ?/;
 function isTurn(value: unknown): boolean {
   return (
     isFields(value) &&
-    (("role" in value && ("content" in value || "text" in value)) || ("from" in value && "value" in value))
+    (("role" in value && ["content", "text", "tool_calls", "function_call"].some((key) => key in value)) ||
+      ("from" in value && "value" in value))
   );
 }
 
@@ -60,16 +63,37 @@ function contentOf(content: unknown, column: string): string {
   throw new RowFault("text", `a turn in "${column}" holds something other than text`);
 }
 
-function turnOf(turn: unknown, column: string): Message {
+/** A list of objects, or a lone one, also saved as text. Anything else gives none. */
+export function objectsIn(cell: unknown, column: string, what: string): Fields[] {
+  const isSerialised = typeof cell === "string" && /^\s*(\[\s*)?\{/.test(cell);
+  return [isSerialised ? deserialise(cell, column, what) : cell].flat().filter(isFields);
+}
+
+/** ShareGPT, and OpenAI's older format, give a call without its wrapper. */
+function bareCalls(value: unknown, column: string): Fields[] {
+  return objectsIn(value, column, "a tool call").map((call) => ({ type: "function", function: call }));
+}
+
+export function turnOf(turn: unknown, column: string): Message {
   const speaker = isFields(turn) ? (turn.role ?? turn.from) : undefined;
   if (!isFields(turn) || typeof speaker !== "string")
     throw new RowFault("text", `a turn in "${column}" has no role`);
-  if ([turn.tool_calls, turn.function_call].flat().some(isFields))
-    throw new RowFault("text", `a turn in "${column}" calls a tool, and only text is read`);
   const role = roleOf(speaker);
+  const said = turn.content ?? turn.value ?? turn.text;
+  const spoken = role === "function_call" ? bareCalls(said, column) : [];
+  if (spoken.length > 0) return { role: "assistant", content: "", tool_calls: spoken };
+
+  const calls = [
+    ...objectsIn(turn.tool_calls, column, "a tool call"),
+    ...bareCalls(turn.function_call, column),
+  ];
+  const fields = [...REASONING_FIELDS, ...(role === "tool" ? ["tool_call_id", "name"] : [])];
+  const extras = fields.filter((field) => !isBlank(turn[field])).map((field) => [field, textOf(turn[field])]);
   return {
     role,
-    content: contentOf(turn.content ?? turn.value ?? turn.text, column),
+    content: contentOf(calls.length > 0 ? (said ?? "") : said, column),
+    ...Object.fromEntries(extras),
+    ...(calls.length > 0 && { tool_calls: calls }),
   };
 }
 
@@ -82,11 +106,11 @@ function transcriptTurns(text: string, column: string): Message[] {
   return turns;
 }
 
-function deserialise(text: string, column: string): unknown {
+function deserialise(text: string, column: string, what = "a list of messages"): unknown {
   try {
     return parseLooseJson(text);
   } catch {
-    throw new RowFault("text", `"${column}" starts like a list of messages but is not valid JSON`);
+    throw new RowFault("text", `"${column}" starts like ${what} but is not valid JSON`);
   }
 }
 
@@ -107,6 +131,6 @@ export function conversationOf(cell: unknown, column: string): Message[] | undef
 
 export function startsWithTurns(turns: readonly Message[], opening: readonly Message[]): boolean {
   return opening.every(
-    ({ role, content }, index) => turns[index]?.role === role && turns[index].content === content,
+    (turn, index) => turns[index]?.role === turn.role && messageText(turns[index]) === messageText(turn),
   );
 }

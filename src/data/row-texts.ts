@@ -1,25 +1,36 @@
 // A row's prompt and responses, wherever the prompt is kept: in its own columns, inside the responses, or both.
-import type { Message } from "../core/example.ts";
-import { conversationOf, RowFault, startsWithTurns } from "./messages.ts";
+import {
+  type Message,
+  messageText,
+  type Reply,
+  replyOf,
+  replyText,
+  turnsOf,
+  withTools,
+} from "../core/example.ts";
+import { conversationOf, objectsIn, RowFault, startsWithTurns } from "./messages.ts";
 import type { Mapping } from "./types.ts";
 import { isBlank, isFields, isMissing, listNames, textOf } from "./values.ts";
+
+/** As in TRL, the column of this name holds the tools on offer. */
+export const TOOLS_COLUMN = "tools";
 
 export type CellReader = (path: string) => unknown;
 
 export interface Texts {
   prompt: Message[];
-  responses: string[];
+  responses: Reply[];
 }
 
 interface Side {
   /** The turns before the response, where the cell is a conversation. */
   lead: Message[];
-  response: string;
+  response: Reply;
 }
 
 /** A transcript that ends in "Assistant:" leaves an empty turn for the response. */
 function isOpenTurn(turn: Message | undefined): boolean {
-  return turn?.role === "assistant" && turn.content === "";
+  return turn?.role === "assistant" && messageText(turn) === "";
 }
 
 /** A number or an object reads as JSON writes it. A list is more likely broken messages or several texts. */
@@ -47,7 +58,7 @@ function promptTurns(cell: CellReader, paths: readonly string[]): Message[] {
 
 function lastTurnAsResponse(turns: Message[], columns: readonly string[]): Side {
   const last = turns.at(-1);
-  if (last?.role === "assistant") return { lead: turns.slice(0, -1), response: last.content };
+  if (last?.role === "assistant") return { lead: turns.slice(0, -1), response: replyOf([last]) };
   throw new RowFault("text", `no response: ${listNames(columns)} does not end with an assistant turn`);
 }
 
@@ -84,9 +95,22 @@ function withSystem(cell: CellReader, mapping: Mapping, prompt: Message[]): Mess
   }
   const turns = prompt.length > 0 ? prompt : [{ role: "user", content: "" }];
   const system = mapping.system === undefined ? undefined : cell(mapping.system);
-  return isBlank(system) || turns[0].role === "system"
-    ? turns
-    : [{ role: "system", content: textOf(system) }, ...turns];
+  const opening =
+    isBlank(system) || turns[0].role === "system" ? [] : [{ role: "system", content: textOf(system) }];
+  return withTools([...opening, ...turns], objectsIn(cell(TOOLS_COLUMN), TOOLS_COLUMN, "a list of tools"));
+}
+
+/** A response may take several turns to use a tool. It then begins where the user last spoke. */
+function withToolUse({ lead, response }: Side): Side {
+  const start = lead.findLastIndex(({ role }) => role !== "assistant" && role !== "tool") + 1;
+  const usesTool = lead.slice(start).some(({ role, tool_calls: calls }) => role === "tool" || calls);
+  return usesTool
+    ? { lead: lead.slice(0, start), response: [...lead.slice(start), ...turnsOf(response)] }
+    : { lead, response };
+}
+
+function shareLead([{ lead }, ...others]: Side[]): boolean {
+  return others.every((side) => side.lead.length === lead.length && startsWithTurns(side.lead, lead));
 }
 
 function responseColumns({ kind, response, chosen, rejected }: Mapping): string[] {
@@ -133,18 +157,19 @@ export function textsOf(stored: CellReader, mapping: Mapping): Texts {
     const { lead, response } = lastTurnAsResponse(stated, mapping.prompt);
     return { prompt: withSystem(cell, mapping, lead), responses: [response] };
   }
-  const sides = columns.map((path) => sideOf(cell, path));
-  const [{ lead }] = sides;
-  if (sides.some((side) => side.lead.length !== lead.length || !startsWithTurns(side.lead, lead))) {
-    throw new RowFault("text", `${listNames(columns)} differ before their last turn`);
-  }
+  const lastTurns = columns.map((path) => sideOf(cell, path));
+  const sides = shareLead(lastTurns) ? lastTurns : lastTurns.map(withToolUse);
+  if (!shareLead(sides)) throw new RowFault("text", `${listNames(columns)} differ before their last turn`);
   const open = isOpenTurn(stated.at(-1));
-  let responses = sides.map(({ response }) => (open ? response.replace(/^ /, "") : response));
-  let prompt = joinLead(open ? stated.slice(0, -1) : stated, lead);
+  let responses = sides.map(({ response }) =>
+    open && typeof response === "string" ? response.replace(/^ /, "") : response,
+  );
+  let prompt = joinLead(open ? stated.slice(0, -1) : stated, sides[0].lead);
   if (prompt.length === 0 && mapping.prompt.length === 0 && responses.length === 2) {
-    const end = sharedOpening(responses[0], responses[1]);
-    prompt = [{ role: "user", content: responses[0].slice(0, end) }];
-    responses = responses.map((response) => response.slice(end).trimStart());
+    const [first, second] = responses;
+    const end = typeof first === "string" && typeof second === "string" ? sharedOpening(first, second) : 0;
+    prompt = [{ role: "user", content: replyText(first).slice(0, end) }];
+    responses = responses.map((each) => (typeof each === "string" ? each.slice(end).trimStart() : each));
   }
   return { prompt: withSystem(cell, mapping, prompt), responses };
 }

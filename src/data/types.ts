@@ -14,6 +14,7 @@
 //
 // Everything here but a Blob is plain data, so it can cross to and from a worker.
 import type { Example, PairExample } from "../core/example.ts";
+import type { Remarks } from "../hub/types.ts";
 
 export interface DataFile {
   name: string;
@@ -165,7 +166,7 @@ export interface Dataset {
 
 /** An example under a model's encoding: its longest sequence and each response's, or why it does not fit. */
 export type Length =
-  { tokens: number; byResponse: number[]; shortened: boolean } | { tokens?: undefined; reason: string };
+  ({ tokens: number; byResponse: number[] } & Remarks) | { tokens?: undefined; reason: string };
 
 export interface Split {
   train: number[];
@@ -188,6 +189,9 @@ export interface Finding {
     | "non-text-responses"
     | "shortened"
     | "too-long"
+    | "omitted"
+    | "already-templated"
+    | "special-tokens"
     | "shared-prompts"
     | "constant-labels"
     | "longer-wins";

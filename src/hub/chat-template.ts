@@ -1,7 +1,8 @@
 // Jinja chat templates, rendered as transformers' apply_chat_template renders them.
 import { Template } from "@huggingface/jinja";
 import { MeritError, messageOf } from "../core/errors.ts";
-import type { Message } from "../core/example.ts";
+import { type Message, type Reply, splitTools, turnsOf } from "../core/example.ts";
+import { findOmissions, type Omission } from "./omissions.ts";
 import { strftime } from "./strftime.ts";
 import type { Encoding } from "./types.ts";
 
@@ -23,8 +24,6 @@ const RESERVED_VARIABLES = [
 /** The library's own clock cannot be overridden by a variable, only by an assignment in the template. */
 const CLOCK = "merit_clock";
 const USE_CLOCK = `{% set strftime_now = ${CLOCK} %}\n`;
-
-const PROBE = "MeritProbeResponse";
 
 /** Python's white space has the four separators and U+0085, but not the byte-order mark. */
 function isPythonSpace(character: string): boolean {
@@ -49,19 +48,35 @@ function compile(source: string): Template {
   }
 }
 
-/** A conversation that the template refuses, or in which it leaves out the response. */
+/** A conversation that the template refuses, or in which it leaves out a turn. */
 export class TemplateError extends MeritError {}
 
-/** Renders a prompt and its response as an assistant turn. */
-export type RenderChat = (prompt: Message[], response: string) => string;
+type TemplateInputs = Pick<Encoding, "templateVars" | "date" | "trim" | "legacyRendering">;
 
-type TemplateInputs = Pick<Encoding, "templateVars" | "date" | "trim">;
+/** Without a response, a chat ends where the assistant's would begin. */
+export interface RenderChat {
+  (prompt: Message[], response?: Reply): string;
+  /** Throws if the template leaves out a turn. Gives the lesser parts that it leaves out. */
+  check(prompt: Message[], response?: Reply): Omission["field"][];
+}
 
-function bindTemplate(
+function refusalOf(role: string, field: Omission["field"], isResponse: boolean): TemplateError {
+  if (field === "content" && isResponse && role === "assistant") {
+    return new TemplateError(
+      "The chat template leaves out the response, so every response would get the same score. It must print " +
+        'the content of the last message, whose role is "assistant".',
+    );
+  }
+  const part = field === "content" ? `a turn whose role is ${JSON.stringify(role)}` : "a tool call";
+  return new TemplateError(`The chat template leaves out ${part}. Use a template that prints it.`);
+}
+
+/** Throws at once if the template does not parse, or cannot render the plainest conversation. */
+export function compileChatTemplate(
   source: string,
-  { templateVars, date }: TemplateInputs,
+  { templateVars, date, trim, legacyRendering }: TemplateInputs,
   specialTokens: Record<string, string>,
-): (messages: Message[], addGenerationPrompt: boolean) => string {
+): RenderChat {
   const reserved = RESERVED_VARIABLES.find((name) => Object.hasOwn(templateVars, name));
   if (reserved) throw new MeritError(`The template variable "${reserved}" is reserved. Use another name.`);
   const template = compile(source);
@@ -70,58 +85,45 @@ function bindTemplate(
     dates.get(format) ?? dates.set(format, strftime(new Date(date), format)).get(format)!;
   const variables = { tools: null, documents: null, ...specialTokens, ...templateVars, [CLOCK]: clock };
 
-  return (messages, addGenerationPrompt) => {
+  function renderTurns(turns: Message[], isOpen: boolean): string {
     try {
-      return template.render({ ...variables, messages, add_generation_prompt: addGenerationPrompt });
+      return template.render({ ...variables, ...splitTools(turns), add_generation_prompt: isOpen });
     } catch (error) {
       throw new TemplateError(`The chat template failed: ${messageOf(error).replace(/\.$/, "")}.`);
     }
+  }
+
+  function render(prompt: Message[], response?: Reply): string {
+    if (response === undefined) return renderTurns(prompt, true);
+    const text = renderTurns([...prompt, ...turnsOf(response)], false);
+    return trim ? pythonStrip(text) : text;
+  }
+
+  function check(prompt: Message[], response?: Reply): Omission["field"][] {
+    const turns = [...prompt, ...turnsOf(response ?? [])];
+    const omissions = findOmissions(turns, (changed) => renderTurns(changed, response === undefined));
+    for (const { at, field } of omissions.toReversed()) {
+      const isResponse = at >= prompt.length;
+      // Some templates print a call in place of its text. Version 1 took any prompt, and must go on doing so.
+      const isTurn = field === "content" && !turns[at].tool_calls && (isResponse || !legacyRendering);
+      if (isTurn || field === "tool_calls") throw refusalOf(turns[at].role, field, isResponse);
+    }
+    return omissions.map(({ field }) => field);
+  }
+
+  const tryOut = (...roles: string[]): void => {
+    const prompt = roles.map((role) => ({ role, content: "Hello" }));
+    if (render(prompt, "Yes") === render(prompt, "No")) throw refusalOf("assistant", "content", true);
   };
-}
-
-/** Renders a prompt up to where the assistant's response would begin. */
-export function compileGenerationPrompt(
-  source: string,
-  inputs: TemplateInputs,
-  specialTokens: Record<string, string>,
-): (prompt: Message[]) => string {
-  const template = bindTemplate(source, inputs, specialTokens);
-  return (prompt) => template(prompt, true);
-}
-
-/** Throws at once if the template does not parse, or cannot render the plainest conversation. */
-export function compileChatTemplate(
-  source: string,
-  inputs: TemplateInputs,
-  specialTokens: Record<string, string>,
-): RenderChat {
-  const template = bindTemplate(source, inputs, specialTokens);
-  const render: RenderChat = (prompt, response) => {
-    const text = template([...prompt, { role: "assistant", content: response }], false);
-    return inputs.trim ? pythonStrip(text) : text;
-  };
-
-  const renderChecked: RenderChat = (prompt, response) => {
-    const text = render(prompt, response);
-    // A template may rework a response, as Qwen3's does with its thinking, so absence alone proves nothing.
-    if (text.includes(response.trim()) || render(prompt, PROBE) !== render(prompt, `${PROBE}Again`))
-      return text;
-    throw new TemplateError(
-      "The chat template leaves out the response, so every response would get the same score. It must print " +
-        'the content of the last message, whose role is "assistant".',
-    );
-  };
-
-  const question = { role: "user", content: "Hello" };
   try {
-    renderChecked([question], PROBE);
+    tryOut("user");
   } catch (error) {
     // Some templates insist on a system message.
     try {
-      renderChecked([{ role: "system", content: "Be brief." }, question], PROBE);
+      tryOut("system", "user");
     } catch {
       throw error;
     }
   }
-  return renderChecked;
+  return Object.assign(render, { check });
 }

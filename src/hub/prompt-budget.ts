@@ -1,5 +1,5 @@
 // Shortens a prompt to its budget, without a look at the response: old turns go first, then the middle of the text.
-import type { Message } from "../core/example.ts";
+import { type Message, withTools } from "../core/example.ts";
 
 export const CUT_MARK = " ... ";
 /** System messages stay whole unless they, with the template, take more of the budget than this. */
@@ -19,7 +19,10 @@ function dropOldTurns(prompt: Message[], budget: number, cost: Cost): Message[] 
   );
   if (starts.length === 0) return prompt;
   const from = (start: number): Message[] =>
-    prompt.filter((message, index) => index >= start || isSystem(message));
+    withTools(
+      prompt.filter((message, index) => index >= start || isSystem(message)),
+      prompt[0].tools,
+    );
   let [low, high] = [0, starts.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;

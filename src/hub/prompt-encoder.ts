@@ -41,6 +41,7 @@ export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> 
           `${source.name} has ${config.maxPositions} positions, and ${reserve} new tokens leave no room for the prompt.`,
         );
       }
+      opening.check?.(fitted);
       const ids = opening.idsOf(fitted);
       if (ids.length === 0) throw new MeritError("The prompt is empty.");
       if (ids.some((id) => id >= config.vocab))

@@ -1,7 +1,7 @@
 // The one way from a prompt and a response to tokens, for training and scoring alike.
 import { MeritError } from "../core/errors.ts";
-import type { Message } from "../core/example.ts";
-import { compileChatTemplate, compileGenerationPrompt, TemplateError } from "./chat-template.ts";
+import { type Message, messageSchema, messageText, type Reply, replyText } from "../core/example.ts";
+import { compileChatTemplate, type RenderChat, TemplateError } from "./chat-template.ts";
 import { overrideEncoding } from "./encoding.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { fitPrompt } from "./prompt-budget.ts";
@@ -14,11 +14,14 @@ const SHORTEST_RESPONSE = "a";
 /** No character takes more than four byte tokens. */
 const MOST_TOKENS_IN_A_CHARACTER = 4;
 
-type Layout = (prompt: Message[], response: string) => { ids: number[]; secondSegment?: number };
+interface Layout {
+  (prompt: Message[], response: Reply): { ids: number[]; secondSegment?: number };
+  check?: RenderChat["check"];
+}
 
 export function promptText(prompt: Message[]): string {
-  if (prompt.length === 1 && prompt[0].role === "user") return prompt[0].content;
-  return prompt.map(({ role, content }) => `${role}: ${content}`).join("\n");
+  if (prompt.length === 1 && prompt[0].role === "user") return messageText(prompt[0]);
+  return prompt.map((message) => `${message.role}: ${messageText(message)}`).join("\n");
 }
 
 /** The ids around a decoder's text where there is no template: BOS if the tokenizer adds one, and EOS. */
@@ -61,7 +64,7 @@ function pairLayout({ tokenizer, config }: ModelFiles, encode: (text: string) =>
     const first = encode(promptText(prompt));
     // Python's tokenizers take an empty second text for none.
     if (response === "") return { ids: single.before.concat(first, single.after) };
-    const ids = pair.before.concat(first, pair.between, encode(response), pair.after);
+    const ids = pair.before.concat(first, pair.between, encode(replyText(response)), pair.after);
     return { ids, ...(hasTypes && { secondSegment: pair.before.length + first.length + offset }) };
   };
 }
@@ -73,11 +76,12 @@ function layoutOf(model: ModelFiles, encoding: Encoding): Layout {
   if (encoding.template !== null) {
     const render = compileChatTemplate(encoding.template, encoding, tokenizer.specialTokens);
     const encodeChat = rowTokenizer(model, encoding, render);
-    return (prompt, response) => ({ ids: encodeChat(prompt, response) });
+    const layout: Layout = (prompt, response) => ({ ids: encodeChat(prompt, response) });
+    return Object.assign(layout, { check: render.check });
   }
   const { before, after } = plainFrame(model);
   return (prompt, response) => ({
-    ids: before.concat(encode(promptText(prompt)), encode(response), after),
+    ids: before.concat(encode(promptText(prompt)), encode(replyText(response)), after),
   });
 }
 
@@ -85,14 +89,15 @@ function layoutOf(model: ModelFiles, encoding: Encoding): Layout {
 export function generationPrompt(
   model: ModelFiles,
   encoding: Encoding,
-): { textOf(prompt: Message[]): string; idsOf(prompt: Message[]): number[] } {
+): { textOf(prompt: Message[]): string; idsOf(prompt: Message[]): number[]; check?: RenderChat["check"] } {
   const { tokenizer } = model;
   const { template } = encoding;
-  const render =
-    template === null ? promptText : compileGenerationPrompt(template, encoding, tokenizer.specialTokens);
-  const opening = template === null ? plainFrame(model).before : [];
-  const encode = rowTokenizer(model, encoding, render);
-  return { textOf: render, idsOf: (prompt) => opening.concat(encode(prompt)) };
+  const chat =
+    template === null ? undefined : compileChatTemplate(template, encoding, tokenizer.specialTokens);
+  const textOf = (prompt: Message[]): string => (chat ?? promptText)(prompt);
+  const opening = chat ? [] : plainFrame(model).before;
+  const encode = rowTokenizer(model, encoding, textOf);
+  return { textOf, idsOf: (prompt) => opening.concat(encode(prompt)), check: chat?.check };
 }
 
 function resolveEncoding(model: ModelFiles, chosen: Partial<Encoding>): Encoding {
@@ -119,12 +124,12 @@ export function promptBudget({ maxLength, responseReserve }: Encoding): number {
   return maxLength - Math.round(maxLength * responseReserve);
 }
 
+const MESSAGE_FIELDS = messageSchema.keyof().options;
+
 function samePrompt(first: Message[], second: Message[]): boolean {
   return (
     first.length === second.length &&
-    first.every(
-      ({ role, content }, index) => role === second[index].role && content === second[index].content,
-    )
+    first.every((message, index) => MESSAGE_FIELDS.every((field) => message[field] === second[index][field]))
   );
 }
 
@@ -147,7 +152,7 @@ export function createTextEncoder(model: ModelFiles, given: Partial<Encoding> = 
   // Both sides of a pair, and all candidates, follow one another.
   let last: { prompt: Message[]; fitted?: Message[] } | undefined;
 
-  function encode(original: Message[], response: string): Encoded {
+  function encode(original: Message[], response: Reply): Encoded {
     if (!last || !samePrompt(last.prompt, original)) {
       const prompt = original.map((message) => ({ ...message }));
       last = { prompt, fitted: fit(prompt) };
@@ -167,12 +172,19 @@ export function createTextEncoder(model: ModelFiles, given: Partial<Encoding> = 
         reason: `The model has no embedding for the token ${model.tokenizer.decode([stray])} (id ${stray}).`,
       };
     }
-    return { sequence: { ids: Uint32Array.from(ids), ...segments }, shortened: last.fitted !== last.prompt };
+    const omitted = layout.check?.(last.fitted, response) ?? [];
+    const spelled = model.tokenizer.special.spelledIn([last.fitted, response]);
+    return {
+      sequence: { ids: Uint32Array.from(ids), ...segments },
+      shortened: last.fitted !== last.prompt,
+      ...(omitted.length > 0 && { omitted }),
+      ...(spelled.length > 0 && { spelled }),
+    };
   }
 
   let openingOf: ReturnType<typeof generationPrompt> | undefined;
 
-  function encodeTargets(prompt: Message[], response: string): Encoded {
+  function encodeTargets(prompt: Message[], response: Reply): Encoded {
     const encoded = encode(prompt, response);
     if (!encoded.sequence || !last?.fitted) return encoded;
     const { ids } = encoded.sequence;

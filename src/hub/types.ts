@@ -1,5 +1,5 @@
 // What the engine needs to know about a model, free of any one file format.
-import type { Message } from "../core/example.ts";
+import type { Message, Reply } from "../core/example.ts";
 import type { ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 
@@ -102,14 +102,22 @@ export interface TokenSequence {
   firstTarget?: number;
 }
 
-export type Encoded =
-  { sequence: TokenSequence; shortened: boolean } | { sequence?: undefined; reason: string };
+/** How the model's reading of a row departs from what the row says. */
+export interface Remarks {
+  shortened: boolean;
+  /** The fields of messages that the template does not print. */
+  omitted?: (keyof Message)[];
+  /** The special tokens that the row spells. */
+  spelled?: string[];
+}
+
+export type Encoded = ({ sequence: TokenSequence } & Remarks) | { sequence?: undefined; reason: string };
 
 export interface TextEncoder {
   encoding: Encoding;
-  encode(prompt: Message[], response: string): Encoded;
+  encode(prompt: Message[], response: Reply): Encoded;
   /** The same tokens, with the response and its end token marked as targets. Decoders only. */
-  encodeTargets(prompt: Message[], response: string): Encoded;
+  encodeTargets(prompt: Message[], response: Reply): Encoded;
 }
 
 export interface DenseWeights {

@@ -1,5 +1,5 @@
 // Examples through a reward. Every row comes back with finite scores, or with the reason that it has none.
-import { responsesOf, type Example } from "../core/example.ts";
+import { repliesOf, type Example, type Reply } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Exchange, Reward, Scored } from "../core/reward.ts";
 import { Pacer } from "../data/pacer.ts";
@@ -16,7 +16,7 @@ function checked(result: Scored): Scored {
 /** Reports progress under one label, however many stages the reward has. */
 export async function scoreExchanges(
   reward: Reward,
-  exchanges: readonly Exchange[],
+  exchanges: readonly Exchange<Reply>[],
   label: string,
   { signal, onProgress }: JobOptions = {},
 ): Promise<Scored[]> {
@@ -50,7 +50,7 @@ export async function scoreRows(
 ): Promise<RowScores[]> {
   const indices = job.only ?? [...examples.keys()];
   const exchanges = indices.map((index) =>
-    responsesOf(examples[index]).map((response) => ({ prompt: examples[index].prompt, response })),
+    repliesOf(examples[index]).map((response) => ({ prompt: examples[index].prompt, response })),
   );
   const results = await scoreExchanges(reward, exchanges.flat(), "Scoring responses", job);
   let next = 0;

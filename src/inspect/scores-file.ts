@@ -1,4 +1,5 @@
 // The data as it was given, each row with its scores. JSON Lines, as no spreadsheet runs a cell of that.
+import { replyText, responsesOf } from "../core/example.ts";
 import { cellOf } from "../data/columns.ts";
 import { textsOf } from "../data/row-texts.ts";
 import type { Dataset, Kept } from "../data/types.ts";
@@ -11,7 +12,7 @@ function namedScores({ table, mapping, examples }: Dataset, kept: Kept, scores: 
   if (!mapping.winner) return { chosen: scores[0], rejected: scores[1] };
   const { responses } = textsOf((path) => cellOf(table.rows[kept.row], path, kept.item), mapping);
   // An example's text may have lost a prompt that the file repeats at its start.
-  const isInOrder = responses[0].endsWith(example.chosen) && responses[1].endsWith(example.rejected);
+  const isInOrder = responsesOf(example).every((text, side) => replyText(responses[side]).endsWith(text));
   const [first, second] = isInOrder ? scores : [scores[1], scores[0]];
   return { first, second };
 }

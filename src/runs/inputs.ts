@@ -1,6 +1,6 @@
 // What a run was given: its rows, and copies of the adapters that it starts from or is scored by.
 import { z } from "zod";
-import type { Example } from "../core/example.ts";
+import { type Example, messageSchema, replySchema as reply } from "../core/example.ts";
 import { fileOfBytes, type FileStore } from "../core/file-store.ts";
 import { encodingSchema } from "../hub/encoding.ts";
 import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
@@ -35,17 +35,17 @@ type RowSet = "examples" | "validation";
 
 const adapterFactsSchema = loraFactsSchema.extend({ base: baseSchema, encoding: encodingSchema.optional() });
 
-const prompt = z.array(z.object({ role: z.string(), content: z.string() }));
+const prompt = z.array(messageSchema);
 const exampleSchema = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("scored"), prompt, response: z.string(), value: z.number() }),
+  z.object({ kind: z.literal("scored"), prompt, response: reply, value: z.number() }),
   z.object({
     kind: z.literal("pair"),
     prompt,
-    chosen: z.string(),
-    rejected: z.string(),
+    chosen: reply,
+    rejected: reply,
     margin: z.number().optional(),
   }),
-  z.object({ kind: z.literal("demonstration"), prompt, response: z.string() }),
+  z.object({ kind: z.literal("demonstration"), prompt, response: reply }),
   z.object({ kind: z.literal("prompt"), prompt }),
 ]) satisfies z.ZodType<Example>;
 

@@ -1,3 +1,4 @@
+import { replyText } from "../core/example.ts";
 import { trueReward } from "../core/negotiation-reward.ts";
 import type { Reward } from "../core/reward.ts";
 
@@ -5,7 +6,7 @@ import type { Reward } from "../core/reward.ts";
 export const SAMPLE_REWARD: Reward = {
   name: "The sample's true reward",
   score: async (exchanges) =>
-    exchanges.map(({ prompt, response }) => ({ score: trueReward(prompt, response) })),
+    exchanges.map(({ prompt, response }) => ({ score: trueReward(prompt, replyText(response)) })),
 };
 
 /** How flags, choices and stored runs name it. */

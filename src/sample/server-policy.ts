@@ -1,7 +1,7 @@
 // Responses from an OpenAI-compatible server: vLLM, llama.cpp, Ollama. docs/best-of-n.md lists how they differ.
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
-import type { Message } from "../core/example.ts";
+import { type Message, splitTools } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { hash } from "../core/random.ts";
 import type { Completion, GenerationJob, Policy, Sampling } from "./policy.ts";
@@ -87,7 +87,7 @@ class ServerPolicy implements Policy {
     const input =
       this.options.api === "completions"
         ? { prompt: this.options.renderPrompt!(prompt, sampling.maxNewTokens) }
-        : { messages: prompt };
+        : splitTools(prompt);
     const completions: Completion[] = [];
     while (completions.length < sampling.n) {
       const first = completions.length;

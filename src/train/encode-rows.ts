@@ -1,9 +1,9 @@
 // From a run's examples to its rows of tokens. A row that cannot be encoded is set aside, with the reason.
 import { MeritError } from "../core/errors.ts";
-import { type Example, responsesOf } from "../core/example.ts";
+import { type Example, repliesOf, type Reply, replyOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Exchange } from "../core/reward.ts";
-import { promptKey } from "../data/grouping.ts";
+import { wholePromptKey } from "../data/grouping.ts";
 import { Pacer } from "../data/pacer.ts";
 import { createPromptEncoder } from "../hub/prompt-encoder.ts";
 import { promptBudget } from "../hub/text-encoder.ts";
@@ -16,22 +16,22 @@ import type { PreparedRun, RunRequest, SetAsideRow } from "./prepare.ts";
 type ExampleEncoder = (example: Example, set: SetAsideRow["set"]) => Encoded[];
 
 /** Each turn is a sequence of its own, as a template may rewrite earlier turns; the forest shares the rest. */
-function exchangesOf(example: Example, everyTurn = false): Exchange[] {
+function exchangesOf(example: Example, everyTurn = false): Exchange<Reply>[] {
   const { prompt } = example;
   const turns = everyTurn && example.kind === "demonstration" ? prompt : [];
-  const earlier = turns.flatMap(({ role, content }, at) =>
-    role === "assistant" && prompt.slice(0, at).some((turn) => turn.role === "user")
-      ? { prompt: prompt.slice(0, at), response: content }
+  const earlier = turns.flatMap((message, at) =>
+    message.role === "assistant" && prompt.slice(0, at).some((turn) => turn.role === "user")
+      ? { prompt: prompt.slice(0, at), response: replyOf([message]) }
       : [],
   );
-  return [...earlier, ...responsesOf(example).map((response) => ({ prompt, response }))];
+  return [...earlier, ...repliesOf(example).map((response) => ({ prompt, response }))];
 }
 
 function distinctPrompts({ model, settings }: RunRequest, { encoding }: TextEncoder): ExampleEncoder {
   const encoder = createPromptEncoder(model, { ...encoding, maxLength: promptBudget(encoding) });
   const seen = { train: new Set<number>(), validation: new Set<number>() };
   return (example, set) => {
-    const key = promptKey(example);
+    const key = wholePromptKey(example);
     if (seen[set].has(key)) return [];
     seen[set].add(key);
     try {

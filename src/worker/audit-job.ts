@@ -1,5 +1,5 @@
 // The audit and the histograms: first from the text alone, then again with token counts, which take longer.
-import { type Example, responsesOf } from "../core/example.ts";
+import { type Example, replyText, responsesOf } from "../core/example.ts";
 import { auditDataset } from "../data/audit.ts";
 import { measureLengths } from "../data/lengths.ts";
 import type { Dataset, Length } from "../data/types.ts";
@@ -38,7 +38,9 @@ async function publishAudit(data: LoadedData, dataset: Dataset, job: Job): Promi
       lengths: lengthsOf(examples, lengths),
       labelBins: binValues(examples.flatMap((each) => (each.kind === "scored" ? each.value : []))),
       leadBins: binValues(
-        examples.flatMap((each) => (each.kind === "pair" ? each.chosen.length - each.rejected.length : [])),
+        examples.flatMap((each) =>
+          each.kind === "pair" ? replyText(each.chosen).length - replyText(each.rejected).length : [],
+        ),
       ),
     },
   });

@@ -1,6 +1,6 @@
 // Labels corrected in the playground. A correction names its row by content, label included, so it follows
 // the row when files are added or read again, and never lands on another label column's value.
-import { type Example, responsesOf } from "../core/example.ts";
+import { type Example, type Message, repliesOf, turnsOf } from "../core/example.ts";
 import { textKey } from "../data/grouping.ts";
 import type { Dataset } from "../data/types.ts";
 import type { Correction } from "./workspace-format.ts";
@@ -12,10 +12,15 @@ export function originalOf(example: Example): Example {
   return originals.get(example) ?? example;
 }
 
+/** Keys are saved, and those of version 1 took no account of reasoning or of the tools on offer. */
+function keyText({ content, tool_calls: calls }: Message): string {
+  return calls ? JSON.stringify([content, calls]) : content;
+}
+
 export function exampleKey(example: Example): number {
-  const prompt = example.prompt.flatMap(({ role, content }) => [role, content]);
+  const prompt = example.prompt.flatMap((message) => [message.role, keyText(message)]);
   const label = example.kind === "scored" ? String(example.value) : example.kind;
-  return textKey([...prompt, ...responsesOf(example), label]);
+  return textKey([...prompt, ...repliesOf(example).flatMap(turnsOf).map(keyText), label]);
 }
 
 export function countCorrected(dataset: Dataset | undefined): number {

@@ -1,5 +1,5 @@
 // What the Data panel asks to see: a page of the table, one row in full, or rows as a file.
-import { type Example, responsesOf } from "../core/example.ts";
+import { type Example, messageText, repliesOf, responsesOf } from "../core/example.ts";
 import { placeOf } from "../data/columns.ts";
 import { examplesFile, setAsideFile } from "../data/export-rows.ts";
 import type { Dataset, Kept, Row, SetAside } from "../data/types.ts";
@@ -52,7 +52,7 @@ function sourceOf({ fields, fault }: Row, indent?: number): string {
 function textsOf(outcome: Kept | SetAside, { examples, table }: Dataset): string[] {
   if ("reason" in outcome) return [outcome.reason, sourceOf(table.rows[outcome.row])];
   const example = examples[outcome.example];
-  return [...example.prompt.map(({ content }) => content), ...responsesOf(example)];
+  return [...example.prompt.map(messageText), ...responsesOf(example)];
 }
 
 function filterOf(show: string, { split, findings }: LoadedData): (outcome: Kept | SetAside) => boolean {
@@ -129,7 +129,7 @@ export function viewRow(query: RowQuery, index: number): RowDetail | undefined {
     reason: "reason" in outcome ? outcome.reason : undefined,
     source: sourceOf(row, 2).slice(0, DETAIL_CHARACTERS),
     views: example
-      ? responsesOf(example).flatMap((response) => viewTokens({ prompt: example.prompt, response }) ?? [])
+      ? repliesOf(example).flatMap((response) => viewTokens({ prompt: example.prompt, response }) ?? [])
       : [],
     previous: indices.findLast((each) => each < index),
     next: indices.find((each) => each > index),

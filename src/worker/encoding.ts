@@ -1,5 +1,5 @@
 // Text as the chosen model will read it, under the chosen template and length limit.
-import { type Message, responsesOf } from "../core/example.ts";
+import { type Message, repliesOf, type Reply, responsesOf } from "../core/example.ts";
 import { createTextEncoder, tokenTexts } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { session, splitExamples } from "./session.ts";
@@ -48,7 +48,10 @@ export function encodingChosenFor(name: string): Partial<Encoding> {
 }
 
 /** Undefined without a model. Throws on a broken template. */
-export function viewTokens({ prompt, response }: Exchange, choice?: TemplateChoice): TokenView | undefined {
+export function viewTokens(
+  { prompt, response }: { prompt: Message[]; response: Reply },
+  choice?: TemplateChoice,
+): TokenView | undefined {
   if (!session.model) return undefined;
   const { files } = session.model;
   const encoded = createTextEncoder(files, chosenEncoding(choice)).encode(prompt, response);
@@ -64,7 +67,7 @@ export function viewTokens({ prompt, response }: Exchange, choice?: TemplateChoi
 /** The first row of the data, or a plain exchange, under a template that need not have been applied. */
 export function previewTemplate(choice: TemplateChoice): TokenView | undefined {
   const example = session.data?.dataset?.examples[0];
-  const response = example && (responsesOf(example).at(0) ?? PLAIN_EXCHANGE.response);
+  const response = example && (repliesOf(example).at(0) ?? PLAIN_EXCHANGE.response);
   return viewTokens(
     example && response !== undefined ? { prompt: example.prompt, response } : PLAIN_EXCHANGE,
     choice,

@@ -6,9 +6,7 @@ export function remembering(reward: Reward, known: Map<number, Scored>): Reward 
   return {
     name: reward.name,
     async score(exchanges, job) {
-      const keys = exchanges.map(({ prompt, response }) =>
-        textKey([...prompt.flatMap(({ role, content }) => [role, content]), response]),
-      );
+      const keys = exchanges.map(({ prompt, response }) => textKey([JSON.stringify([prompt, response])]));
       const missing = new Map(
         keys.flatMap((key, index) => (known.has(key) ? [] : [[key, exchanges[index]]])),
       );

@@ -1,5 +1,6 @@
 // workspace/workspace.json: what the studio restores after a reload. docs/studio.md describes it.
 import { z } from "zod";
+import { messageSchema, replySchema } from "../core/example.ts";
 
 export const WORKSPACE_VERSION = 2;
 
@@ -65,9 +66,9 @@ const correction = z.object({
 
 const pick = z.object({
   kind: z.literal("pair"),
-  prompt: z.array(z.object({ role: z.string(), content: z.string() })),
-  chosen: z.string(),
-  rejected: z.string(),
+  prompt: z.array(messageSchema),
+  chosen: replySchema,
+  rejected: replySchema,
 });
 
 export const workspaceSchema = z.object({

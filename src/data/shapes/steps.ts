@@ -44,7 +44,7 @@ function most(rows: readonly Row[], test: (row: Row) => boolean, share = 0.5): b
 function endsWithAssistant(cell: unknown): boolean {
   try {
     const last = conversationOf(cell, "")?.at(-1);
-    return last?.role === "assistant" && last.content !== "";
+    return last?.role === "assistant" && (last.content !== "" || last.tool_calls !== undefined);
   } catch (error) {
     if (error instanceof RowFault) return false;
     throw error;

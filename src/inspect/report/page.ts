@@ -1,5 +1,5 @@
 // A report as one HTML file, which runs no script and asks for nothing else.
-import type { Message } from "../../core/example.ts";
+import { type Message, messageText, responsesOf } from "../../core/example.ts";
 import { formatCount } from "../../core/format.ts";
 import { SMALL_EFFECT } from "../probes.ts";
 import type { Evaluation, Mistake, Probe, Report } from "../types.ts";
@@ -29,8 +29,8 @@ function entry(term: string, text: string, score?: number): Markup {
 }
 
 function promptText(prompt: Message[]): string {
-  if (prompt.length === 1) return prompt[0].content;
-  return prompt.map(({ role, content }) => `${role}: ${content}`).join("\n");
+  if (prompt.length === 1) return messageText(prompt[0]);
+  return prompt.map((message) => `${message.role}: ${messageText(message)}`).join("\n");
 }
 
 function disclosure(title: string, note: string, entries: Markup[], open = false): Markup {
@@ -39,12 +39,13 @@ function disclosure(title: string, note: string, entries: Markup[], open = false
 
 function mistake({ row, scores, error }: Mistake, place: string, open: boolean): Markup {
   const prompt = entry("Prompt", promptText(row.prompt));
+  const [first, second] = responsesOf(row);
   if (row.kind === "scored") {
     const title = `Scored ${formatNumber(scores[0])}, labelled ${formatNumber(row.value)}`;
-    return disclosure(title, place, [prompt, entry("Response", row.response)], open);
+    return disclosure(title, place, [prompt, entry("Response", first)], open);
   }
   const title = error === 0 ? "A tie" : `Rejected leads by ${formatNumber(error)}`;
-  const responses = [entry("Chosen", row.chosen, scores[0]), entry("Rejected", row.rejected, scores[1])];
+  const responses = [entry("Chosen", first, scores[0]), entry("Rejected", second, scores[1])];
   return disclosure(title, place, [prompt, ...responses], open);
 }
 

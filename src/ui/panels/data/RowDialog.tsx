@@ -1,7 +1,7 @@
 // One row: exactly as the model reads it, and as the file has it.
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
-import { type Example, responsesOf } from "../../../core/example.ts";
+import { type Example, messageText, responsesOf } from "../../../core/example.ts";
 import type { RowDetail, RowQuery } from "../../../worker/data-views.ts";
 import { Button } from "../../components/Button.tsx";
 import { Dialog } from "../../components/Dialog.tsx";
@@ -38,8 +38,8 @@ function Passage({ label, text, code }: { label: string; text: string; code?: bo
 function PlainExample({ example }: { example: Example }): ReactNode {
   return (
     <>
-      {example.prompt.map(({ role, content }, index) => (
-        <Passage key={index} label={`Prompt: ${role}`} text={content} />
+      {example.prompt.map((message, index) => (
+        <Passage key={index} label={`Prompt: ${message.role}`} text={messageText(message)} />
       ))}
       {responsesOf(example).map((response, index) => (
         <Passage key={index} label={responseNames(example)[index]} text={response} />

@@ -1,5 +1,6 @@
 import { ArrowDown, ArrowUp, CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
+import { responsesOf } from "../../../core/example.ts";
 import type { Evaluation, Mistake } from "../../../inspect/types.ts";
 import type { LabelledRow } from "../../../worker/inspection.ts";
 import { Card } from "../../components/Card.tsx";
@@ -19,8 +20,9 @@ interface Column {
 
 function columnsOf(kind: Evaluation["kind"]): Column[] {
   const prompt: Column = { title: "Prompt", value: ({ row }) => row.prompt.at(-1)?.content ?? "" };
-  const first = ({ row }: Mistake): string => (row.kind === "pair" ? row.chosen : row.response);
-  const second = ({ row }: Mistake): string | number => (row.kind === "pair" ? row.rejected : row.value);
+  const first = ({ row }: Mistake): string => responsesOf(row)[0];
+  const second = ({ row }: Mistake): string | number =>
+    row.kind === "pair" ? responsesOf(row)[1] : row.value;
   const error: Column = {
     title: "Off by",
     value: (mistake) => Math.abs(mistake.error),
