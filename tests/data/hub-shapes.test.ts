@@ -103,6 +103,7 @@ test("a tool call is not dropped from its conversation", async () => {
   expect(dataset.examples.map((example) => JSON.stringify(example).includes("tool_calls"))).toEqual([
     true,
     false,
+    false,
   ]);
 });
 

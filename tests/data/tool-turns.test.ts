@@ -63,7 +63,7 @@ describe("tools and reasoning", () => {
   });
 
   test("may be part of a response, which reads back as it is printed", async () => {
-    const { examples } = await load([toolUse]);
+    const { examples } = await load([toolUse, toolUse]);
     expect(textsOf(examples[0], { template: WHOLE })).toEqual([
       `${opening}[user]Any lamps?${call}[tool]3[assistant]Three.`,
       `${opening}[user]Any lamps?[assistant]Guess.None.`,
@@ -72,7 +72,7 @@ describe("tools and reasoning", () => {
   });
 
   test("are text for a model with no template", async () => {
-    const [chosen, rejected] = textsOf((await load([toolUse])).examples[0], { template: null });
+    const [chosen, rejected] = textsOf((await load([toolUse, toolUse])).examples[0], { template: null });
     expect(chosen).toContain(JSON.stringify([CALL]));
     expect(rejected).toBe(`${JSON.stringify(TOOLS)}\n\nAny lamps?Guess.\n\nNone.<|im_end|>`);
   });
