@@ -82,9 +82,11 @@ def pair_case(prompts: Indices, random: np.random.Generator) -> dict[str, Any]:
     scores[:, 0] += np.round(0.7 + random.normal(size=PROMPTS)[prompts])
     lengths = random.integers(5, 12, size=(count, 2))
 
+    longer = np.heaviside(lengths[:, 0] - lengths[:, 1], 0.5)
+    baseline = max(longer, 1 - longer, key=np.mean)
+
     def statistics(rows: Indices) -> list[float]:
-        longer = np.heaviside(lengths[rows, 0] - lengths[rows, 1], 0.5)
-        return with_differences([(np.mean(scores[rows, 0] > scores[rows, 1]), np.mean(longer))])
+        return with_differences([(np.mean(scores[rows, 0] > scores[rows, 1]), np.mean(baseline[rows]))])
 
     margins = scores[:, 0] - scores[:, 1]
     return {

@@ -10,7 +10,9 @@ import { RunDriver, type RunHost } from "../runs/run-driver.ts";
 import { copyRun } from "../runs/run-file.ts";
 import { savingFault } from "../runs/saving-fault.ts";
 import { StoredRun } from "../runs/stored-run.ts";
-import { partingStep } from "../train/divergence.ts";
+import { partingStep } from "../train/over-optimisation.ts";
+import type { PreparedRun } from "../train/prepare.ts";
+import { contextOf, judgeRun } from "../train/verdict/index.ts";
 import { mapOption } from "./data-input.ts";
 import { gpuMemoryOption } from "./device.ts";
 import { protectAdapter } from "./earlier-adapter.ts";
@@ -25,7 +27,7 @@ import { settingOptions } from "./setting-flags.ts";
 import { say, shellQuoted, showProgress, showStatus } from "./terminal.ts";
 import { engineOpener } from "./train-engine.ts";
 import { readNewRun, type TrainFlags } from "./train-input.ts";
-import { describeLine, describeStep } from "./train-report.ts";
+import { describeLine, describeStep, describeVerdict } from "./train-report.ts";
 
 interface Sitting extends RunParts {
   run: StoredRun;
@@ -63,11 +65,12 @@ async function resumeRun(
 
 async function follow(
   driver: RunDriver,
-  totalSteps: number,
+  prepared: PreparedRun,
   stopAfter: number,
   job: JobOptions,
 ): Promise<void> {
-  let hasParted = false;
+  const { totalSteps } = prepared;
+  let [hasParted, hasDiverged] = [false, false];
   for await (const line of driver.run(job)) {
     const message = describeLine(line);
     if (message) say(message);
@@ -81,6 +84,12 @@ async function follow(
       );
     }
     if (line.step >= stopAfter) return driver.save();
+    // Said as soon as it shows, so that a long run can be stopped.
+    if ("eval_rows" in line && line.step < totalSteps && !hasDiverged) {
+      const verdict = judgeRun(driver.lines, contextOf(prepared));
+      hasDiverged = verdict?.outcome === "diverged";
+      if (hasDiverged) say(describeVerdict({ ...verdict!, title: "The run is diverging" }));
+    }
   }
 }
 
@@ -100,6 +109,8 @@ async function conclude(
     });
     say(`Saved the adapter in ${out.path}, after step ${driver.step} of ${prepared.totalSteps}.`);
   }
+  const verdict = judgeRun(driver.lines, contextOf(prepared));
+  if (verdict && (driver.finished || verdict.outcome === "diverged")) say(describeVerdict(verdict));
   if (bestStep !== undefined && bestStep !== driver.step)
     say(
       `Validation was best at step ${bestStep}. That checkpoint is kept too: merit export ${shellQuoted(out.path)} --checkpoint best --out DIR`,
@@ -133,7 +144,7 @@ async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job
         `Go on with merit train --resume, or take it to a cluster: merit export ${shellQuoted(out.path)} --format job --out DIR`,
       );
     if (driver.step >= stopAfter) out.commit();
-    else await follow(driver, totalSteps, stopAfter, { ...job, signal });
+    else await follow(driver, prepared, stopAfter, { ...job, signal });
   } finally {
     await conclude(driver, sitting, out);
   }

@@ -14,6 +14,7 @@ import { type ModelFlags, readTemplate } from "./model-input.ts";
 import { openPolicyFor, readScorer, type ScorerFlags } from "./scorer-input.ts";
 import { type SettingFlags, settingsOf } from "./setting-flags.ts";
 import { say } from "./terminal.ts";
+import { sayWarnings } from "./train-warnings.ts";
 import { describeRows } from "./train-report.ts";
 
 export interface TrainFlags extends ModelFlags, DeviceFlags, SettingFlags, ScorerFlags {
@@ -90,6 +91,7 @@ export async function readNewRun(flags: TrainFlags, job: JobOptions): Promise<Ne
   };
   const prepared = await prepareRun(request, job);
   say(describeRows(prepared, data, validation));
+  await sayWarnings({ model, prepared, data, validation }, flags, job);
   return {
     ...{ request, prepared, reward, judge },
     name: flags.name ?? basename(resolve(flags.out)),

@@ -3,14 +3,16 @@ import { formatBytes, formatCount, formatDuration } from "../core/format.ts";
 import { isUsedBy } from "../core/settings.ts";
 import { placeOf } from "../data/columns.ts";
 import type { Dataset } from "../data/types.ts";
-import type {
-  MetricsLine,
-  RolloutStep,
-  RolloutValidation,
-  StepMetrics,
-  Validation,
+import {
+  baselineOf,
+  type MetricsLine,
+  type RolloutStep,
+  type RolloutValidation,
+  type StepMetrics,
+  type Validation,
 } from "../train/metrics.ts";
 import type { PreparedRun } from "../train/prepare.ts";
+import type { Verdict } from "../train/verdict/index.ts";
 
 const MOST_LISTED = 5;
 
@@ -74,9 +76,10 @@ function resultOf(metrics: Validation | RolloutValidation): string {
   }
   if ("eval_perplexity" in metrics)
     return `loss ${short(metrics.eval_loss)}, perplexity ${short(metrics.eval_perplexity)}`;
-  return "eval_accuracy" in metrics
-    ? `accuracy ${percent(metrics.eval_accuracy)} (longer wins: ${percent(metrics.eval_baseline_accuracy)}), loss ${short(metrics.eval_loss)}`
-    : `MSE ${short(metrics.eval_mse)} (predicting the mean: ${short(metrics.eval_baseline_mse)}), Spearman ${short(metrics.eval_spearman)}`;
+  if ("eval_mse" in metrics)
+    return `MSE ${short(metrics.eval_mse)} (predicting the mean: ${short(metrics.eval_baseline_mse)}), Spearman ${short(metrics.eval_spearman)}`;
+  const { picks, accuracy } = baselineOf(metrics);
+  return `accuracy ${percent(metrics.eval_accuracy)} (${picks} wins: ${percent(accuracy)}), loss ${short(metrics.eval_loss)}`;
 }
 
 export function describeValidation(metrics: Validation | RolloutValidation): string {
@@ -89,4 +92,9 @@ export function describeLine(line: MetricsLine): string | undefined {
   if (line.skipped) return `Step ${line.step} changed nothing: its gradient was not finite.`;
   if (!("unscored" in line) || !line.unscored) return undefined;
   return `Step ${line.step}: the reward model could not score ${formatCount(line.unscored, "sample")}, which got the step's lowest reward.`;
+}
+
+export function describeVerdict({ outcome, title, sentence, advice }: Verdict): string {
+  const isBad = outcome === "worse" || outcome === "diverged";
+  return `${isBad ? "Warning: " : ""}${title}. ${sentence}${advice ? ` ${advice}` : ""}`;
 }

@@ -1,6 +1,6 @@
 // Sampling settings, declared once. The form, the flags and the server's requests all read this.
 import { z } from "zod";
-import { MeritError } from "./errors.ts";
+import { parseWorded } from "./setting-errors.ts";
 
 export interface SamplingInfo {
   label: string;
@@ -59,10 +59,5 @@ export function parseSampling(
   input: unknown,
   nameOf = (name: SamplingName): string => samplingInfo.get(samplingSchema.shape[name])?.label ?? name,
 ): SamplingSettings {
-  const result = samplingSchema.safeParse(input);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${nameOf(path[0] as SamplingName)}: ${message}` : message,
-  );
-  throw new MeritError(faults.join("\n"));
+  return parseWorded(samplingSchema, input, nameOf);
 }

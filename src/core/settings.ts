@@ -1,6 +1,6 @@
 // Training settings, declared once. The form, the flags, validation and the saved record all read this.
 import { z } from "zod";
-import { MeritError } from "./errors.ts";
+import { parseWorded } from "./setting-errors.ts";
 
 export interface SettingInfo {
   label: string;
@@ -278,12 +278,7 @@ export function parseSettings(
   input: unknown,
   nameOf = (name: SettingName): string => settingInfo.get(settingsSchema.shape[name])?.label ?? name,
 ): Settings {
-  const result = settingsSchema.safeParse(input);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${nameOf(path[0] as SettingName)}: ${message}` : message,
-  );
-  throw new MeritError(faults.join("\n"));
+  return parseWorded(settingsSchema, input, nameOf);
 }
 
 export const PRESETS = {

@@ -1,6 +1,7 @@
 // What is wrong with a data set, before any GPU time is spent on it. The audit reports; it removes nothing.
-import { messageText, replyText, responsesOf, type Example } from "../core/example.ts";
+import { messageText, responsesOf, type Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
+import { replyLength } from "../core/length.ts";
 import { longerWins } from "./baseline.ts";
 import { cellOf } from "./columns.ts";
 import { CHECKS } from "./findings.ts";
@@ -34,7 +35,7 @@ function describeLabels(examples: readonly Example[]): Audit["labels"] {
       ? undefined
       : correlation(
           values,
-          scored.map(({ response }) => replyText(response).length),
+          scored.map(({ response }) => replyLength(response)),
         );
   return { min, max, mean: mean(values), lengthCorrelation };
 }
@@ -85,7 +86,7 @@ export async function auditDataset(
   const prompts = new Set(keys.map(({ prompt }) => prompt));
   const summary = {
     distinctPrompts: prompts.size,
-    longerWins: longerWins(examples, options.lengths),
+    longerWins: longerWins(examples),
     labels: describeLabels(examples),
     winners: countWinners(dataset, prompts),
   };

@@ -1,6 +1,7 @@
 // The audit's checks. Each names the examples it found, so that it can serve as a filter.
 import { messageText, responsesOf, type Example } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
+import { lengthBaseline } from "../core/length.ts";
 import { lengthLead } from "./baseline.ts";
 import { cellOf } from "./columns.ts";
 import { groupIndices, promptKey } from "./grouping.ts";
@@ -205,15 +206,17 @@ const constantLabels: Check = ({ dataset: { examples }, labels }) => {
   );
 };
 
-const lengthShortcut: Check = ({ dataset: { examples }, lengths, longerWins, labels }) => {
+const lengthShortcut: Check = ({ dataset: { examples }, longerWins, labels }) => {
   const id = "longer-wins";
   if (longerWins !== undefined) {
+    const { picks, name, accuracy } = lengthBaseline(longerWins);
+    const direction = picks === "longer" ? 1 : -1;
     return {
       id,
       severity: Math.abs(longerWins - 0.5) > NOTABLE_LEAD ? "warning" : "note",
-      title: "Longer wins",
-      message: `Picking the longer response, in ${lengths ? "tokens" : "characters"}, scores ${(100 * longerWins).toFixed(1)}%. A model must do better to have learnt more than length.`,
-      examples: where(examples, (example, index) => (lengthLead(example, lengths?.[index]) ?? 0) > 0),
+      title: name,
+      message: `Picking the ${picks} response, in characters, scores ${(100 * accuracy).toFixed(1)}%. A model must do better to have learnt more than length.`,
+      examples: where(examples, (example) => direction * (lengthLead(example) ?? 0) > 0),
     };
   }
   const correlation = labels?.lengthCorrelation ?? 0;

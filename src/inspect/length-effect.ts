@@ -1,5 +1,6 @@
 // Whether the reward follows length, and whether the labels give it reason to.
 import { responsesOf } from "../core/example.ts";
+import { replyLength } from "../core/length.ts";
 import { lengthLead } from "../data/baseline.ts";
 import { meansAlongX, samplePoints } from "./bins.ts";
 import { arePairs, marginOf, type Labelled, type Pair, type Single } from "./labelled-rows.ts";
@@ -25,7 +26,7 @@ function correlation(
 ): Pick<LengthEffect, "labelCorrelation" | "sentence"> {
   const labelCorrelation = finiteOrAbsent(
     spearman(
-      singles.map(({ row }) => row.response.length),
+      singles.map(({ row }) => replyLength(row.response)),
       singles.map(({ row }) => row.value),
     ),
   );
@@ -44,7 +45,7 @@ function correlation(
 
 export function lengthEffect(rows: Labelled[], seed: number): LengthEffect {
   const points = rows.flatMap(({ example, row, scores }) =>
-    responsesOf(row).map((response, index) => ({ x: response.length, y: scores[index], example })),
+    responsesOf(row).map((response, index) => ({ x: replyLength(response), y: scores[index], example })),
   );
   const scoreCorrelation = finiteOrAbsent(
     spearman(

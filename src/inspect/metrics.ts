@@ -1,5 +1,6 @@
 // Each metric beside its baseline. Both are taken on the same resamples, so that their difference is paired.
-import { lengthLead } from "../data/baseline.ts";
+import { replyLength, type LengthBaseline, lengthBaseline } from "../core/length.ts";
+import { lengthLead, longerWins } from "../data/baseline.ts";
 import { bootstrap, type BootstrapOptions } from "./bootstrap.ts";
 import { arePairs, marginOf, type Labelled, type Pair, type Single } from "./labelled-rows.ts";
 import { mean } from "./statistics.ts";
@@ -15,6 +16,8 @@ const NAMES: Record<MetricId, Pick<Metric, "name" | "baselineName">> = {
 
 export interface Contest {
   id: MetricId;
+  /** Where it is not the usual one. */
+  baselineName?: string;
   measure(weights: Float64Array): [model: number, baseline: number];
 }
 
@@ -23,12 +26,14 @@ function contestOfMeans(id: MetricId, model: Float64Array, baseline: Float64Arra
 }
 
 /** The model's ties lose. The baseline's count half, as it would toss a coin. */
-function accuracy(pairs: Pair[]): Contest {
-  return contestOfMeans(
+function accuracy(pairs: Pair[], { picks, name }: LengthBaseline): Contest {
+  const direction = picks === "longer" ? 1 : -1;
+  const contest = contestOfMeans(
     "accuracy",
     Float64Array.from(pairs, (pair) => Number(marginOf(pair) > 0)),
-    Float64Array.from(pairs, ({ row }) => (Math.sign(lengthLead(row)!) + 1) / 2),
+    Float64Array.from(pairs, ({ row }) => (direction * Math.sign(lengthLead(row)!) + 1) / 2),
   );
+  return { ...contest, baselineName: name };
 }
 
 function squaredError(singles: Single[], constant: number): Contest {
@@ -39,9 +44,12 @@ function squaredError(singles: Single[], constant: number): Contest {
   );
 }
 
-/** Makes the deciding contest for any part of `all`. The mean that the baseline predicts is that of the whole. */
+/** Makes the deciding contest for any part of `all`. The baseline's mean, or its choice of longer or shorter, is that of the whole. */
 export function mainContest(all: Labelled[], trainingMean?: number): (part: Labelled[]) => Contest {
-  if (arePairs(all)) return (part) => accuracy(part as Pair[]);
+  if (arePairs(all)) {
+    const baseline = lengthBaseline(longerWins(all.map(({ row }) => row))!);
+    return (part) => accuracy(part as Pair[], baseline);
+  }
   const constant = trainingMean ?? mean((all as Single[]).map(({ row }) => row.value));
   return (part) => squaredError(part as Single[], constant);
 }
@@ -49,17 +57,31 @@ export function mainContest(all: Labelled[], trainingMean?: number): (part: Labe
 export function correlations(singles: Single[]): Contest[] {
   const labels = Float64Array.from(singles, ({ row }) => row.value);
   const scores = Float64Array.from(singles, (single) => single.scores[0]);
-  const lengths = Float64Array.from(singles, ({ row }) => row.response.length);
+  const lengths = Float64Array.from(singles, ({ row }) => replyLength(row.response));
   const rankers = [labels, scores, lengths].map(weightedRanker);
   const against = ([truth, model, baseline]: Float64Array[], weights: Float64Array): [number, number] => [
     weightedPearson(model, truth, weights),
     weightedPearson(baseline, truth, weights),
   ];
   const ranked = (weights: Float64Array): Float64Array[] => rankers.map((rank) => rank(weights));
-  return [
+  const contests: Contest[] = [
     { id: "pearson", measure: (weights) => against([labels, scores, lengths], weights) },
     { id: "spearman", measure: (weights) => against(ranked(weights), weights) },
   ];
+  const everyRow = labels.map(() => 1);
+  return contests.map((contest) => (contest.measure(everyRow)[1] < 0 ? byShortness(contest) : contest));
+}
+
+/** Where the labels fall with length, shortness is the baseline to beat. */
+function byShortness({ id, measure }: Contest): Contest {
+  return {
+    id,
+    baselineName: "Shortness alone",
+    measure(weights) {
+      const [model, length] = measure(weights);
+      return [model, -length];
+    },
+  };
 }
 
 export async function measure(
@@ -74,9 +96,9 @@ export async function measure(
     });
   const prompts = rows.map(({ prompt }) => prompt);
   const estimates = await bootstrap(prompts, statistics, options);
-  return contests.map(({ id }, index) => {
+  return contests.map(({ id, baselineName = NAMES[id].baselineName }, index) => {
     const [model, baseline, difference] = estimates.slice(3 * index);
-    return { id, ...NAMES[id], model, baseline, difference };
+    return { id, name: NAMES[id].name, baselineName, model, baseline, difference };
   });
 }
 

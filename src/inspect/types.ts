@@ -41,7 +41,7 @@ export interface Metric {
   id: MetricId;
   /** "Pair accuracy". */
   name: string;
-  /** "Longer wins", "Predict the mean", "Length alone". */
+  /** "Longer wins" or "Shorter wins"; "Predict the mean"; "Length alone" or "Shortness alone". */
   baselineName: string;
   /** A correlation with a constant is absent. */
   model?: Estimate;

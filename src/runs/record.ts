@@ -45,6 +45,9 @@ const recordSchema = z.looseObject({
   totalSteps: z.int().min(0),
   /** Of the model's shape and the rows' tokens, to tell when a run is resumed on something else. */
   fingerprint: z.string(),
+  /** What its verdict goes by, beside the curves and the settings. */
+  defaultLearningRate: z.number().optional(),
+  labelVariance: z.number().optional(),
   reward: scorerSchema.optional(),
   judge: scorerSchema.optional(),
   /** PPO's value model starts as the reward adapter. */

@@ -9,6 +9,7 @@ import type { Adapter, Encoding, ModelSource } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";
 import { type PreparedRun, prepareRun, type RunRequest } from "../train/prepare.ts";
 import { exportedAdapter } from "../train/trainer-state.ts";
+import { contextOf } from "../train/verdict/index.ts";
 import { readCheckpointLines } from "./checkpoint-format.ts";
 import { bestOf, Checkpoints, type Which } from "./checkpoints.ts";
 import { parseCurves } from "./curves.ts";
@@ -61,6 +62,7 @@ function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: 
       name: input.name,
       ...(input.model && { base: baseOf(input.model), encoding: scorerEncoder(input.model, input).encoding }),
     };
+  const { defaultLearningRate, labelVariance } = contextOf(prepared);
   return {
     version: RECORD_VERSION,
     id: crypto.randomUUID(),
@@ -75,6 +77,8 @@ function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: 
     validationRows: prepared.validation.length,
     totalSteps: prepared.totalSteps,
     fingerprint: fingerprintOf(prepared),
+    defaultLearningRate,
+    labelVariance,
     reward: scorer(reward),
     judge: scorer(judge),
     criticIsReward: request.critic !== undefined,

@@ -1,4 +1,5 @@
 // The lines of metrics.jsonl. Losses and errors are in the labels' own units.
+import { type LengthBaseline, lengthBaseline } from "../core/length.ts";
 
 export interface StepMetrics {
   step: number;
@@ -50,8 +51,14 @@ export interface RolloutValidation {
 export interface PairwiseMetrics {
   /** A tie is not a win. */
   eval_accuracy: number;
-  /** Of picking the longer response. */
+  /** Of picking the longer response, or the shorter if that does better. */
   eval_baseline_accuracy: number;
+  /** Of picking the longer. A line without it has that figure in `eval_baseline_accuracy`. */
+  eval_baseline_longer?: number;
+}
+
+export function baselineOf(line: PairwiseMetrics): LengthBaseline {
+  return lengthBaseline(line.eval_baseline_longer ?? line.eval_baseline_accuracy);
 }
 
 export interface RegressionMetrics {

@@ -1,6 +1,7 @@
 // The audit and the histograms: first from the text alone, then again with token counts, which take longer.
-import { type Example, replyText, responsesOf } from "../core/example.ts";
+import { type Example, responsesOf } from "../core/example.ts";
 import { auditDataset } from "../data/audit.ts";
+import { lengthLead } from "../data/baseline.ts";
 import { measureLengths } from "../data/lengths.ts";
 import type { Dataset, Length } from "../data/types.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
@@ -37,11 +38,7 @@ async function publishAudit(data: LoadedData, dataset: Dataset, job: Job): Promi
       })),
       lengths: lengthsOf(examples, lengths),
       labelBins: binValues(examples.flatMap((each) => (each.kind === "scored" ? each.value : []))),
-      leadBins: binValues(
-        examples.flatMap((each) =>
-          each.kind === "pair" ? replyText(each.chosen).length - replyText(each.rejected).length : [],
-        ),
-      ),
+      leadBins: binValues(examples.flatMap((each) => lengthLead(each) ?? [])),
     },
   });
 }

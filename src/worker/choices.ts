@@ -6,7 +6,7 @@ import {
   samplingSchema,
   type SamplingSettings,
 } from "../core/sampling-settings.ts";
-import { wordIssue } from "./settings-form.ts";
+import { wordIssue } from "../core/setting-errors.ts";
 
 /** Where a model is named by a Hub id or by a local folder. */
 export type ModelSlot = "engineModel" | "onnxModel" | "judgeModel";

@@ -2,8 +2,9 @@
 import { inAnyLayer } from "../hub/projections.ts";
 import type { RunRecord } from "../runs/record.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
-import { partingStep } from "../train/divergence.ts";
-import type { MetricsLine } from "../train/metrics.ts";
+import { baselineOf, type MetricsLine } from "../train/metrics.ts";
+import { partingStep } from "../train/over-optimisation.ts";
+import { judgeRun, type RunContext } from "../train/verdict/index.ts";
 import { curvesOf } from "./curves.ts";
 import { isPolicyObjective } from "./policy-choices.ts";
 import {
@@ -77,10 +78,12 @@ function entryOf(id: string): RunEntry {
 
 function chartsOf(lines: MetricsLine[]): Charts {
   const heldOut = lines.filter((line) => "eval_rows" in line);
+  const pairs = heldOut.findLast((line) => "eval_accuracy" in line);
   return {
     curves: curvesOf(lines.filter((line) => "loss" in line)),
     heldOut,
     evals: heldOut.filter((line) => "eval_accuracy" in line || "eval_mse" in line),
+    lengthBaseline: pairs && baselineOf(pairs),
     partingStep: partingStep(lines),
   };
 }
@@ -95,8 +98,17 @@ export function castOf(id: string): RunCast {
 function runStateOf(id: string | undefined): RunState | undefined {
   if (id === undefined) return undefined;
   const { facts, lines } = progressOf(id);
-  const { samples, setback } = heldUnder(id).run ?? {};
-  return facts && { ...facts, ...chartsOf(lines), id, cast: castOf(id), samples, setback };
+  if (!facts) return undefined;
+  const { samples, setback, stored } = heldUnder(id).run ?? {};
+  const { settings, defaultLearningRate, labelVariance } = stored?.record ?? {};
+  const objective = facts.objective as RunContext["objective"];
+  const verdict = judgeRun(lines, {
+    objective,
+    learningRate: settings?.learningRate,
+    defaultLearningRate,
+    labelVariance,
+  });
+  return { ...facts, ...chartsOf(lines), id, cast: castOf(id), verdict, samples, setback };
 }
 
 /** The newest first. */

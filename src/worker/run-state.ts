@@ -1,6 +1,8 @@
 // What the page is told of runs.
 import type { Message } from "../core/example.ts";
+import type { LengthBaseline } from "../core/length.ts";
 import type { EvalMetrics, RolloutValidation, Validation } from "../train/metrics.ts";
+import type { Verdict } from "../train/verdict/index.ts";
 import type { Curves } from "./curves.ts";
 import type { SettingTexts } from "./settings-form.ts";
 import type { RunFacts } from "./workspace-format.ts";
@@ -18,6 +20,8 @@ export interface Charts {
   heldOut: HeldOutLine[];
   /** Those of them that have a baseline. */
   evals: EvalMetrics[];
+  /** For pairs. */
+  lengthBaseline?: LengthBaseline;
   /** From here on the reward rose and the second scorer did not. */
   partingStep?: number;
 }
@@ -45,6 +49,7 @@ export interface RunState extends Omit<RunFacts, "status">, Charts {
   id: string;
   status: RunStatus;
   cast: RunCast;
+  verdict?: Verdict;
   samples?: StepSamples;
   /** What the run got over by itself, such as a lost device. */
   setback?: string;

@@ -1,6 +1,7 @@
 // The settings schema as a form. Settings are held as the user typed them, so that a half-typed or wrong
 // value is shown beside its field and never silently replaced. The page and the worker both read this.
 import { z } from "zod";
+import { wordIssue } from "../core/setting-errors.ts";
 import {
   isUsedBy,
   parseSettings,
@@ -85,15 +86,6 @@ function valueOf({ kind }: SettingField, text = ""): unknown {
   if (kind === "list") return text.split(/[\s,]+/).filter(Boolean);
   if (kind === "number") return Number(text);
   return text === YES || text === NO ? text === YES : text;
-}
-
-export function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === "too_small" && issue.origin !== "array") {
-    return `Must be ${issue.inclusive ? "at least" : "above"} ${issue.minimum}.`;
-  }
-  if (issue.code === "too_big") return `Must be at most ${issue.maximum}.`;
-  if (issue.code !== "invalid_type") return undefined;
-  return issue.expected === "int" ? "Must be a whole number." : "Must be a number, such as 0.5 or 2e-4.";
 }
 
 export function faultOf(field: SettingField, text: string | undefined): string | undefined {

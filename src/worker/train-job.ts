@@ -110,7 +110,7 @@ async function follow(held: HeldRun, driver: RunDriver, parts: RunParts, job: Jo
   }
 }
 
-/** Whatever ends the run, its last checkpoint becomes an adapter. */
+/** Whatever ends the run, its last checkpoint becomes its adapter. */
 async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
   const stored = held.stored!;
   const onNotice = ({ kind, message }: RunNotice): void => {
@@ -139,7 +139,12 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
     held.summary = await stored.summary().catch(() => held.summary);
     if (driver) noteProgress(held, driver);
     const adapter = driver?.adapter();
-    if (adapter) await keepRunAdapter(held, { model: parts.model, adapter }).then(() => takeUp(held.id));
+    // A run that has lost checkpoints goes on from before its adapter, which stays until the run has caught up.
+    const keptStep = heldUnder(held.id).adapter?.facts.run?.step ?? 0;
+    if (driver && driver.step < keptStep) {
+      held.setback = `It stopped at step ${driver.step}, so its adapter and curves of step ${keptStep} are kept.`;
+    } else if (adapter)
+      await keepRunAdapter(held, { model: parts.model, adapter }).then(() => takeUp(held.id));
     [held.status, live] = [status, undefined];
   }
 }

@@ -41,6 +41,18 @@ test("a switch is on, off or unset, and the Sotopia-RL preset trims", () => {
   expect(lines.map((line) => parse(line).trim)).toEqual([undefined, true, false, true, false]);
 });
 
+test.each([
+  ["--lora-r 0", "--lora-r: Must be at least 1. It is 0."],
+  ["--batch-size 2.5", "--batch-size: Must be a whole number. It is 2.5."],
+  [
+    "--epochs 0 --learning-rate 2",
+    "--epochs: Must be above 0. It is 0.\n--learning-rate: Must be at most 1. It is 2.",
+  ],
+  ["--target-modules ,", "--target-modules: Must not be empty."],
+])("%s is refused in plain words", (line, message) => {
+  expect(() => parse(line)).toThrow(message);
+});
+
 test.each(["--lora-r 0", "--lora-r 2.5", "--epochs many", "--seed=", "--schedule step", "--preset none"])(
   "%s is refused under its flag",
   (line) => {

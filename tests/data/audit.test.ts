@@ -81,7 +81,7 @@ describe("the audit", () => {
     ]);
   });
 
-  test("takes lengths, and the baseline, from an encoder's tokens", async () => {
+  test("takes lengths from an encoder's tokens, and the baseline from characters", async () => {
     const dataset = await pairs([
       ["p", "a b", "lengthy"],
       ["p q r s", "a b", "c"],
@@ -94,9 +94,13 @@ describe("the audit", () => {
       { reason: "It is too long." },
     ]);
     const audit = await auditDataset(dataset, { lengths });
-    expect(indices(audit)).toEqual({ shortened: [1], "too-long": [2], "longer-wins": [0, 1] });
+    expect(indices(audit)).toEqual({ shortened: [1], "too-long": [2], "longer-wins": [0, 2] });
+    expect(audit.findings.at(-1)).toMatchObject({
+      title: "Shorter wins",
+      message: expect.stringContaining("66.7%"),
+    });
     expect([audit.longerWins, longerWins(dataset.examples), longerWins([])]).toEqual([
-      1,
+      expect.closeTo(1 / 3),
       expect.closeTo(1 / 3),
       undefined,
     ]);

@@ -9,7 +9,7 @@ import { heldOutSeries } from "../run-series.ts";
 import { useStudio } from "../studio.ts";
 import { Card } from "./Card.tsx";
 import { type Line, LineChart } from "./LineChart.tsx";
-import { Notice } from "./Notice.tsx";
+import { Notice, type Tone } from "./Notice.tsx";
 import type { Axis } from "./Plot.tsx";
 import { Stat } from "./Stats.tsx";
 
@@ -22,6 +22,33 @@ export function stepAxis({ totalSteps }: RunState): Axis {
 
 export function stepLine({ steps }: Curves, label: string, look: Line["look"], y: Line["y"]): Line {
   return { label, look, x: steps, y, dots: y.length === 1 };
+}
+
+const TONES: Record<NonNullable<RunState["verdict"]>["outcome"], Tone> = {
+  better: "success",
+  unclear: "info",
+  worse: "warning",
+  diverged: "warning",
+};
+
+/** Shown once the run has ended. A divergence is shown at once, and without the `nextSteps`. */
+export function RunVerdict({ run, nextSteps }: { run: RunState; nextSteps: ReactNode }): ReactNode {
+  const { status, verdict, validationRows } = run;
+  const hasDiverged = verdict?.outcome === "diverged";
+  if (status !== "finished" && status !== "stopped" && !hasDiverged) return null;
+  if (!verdict) {
+    return (
+      <Notice tone="info" title="The model was not measured against a baseline" actions={nextSteps}>
+        {validationRows > 0 ? "The run stopped before its first validation." : "No rows were held out."}
+      </Notice>
+    );
+  }
+  const { outcome, title, sentence, advice } = verdict;
+  return (
+    <Notice tone={TONES[outcome]} title={title} actions={!hasDiverged && nextSteps}>
+      {advice ? `${sentence} ${advice}` : sentence}
+    </Notice>
+  );
 }
 
 /** What went wrong on the way, and what can be done about it. */

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { formatCount } from "../../../core/format.ts";
+import { lengthBaseline } from "../../../core/length.ts";
 import type { DataState, Reading } from "../../../worker/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { Histogram } from "../../components/Histogram.tsx";
@@ -10,7 +11,8 @@ import { useStudio } from "../../studio.ts";
 
 export function DataStats({ data, read }: { data: DataState; read: Reading }): ReactNode {
   const audit = useStudio((state) => state.audit);
-  const { labels, winners } = audit ?? {};
+  const { labels, winners, longerWins } = audit ?? {};
+  const baseline = longerWins === undefined ? undefined : lengthBaseline(longerWins);
   return (
     <Stats>
       <Stat label="Examples" value={formatInteger(read.examples)} note={KIND_NAMES[read.kind]} />
@@ -38,7 +40,11 @@ export function DataStats({ data, read }: { data: DataState; read: Reading }): R
         />
       )}
       {read.kind === "pair" && (
-        <Stat label="Longer wins" value={formatPercent(audit?.longerWins)} note="Baseline to beat" />
+        <Stat
+          label={baseline?.name ?? "Length alone"}
+          value={formatPercent(baseline?.accuracy)}
+          note="Baseline to beat"
+        />
       )}
       {read.kind === "scored" && (
         <Stat

@@ -7,12 +7,13 @@ import type { RunState } from "../../../worker/run-state.ts";
 import { Button, LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
-import { Notice, type Tone } from "../../components/Notice.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import {
   LossCard,
   LossStat,
   OptimiserCards,
   RunNotices,
+  RunVerdict,
   stepAxis,
   StepStat,
   TimeStat,
@@ -24,19 +25,10 @@ import { headlineOf, heldOutSeries } from "../../run-series.ts";
 import { useStudio, worker } from "../../studio.ts";
 import { SamplesCard } from "./Answers.tsx";
 import { RolloutCards, RolloutStats, ScorerCards } from "./RolloutCards.tsx";
-import { judgePolicy, type PolicyVerdict } from "./verdict.ts";
-
-const TONES: Record<PolicyVerdict["outcome"], Tone> = {
-  better: "success",
-  unclear: "info",
-  worse: "warning",
-};
 
 function Verdict({ run }: { run: RunState }): ReactNode {
-  const { id, status, objective, heldOut, step } = run;
+  const { id, objective } = run;
   const isNext = useStudio(({ choices }) => usesReward(choices.objective) && choices.policyStart === id);
-  if (status !== "finished" && status !== "stopped") return null;
-  const verdict = judgePolicy(heldOut);
   const useInBestOf = (): void => void worker.choose({ policy: "", policyAdapter: id });
   const nextSteps = (
     <>
@@ -50,20 +42,7 @@ function Verdict({ run }: { run: RunState }): ReactNode {
       )}
     </>
   );
-  if (!verdict) {
-    return (
-      <Notice tone="info" title="The policy was not measured" actions={nextSteps}>
-        {run.validationRows > 0 ? "The run stopped before its next validation." : "No rows were held out."}
-      </Notice>
-    );
-  }
-  const measured = heldOut.at(-1)!.step;
-  return (
-    <Notice tone={TONES[verdict.outcome]} title={verdict.title} actions={nextSteps}>
-      {verdict.sentence +
-        (measured < step ? ` This was measured at step ${measured}; the adapter is from step ${step}.` : "")}
-    </Notice>
-  );
+  return <RunVerdict {...{ run, nextSteps }} />;
 }
 
 function ValidationCard({ run }: { run: RunState }): ReactNode {

@@ -2,12 +2,10 @@
 import { ArrowRight } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { formatCount } from "../../../core/format.ts";
-import type { EvalMetrics } from "../../../train/metrics.ts";
 import type { RunState } from "../../../worker/run-state.ts";
 import { LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
-import { Notice, type Tone } from "../../components/Notice.tsx";
 import type { Axis } from "../../components/Plot.tsx";
 import {
   FROM_ZERO,
@@ -15,6 +13,7 @@ import {
   LossStat,
   OptimiserCards,
   RunNotices,
+  RunVerdict,
   stepAxis,
   StepStat,
   TimeStat,
@@ -22,15 +21,6 @@ import {
 import { Stat, Stats } from "../../components/Stats.tsx";
 import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
 import { hrefOf } from "../../route.ts";
-import { judge, type Verdict } from "./verdict.ts";
-
-const TONES: Record<Verdict["outcome"], Tone> = { beats: "success", unclear: "info", fails: "warning" };
-
-function headline(line: EvalMetrics): { value: number; baseline: number } {
-  return "eval_accuracy" in line
-    ? { value: line.eval_accuracy, baseline: line.eval_baseline_accuracy }
-    : { value: line.eval_mse, baseline: line.eval_baseline_mse };
-}
 
 const NEXT_STEPS = (
   <>
@@ -43,31 +33,9 @@ const NEXT_STEPS = (
   </>
 );
 
-function RunVerdict({ run }: { run: RunState }): ReactNode {
-  const last = run.evals.at(-1);
-  if (run.status !== "finished" && run.status !== "stopped") return null;
-  if (!last || last.step === 0) {
-    const cause =
-      run.validationRows > 0 ? "The run stopped before its first validation." : "No rows were held out.";
-    return (
-      <Notice tone="info" title="The model was not measured against a baseline" actions={NEXT_STEPS}>
-        {cause}
-      </Notice>
-    );
-  }
-  const { outcome, title, sentence } = judge(last);
-  return (
-    <Notice tone={TONES[outcome]} title={title} actions={NEXT_STEPS}>
-      {sentence +
-        (last.step < run.step
-          ? ` This was measured at step ${last.step}; the adapter is from step ${run.step}.`
-          : "")}
-    </Notice>
-  );
-}
-
 function RunStats({ run }: { run: RunState }): ReactNode {
-  const last = run.evals.at(-1);
+  const { evals, lengthBaseline } = run;
+  const last = evals.at(-1);
   return (
     <Stats>
       <StepStat run={run} />
@@ -75,7 +43,7 @@ function RunStats({ run }: { run: RunState }): ReactNode {
         <Stat
           label="Accuracy"
           value={formatPercent(last.eval_accuracy)}
-          note={`Longer wins ${formatPercent(last.eval_baseline_accuracy)}`}
+          note={lengthBaseline && `${lengthBaseline.name} ${formatPercent(lengthBaseline.accuracy)}`}
         />
       )}
       {last && "eval_mse" in last && (
@@ -105,26 +73,27 @@ const ACCURACY: Axis = {
 };
 
 function ValidationChart({ run }: { run: RunState }): ReactNode {
-  const { evals, totalSteps } = run;
+  const { evals, totalSteps, lengthBaseline } = run;
   const isPairs = "eval_accuracy" in evals[0];
   const lines = useMemo((): Line[] => {
-    const { baseline } = headline(evals.at(-1)!);
+    const last = evals.at(-1)!;
+    const baseline = "eval_mse" in last ? last.eval_baseline_mse : lengthBaseline!.accuracy;
     return [
       {
         label: "Model",
         look: "main",
         x: evals.map(({ step }) => step),
-        y: evals.map((line) => headline(line).value),
+        y: evals.map((line) => ("eval_mse" in line ? line.eval_mse : line.eval_accuracy)),
         dots: true,
       },
       {
-        label: isPairs ? "Longer wins" : "Predict the mean",
+        label: lengthBaseline?.name ?? "Predict the mean",
         look: "baseline",
         x: [0, totalSteps],
         y: [baseline, baseline],
       },
     ];
-  }, [evals, totalSteps, isPairs]);
+  }, [evals, totalSteps, lengthBaseline]);
   return (
     <LineChart
       x={stepAxis(run)}
@@ -140,7 +109,7 @@ function ValidationChart({ run }: { run: RunState }): ReactNode {
 export function RunView({ run, children }: { run: RunState; children?: ReactNode }): ReactNode {
   return (
     <>
-      <RunVerdict run={run} />
+      <RunVerdict run={run} nextSteps={NEXT_STEPS} />
       <RunNotices run={run} />
       <RunStats run={run} />
       <div className="charts">

@@ -1,5 +1,6 @@
 import { Activity, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
+import { formatCount } from "../../../core/format.ts";
 import { isLive } from "../../../worker/run-state.ts";
 import { hasWrongSetting } from "../../../worker/settings-form.ts";
 import type { StudioState } from "../../../worker/state.ts";
@@ -11,6 +12,7 @@ import { EmptyState } from "../../components/EmptyState.tsx";
 import { Check } from "../../components/Fields.tsx";
 import { GpuNotice } from "../../components/GpuNotice.tsx";
 import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
 import { nameOfFiles, shortName, summaryOfRun } from "../../names.ts";
@@ -121,6 +123,24 @@ function PolicyStartCard(): ReactNode {
   );
 }
 
+/** The Data panel has the whole audit, but nobody need pass it on the way here. */
+function AuditWarnings(): ReactNode {
+  const warnings = useStudio((state) => state.audit)?.findings.filter(
+    ({ severity }) => severity === "warning",
+  );
+  if (!warnings?.length) return null;
+  const review = (
+    <LinkButton size="compact" icon={ArrowRight} href={hrefOf("data")}>
+      See the rows
+    </LinkButton>
+  );
+  return (
+    <Notice tone="warning" title={`The data has ${formatCount(warnings.length, "warning")}`} actions={review}>
+      {warnings.map(({ message }) => message).join("\n")}
+    </Notice>
+  );
+}
+
 function BeforeRun(): ReactNode {
   const need = useStudio(needOf);
   const plan = useStudio((state) => currentPlan(state, "reward"));
@@ -196,6 +216,7 @@ function TrainPanel(): ReactNode {
           {adapterId && !live && <RewardAdapterCard />}
           {!live && <PolicyStartCard />}
           {!live && <PicksCard />}
+          {!need && !live && <AuditWarnings />}
           {!need && !live && <PlanCard form="reward" />}
           <SettingsCard form="reward" />
           {!adapterId && !live && <RewardAdapterCard />}

@@ -1,20 +1,12 @@
 // What a policy's validations show, in a sentence.
-import { formatCount } from "../../../core/format.ts";
-import type { HeldOutLine } from "../../../worker/run-state.ts";
-import { formatNumber, formatPercent } from "../../numbers.ts";
-import { valueIn } from "../../run-series.ts";
+import { formatCount } from "../../core/format.ts";
+import { formatNumber, formatShare } from "../../inspect/wording.ts";
+import type { RolloutValidation, Validation } from "../metrics.ts";
+import { FEWEST_ROWS, type Verdict, Z_95 } from "./types.ts";
 
-export interface PolicyVerdict {
-  outcome: "better" | "unclear" | "worse";
-  title: string;
-  sentence: string;
-}
+type Outcome = Exclude<Verdict["outcome"], "diverged">;
 
-const Z_95 = 1.96;
-/** With fewer, an interval from the normal distribution is too narrow. */
-const FEWEST_ROWS = 20;
-
-function outcomeOf(gain: number, margin: number, rows: number): PolicyVerdict["outcome"] {
+function outcomeOf(gain: number, margin: number, rows: number): Outcome {
   if (rows < FEWEST_ROWS || !(Math.abs(gain) > margin)) return "unclear";
   return gain > 0 ? "better" : "worse";
 }
@@ -22,19 +14,19 @@ function outcomeOf(gain: number, margin: number, rows: number): PolicyVerdict["o
 /** Treats the two validations as independent, which is cautious, as they share their prompts. */
 function changeIn(
   scorer: "eval_reward" | "eval_judge",
-  first: HeldOutLine,
-  last: HeldOutLine,
-): { outcome: PolicyVerdict["outcome"]; words: string } | undefined {
-  const [from, to] = [first, last].map((line) => valueIn(line, scorer));
+  first: RolloutValidation,
+  last: RolloutValidation,
+): { outcome: Outcome; words: string } | undefined {
+  const [from, to] = [first, last].map((line) => line[scorer]);
   if (from === undefined || to === undefined) return undefined;
-  const margin = Math.hypot(...[first, last].map((line) => valueIn(line, `${scorer}_margin`) ?? Infinity));
+  const margin = Math.hypot(...[first, last].map((line) => line[`${scorer}_margin`] ?? Infinity));
   return {
     outcome: outcomeOf(to - from, margin, last.eval_rows),
     words: `went from ${formatNumber(from)} to ${formatNumber(to)}`,
   };
 }
 
-function judgeRollouts(first: HeldOutLine, last: HeldOutLine): PolicyVerdict | undefined {
+function judgeRollouts(first: RolloutValidation, last: RolloutValidation): Verdict | undefined {
   const reward = changeIn("eval_reward", first, last);
   if (!reward) return undefined;
   const judge = changeIn("eval_judge", first, last);
@@ -56,7 +48,7 @@ function judgeRollouts(first: HeldOutLine, last: HeldOutLine): PolicyVerdict | u
 }
 
 /** Undefined until there is something to compare. */
-export function judgePolicy(heldOut: HeldOutLine[]): PolicyVerdict | undefined {
+export function judgePolicy(heldOut: (Validation | RolloutValidation)[]): Verdict | undefined {
   const [first, last] = [heldOut[0], heldOut.at(-1)];
   if (!last || last.step === 0) return undefined;
   if ("eval_accuracy" in last) {
@@ -70,11 +62,12 @@ export function judgePolicy(heldOut: HeldOutLine[]): PolicyVerdict | undefined {
       unclear: "The policy's move could be chance",
       worse: "The policy moved towards the rejected responses",
     };
-    const sentence = `On ${formatPercent(last.eval_accuracy)} of ${formatCount(last.eval_rows, "held-out pair")}, the chosen response gained more than the rejected one. Chance is 50%.`;
+    const sentence = `On ${formatShare(last.eval_accuracy)} of ${formatCount(last.eval_rows, "held-out pair")}, the chosen response gained more than the rejected one. Chance is 50%.`;
     return { outcome, title: titles[outcome], sentence };
   }
   if (first === last) return undefined;
-  if (!("eval_perplexity" in first && "eval_perplexity" in last)) return judgeRollouts(first, last);
+  if ("eval_reward" in first && "eval_reward" in last) return judgeRollouts(first, last);
+  if (!("eval_perplexity" in first && "eval_perplexity" in last)) return undefined;
   const isBetter = last.eval_perplexity < first.eval_perplexity;
   return {
     outcome: isBetter ? "better" : "worse",

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/core/random.ts";
-import { partingStep } from "../../src/train/divergence.ts";
+import { partingStep } from "../../src/train/over-optimisation.ts";
 
 const SEEDS = [...Array(100).keys()];
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { judgePolicy } from "../../src/ui/panels/policy/verdict.ts";
+import { judgePolicy } from "../../src/train/verdict/policy.ts";
 
 const validation = (step, reward, judge?, rows = 50) => ({
   ...{ step, eval_rows: rows, eval_length: 9, eval_reward: reward, eval_reward_margin: 0.3 },

@@ -1,0 +1,54 @@
+// What to change after a run that did not work: the first cause that its curves and settings bear out.
+import { mean } from "../../inspect/statistics.ts";
+import { formatNumber } from "../../inspect/wording.ts";
+import { baselineOf, type MetricsLine, validationScore } from "../metrics.ts";
+import { latestSteps, untrainedLoss } from "./divergence.ts";
+import { FEWEST_ROWS, type RunContext, Z_95 } from "./types.ts";
+
+/** A rate this many times the default, or that share of it, is suspect. */
+const RATE_FACTOR = 3;
+/** Past this accuracy by length alone, a model has little left to show. */
+const DECIDED_BY_LENGTH = 0.9;
+
+function ratioOf({ learningRate = NaN, defaultLearningRate = NaN }: RunContext): number {
+  return learningRate / defaultLearningRate;
+}
+
+function changeRate(verb: "Lower" | "Raise", { learningRate, defaultLearningRate }: RunContext): string {
+  return `${verb} the learning rate: it was ${learningRate}, and the default for this model is ${defaultLearningRate}.`;
+}
+
+export function adviceAfterDivergence(context: RunContext): string {
+  if (ratioOf(context) > RATE_FACTOR) return changeRate("Lower", context);
+  return `Lower the learning rate${context.learningRate ? `, say to ${Number((context.learningRate / 10).toPrecision(2))}` : ""}.`;
+}
+
+export function adviceAfterFailure(lines: readonly MetricsLine[], context: RunContext): string {
+  const validations = lines.filter((line) => "eval_rows" in line).filter(({ step }) => step > 0);
+  const last = validations.at(-1)!;
+  const trainingLoss = mean(latestSteps(lines).map(({ loss }) => loss));
+  const hasFitted = trainingLoss < untrainedLoss(lines, context) / 2;
+  if ("eval_accuracy" in last) {
+    const { picks, accuracy } = baselineOf(last);
+    if (
+      context.objective !== "dpo" &&
+      accuracy >= DECIDED_BY_LENGTH &&
+      last.eval_accuracy >= DECIDED_BY_LENGTH
+    )
+      return `Length alone decides nearly all of these pairs, so they cannot show that it learnt more. Add pairs in which the ${picks} response loses.`;
+    const isReversed =
+      last.eval_rows >= FEWEST_ROWS && last.eval_accuracy < 0.5 - Z_95 / Math.sqrt(last.eval_rows);
+    if (hasFitted && isReversed)
+      return "It fits the training pairs and reverses the held-out ones. Check that chosen and rejected are not swapped in either.";
+  }
+  if (ratioOf(context) > RATE_FACTOR) return changeRate("Lower", context);
+  if ("eval_reward" in last)
+    return "Read the policy's samples. Then raise beta, train for fewer steps, or improve the reward model.";
+  if (hasFitted) {
+    const best = validations.reduce((a, b) => (validationScore(b) > validationScore(a) ? b : a));
+    const earlier = best === last ? "" : `, or use the checkpoint of step ${best.step}, which validated best`;
+    return `It fits the training rows (loss ${formatNumber(trainingLoss)}) but not the held-out ones. Add rows or train for fewer epochs${earlier}.`;
+  }
+  if (ratioOf(context) < 1 / RATE_FACTOR) return changeRate("Raise", context);
+  return "It does not fit the training rows yet either. Try more epochs, more rows or a larger model.";
+}

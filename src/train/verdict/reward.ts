@@ -1,0 +1,39 @@
+// Whether a reward model beats its baseline on the held-out rows.
+import { formatCount } from "../../core/format.ts";
+import { formatNumber, formatShare } from "../../inspect/wording.ts";
+import { baselineOf, type EvalMetrics } from "../metrics.ts";
+import { FEWEST_ROWS, type Verdict, Z_95 } from "./types.ts";
+
+/** `lead` and its standard error are in the same units. */
+function verdictOf(sentence: string, rows: number, lead: number, standardError: number): Verdict {
+  const isClear = rows >= FEWEST_ROWS && Math.abs(lead) > Z_95 * standardError;
+  if (lead > 0 && isClear) return { outcome: "better", title: "The model beats the baseline", sentence };
+  if (lead > 0) {
+    const title = "The model is ahead of the baseline, but that could be chance";
+    return { outcome: "unclear", title, sentence, advice: "More validation rows would settle it." };
+  }
+  if (!(lead < 0)) return { outcome: "worse", title: "The model does not beat the baseline", sentence };
+  const doubt = isClear ? "" : " On this many rows, the gap could be chance.";
+  return { outcome: "worse", title: "The model does worse than the baseline", sentence: sentence + doubt };
+}
+
+export function judgeReward(metrics: EvalMetrics): Verdict {
+  const rows = metrics.eval_rows;
+  if ("eval_accuracy" in metrics) {
+    const { eval_accuracy: accuracy } = metrics;
+    const { picks, accuracy: bar } = baselineOf(metrics);
+    const figures =
+      `On ${formatCount(rows, "held-out pair")} it picks the better response ${formatShare(accuracy)} of the time. ` +
+      `Picking the ${picks} one gets ${formatShare(bar)}.`;
+    // Counted in half pairs, so that rounding cannot break a tie.
+    const lead = Math.round(2 * rows * (accuracy - bar)) / (2 * rows);
+    return verdictOf(figures, rows, lead, Math.sqrt((accuracy * (1 - accuracy) + bar * (1 - bar)) / rows));
+  }
+  const { eval_mse: error, eval_baseline_mse: baseline } = metrics;
+  const figures =
+    `On ${formatCount(rows, "held-out row")} its mean squared error is ${formatNumber(error)}. ` +
+    `Always predicting the mean gets ${formatNumber(baseline)}.`;
+  // A model that explains a share s of the variance correlates by √s, and chance alone gives about 1 / √rows.
+  const explained = 1 - error / baseline;
+  return verdictOf(figures, rows, Math.sign(explained) * Math.sqrt(Math.abs(explained)), 1 / Math.sqrt(rows));
+}
