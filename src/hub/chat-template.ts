@@ -1,7 +1,8 @@
 // Jinja chat templates, rendered as transformers' apply_chat_template renders them.
-import { Template } from "@huggingface/jinja";
 import { MeritError, messageOf } from "../core/errors.ts";
 import { type Message, type Reply, splitTools, turnsOf } from "../core/example.ts";
+import { compileJinja } from "./jinja/interpreter.ts";
+import { strip } from "./jinja/strings.ts";
 import { findOmissions, type Omission } from "./omissions.ts";
 import { strftime } from "./strftime.ts";
 import type { Encoding } from "./types.ts";
@@ -21,26 +22,9 @@ const RESERVED_VARIABLES = [
   ],
 ];
 
-/** The library's own clock cannot be overridden by a variable, only by an assignment in the template. */
-const CLOCK = "merit_clock";
-const USE_CLOCK = `{% set strftime_now = ${CLOCK} %}\n`;
-
-/** Python's white space has the four separators and U+0085, but not the byte-order mark. */
-function isPythonSpace(character: string): boolean {
-  return /\p{White_Space}/u.test(character) || (character >= "\x1c" && character <= "\x1f");
-}
-
-function pythonStrip(text: string): string {
-  let [start, end] = [0, text.length];
-  while (start < end && isPythonSpace(text[start])) start++;
-  while (end > start && isPythonSpace(text[end - 1])) end--;
-  return text.slice(start, end);
-}
-
-function compile(source: string): Template {
+function compile(source: string, isLegacy: boolean): ReturnType<typeof compileJinja> {
   try {
-    // Python's Jinja reads every kind of line end as "\n".
-    return new Template(USE_CLOCK + source.replace(/\r\n?/g, "\n"));
+    return compileJinja(source, isLegacy);
   } catch (error) {
     // The parser reports running out of tokens by tripping over undefined.
     const cause = error instanceof TypeError ? "a block or an expression is never closed" : messageOf(error);
@@ -79,15 +63,15 @@ export function compileChatTemplate(
 ): RenderChat {
   const reserved = RESERVED_VARIABLES.find((name) => Object.hasOwn(templateVars, name));
   if (reserved) throw new MeritError(`The template variable "${reserved}" is reserved. Use another name.`);
-  const template = compile(source);
+  const template = compile(source, legacyRendering);
   const dates = new Map<string, string>();
   const clock = (format: string): string =>
     dates.get(format) ?? dates.set(format, strftime(new Date(date), format)).get(format)!;
-  const variables = { tools: null, documents: null, ...specialTokens, ...templateVars, [CLOCK]: clock };
+  const variables = { tools: null, documents: null, ...specialTokens, ...templateVars, strftime_now: clock };
 
   function renderTurns(turns: Message[], isOpen: boolean): string {
     try {
-      return template.render({ ...variables, ...splitTools(turns), add_generation_prompt: isOpen });
+      return template({ ...variables, ...splitTools(turns), add_generation_prompt: isOpen });
     } catch (error) {
       throw new TemplateError(`The chat template failed: ${messageOf(error).replace(/\.$/, "")}.`);
     }
@@ -96,7 +80,7 @@ export function compileChatTemplate(
   function render(prompt: Message[], response?: Reply): string {
     if (response === undefined) return renderTurns(prompt, true);
     const text = renderTurns([...prompt, ...turnsOf(response)], false);
-    return trim ? pythonStrip(text) : text;
+    return trim ? strip(text) : text;
   }
 
   function check(prompt: Message[], response?: Reply): Omission["field"][] {
