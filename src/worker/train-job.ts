@@ -142,7 +142,7 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
     // A run that has lost checkpoints goes on from before its adapter, which stays until the run has caught up.
     const keptStep = heldUnder(held.id).adapter?.facts.run?.step ?? 0;
     if (driver && driver.step < keptStep) {
-      held.setback = `It stopped at step ${driver.step}, so its adapter and curves of step ${keptStep} are kept.`;
+      held.setback = `It had lost checkpoints and is back at step ${driver.step}, so its adapter and curves of step ${keptStep} are kept.`;
     } else if (adapter)
       await keepRunAdapter(held, { model: parts.model, adapter }).then(() => takeUp(held.id));
     [held.status, live] = [status, undefined];

@@ -4,7 +4,8 @@ import { startChatServer } from "./server-stand-in.ts";
 import { expect, jsonLines, parseLines, Studio, TRAINING, watch } from "./studio.ts";
 import { policyAdapter, writeTinyModel } from "./tiny-models.ts";
 
-const [KIND, RUDE] = ["Thank you.", "What an insult."];
+// Equally long, or length alone would be a baseline that no model can beat.
+const [KIND, RUDE] = ["Thank you, yes.", "What an insult."];
 const OFFER = "The lamp costs 40. Would you take 20?";
 const PAIRS = ["lamp", "chair", "clock", "guitar"].flatMap((item) =>
   [30, 35, 40, 45, 50, 55, 60, 65].map((price) => ({
@@ -71,8 +72,8 @@ test("the empty panels lead to a run, and the run leads to Inspect", async () =>
 
 test("a mistake opens in the playground, and its correction reaches the data for good", async () => {
   await studio.field("Rows").selectOption("all");
-  // All but the mislabelled pair, which is the only one that the longer response wins.
-  await expect(studio.card("Metrics")).toContainText(/96\.9%.*3\.1%/);
+  // All but the mislabelled pair.
+  await expect(studio.card("Metrics")).toContainText(/96\.9%.*50\.0%/);
   await view("Mistakes");
   await studio.button(`Open: ${MISLABELLED.prompt}`).click();
   await expect(page.getByText("starter-reward prefers B")).toBeVisible();

@@ -276,3 +276,33 @@ test("an imported run waits for its own base, and a reward model can start from 
   await finishedFiles(studio);
   await expect(page.getByText(/^rank 3,/)).toBeVisible();
 });
+
+test("a run that has lost its checkpoints keeps its adapter until it has caught up", async ({
+  studio,
+  page,
+}) => {
+  await prepare(studio, { ...SETTINGS, Steps: "4000" });
+  await studio.button("Start training").click();
+  await reach(studio, 60);
+  await studio.button("Stop").click();
+  await expect(page.getByText("Stopped early")).toBeVisible();
+  const weights = async () =>
+    unzipFolder(await studio.download("Download the adapter"))["adapter_model.safetensors"];
+  const before = await weights();
+  await page.evaluate(async () => {
+    const open = (folder, path) =>
+      path.reduce(async (parent, name) => (await parent).getDirectoryHandle(name), folder);
+    const runs = await open(navigator.storage.getDirectory(), ["workspace", "runs"]);
+    for await (const run of runs.values())
+      for await (const checkpoint of (await open(run, ["merit-run", "checkpoints"])).values())
+        await (await (await checkpoint.getFileHandle("state.safetensors")).createWritable()).close();
+  });
+  await studio.reload();
+  await studio.button("Resume").click();
+  await expect(page.getByText("Starting again from the first step")).toBeVisible(TRAINING);
+  await expect(studio.figure("Step")).toHaveText(/^[12]?[1-9] \//, TRAINING);
+  await studio.button("Stop").click();
+  await expect(page.getByText(/its adapter and curves of step \d+ are kept/)).toBeVisible();
+  await studio.reload();
+  expect(await weights()).toEqual(before);
+});
