@@ -115,8 +115,13 @@ describe("a step", () => {
     const [steady, stopped] = [await Trainer.create(base, run), await Trainer.create(base, run)];
     await collect(steady.run());
     let checks = 0;
-    const signal = { throwIfAborted: () => expect(++checks).toBeLessThan(2) };
-    await expect(collect(stopped.run(signal))).rejects.toThrow();
+    const stop = new Error("Stopped between two micro-batches.");
+    const signal = {
+      throwIfAborted() {
+        if (++checks === 2) throw stop;
+      },
+    };
+    await expect(collect(stopped.run(signal))).rejects.toBe(stop);
     expect(stopped.step).toBe(0);
     await collect(stopped.run());
     expect(tensorsOf(await stopped.adapter())).toEqual(tensorsOf(await steady.adapter()));

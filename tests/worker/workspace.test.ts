@@ -96,7 +96,11 @@ describe("the workspace", () => {
           await saveData(workspace, text);
           if (warnings.length === 0) lastSaved = text;
         }
-        expect(warnings.every((warning) => warning.includes("storage is full"))).toBe(true);
+        // A save is two writes and a removal, so the third is whole after eight operations.
+        expect(new Set(warnings.map((warning) => warning.includes("storage is full")))).toEqual(
+          new Set(operations < 8 ? [true] : []),
+        );
+        expect(lastSaved).toBe(String(Math.min(3, Math.floor((operations + 1) / 3))));
         expect(await savedData(store)).toBe(lastSaved);
         expect(await store.list("workspace/files")).toHaveLength(1);
       }),
