@@ -1,10 +1,10 @@
 // Runs outlive reloads, crashes, lost devices and full disks, and travel between the browser and the command line.
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { startHub } from "./hub-stand-in.ts";
-import { expect, filesIn, parseLines, Studio, test, TRAINING, unzipFolder } from "./studio.ts";
+import { expect, filesIn, parseLines, Studio, test, TRAINING, treeOf, unzipFolder } from "./studio.ts";
 
 const PAIRS = readFileSync("public/samples/pairs.jsonl", "utf8").split("\n").slice(0, 24).join("\n");
 const SETTINGS = { Steps: "40", "Batch size": "2", "Save every": "3" };
@@ -189,32 +189,14 @@ test("once loaded, the app and a gated model work offline, and no export holds t
   }
 });
 
-test("a workspace of format version 1 opens whole", async ({ studio, page }) => {
-  const root = "tests/fixtures/studio/version-1";
-  const files = readdirSync(root, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => join(parentPath, name))
-    .map((path) => [relative(root, path), readFileSync(path)]);
+test("a workspace of format version 1 opens whole", async ({ studio }) => {
+  const files = treeOf("tests/fixtures/studio/version-1");
   // The adapter's copy of the starter is left out of the fixture.
   const starter = filesIn("public/starter");
-  ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"].forEach((name, at) =>
-    files.push([`workspace/files/e33f9da7-75eb-41db-9d7f-d94f6cecd00a/${4 + at}`, starter[name]]),
+  ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"].forEach(
+    (name, at) => (files[`workspace/files/e33f9da7-75eb-41db-9d7f-d94f6cecd00a/${4 + at}`] = starter[name]),
   );
-  await page.goto("./icon.svg");
-  await page.evaluate(
-    async (entries) => {
-      for (const [path, base64] of entries) {
-        let folder = await navigator.storage.getDirectory();
-        const names = path.split("/");
-        for (const name of names.slice(0, -1))
-          folder = await folder.getDirectoryHandle(name, { create: true });
-        const stream = await (await folder.getFileHandle(names.at(-1), { create: true })).createWritable();
-        await stream.write(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
-        await stream.close();
-      }
-    },
-    files.map(([path, bytes]) => [path, bytes.toString("base64")]),
-  );
+  await studio.store(files);
 
   await studio.open("#/train");
   await expect(studio.link("Data")).toContainText("16 examples");

@@ -4,6 +4,7 @@ import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { unzipSync } from "fflate";
 import { readdirSync, readFileSync } from "node:fs";
+import { join, relative, sep } from "node:path";
 
 export type Files = Record<string, string | Uint8Array>;
 
@@ -11,6 +12,16 @@ export const TRAINING = { timeout: 150_000 };
 
 export function filesIn(folder: string): Record<string, Buffer> {
   return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`)]));
+}
+
+/** The files at any depth, by their paths after `prefix`. */
+export function treeOf(folder: string, prefix = ""): Files {
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name));
+  return Object.fromEntries(
+    paths.map((path) => [prefix + relative(folder, path).replaceAll(sep, "/"), readFileSync(path)]),
+  );
 }
 
 export function jsonLines(rows: object[]): string {
@@ -42,6 +53,25 @@ export class Studio {
   async open(hash = "") {
     await this.page.goto(`./${hash}`);
     await this.ready();
+  }
+
+  /** Puts files in the site's storage, before the studio is opened. */
+  async store(files: Files) {
+    await this.page.goto("./icon.svg");
+    await this.page.evaluate(
+      async (entries) => {
+        for (const [path, base64] of entries) {
+          let folder = await navigator.storage.getDirectory();
+          const names = path.split("/");
+          for (const name of names.slice(0, -1))
+            folder = await folder.getDirectoryHandle(name, { create: true });
+          const stream = await (await folder.getFileHandle(names.at(-1)!, { create: true })).createWritable();
+          await stream.write(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
+          await stream.close();
+        }
+      },
+      Object.entries(files).map(([path, bytes]) => [path, Buffer.from(bytes).toString("base64")]),
+    );
   }
 
   async reload() {

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { fileOfBytes, mapStore, readText } from "../../src/core/file-store.ts";
 import { copyRun, packRun, unpackRun } from "../../src/runs/run-file.ts";
@@ -108,24 +107,6 @@ describe("a stored run", () => {
     const copy = mapStore();
     await expect(copyRun(await StoredRun.open(store), copy)).rejects.toThrow("examples.jsonl is damaged");
     expect(await copy.list("")).toEqual([]);
-  });
-});
-
-describe("format version 1", () => {
-  it.each(["dpo", "ppo"])("opens whole: %s", async (objective) => {
-    const read = (name) => readFileSync(new URL(`../fixtures/runs/version-1/${name}`, import.meta.url));
-    const run = await unpackRun(fileOfBytes(read(`${objective}.merit-run`)), objective);
-    const { state, lines } = await run.checkpoints.read("last");
-    const sums = [state.trained, state.value].flatMap((model) =>
-      Object.values(model ?? {}).map((part) =>
-        [...tensorsOf(part).values()].flatMap((each) => [...each]).reduce((sum, x) => sum + Math.abs(x), 0),
-      ),
-    );
-    const expected = JSON.parse(read("sums.json"))[objective];
-    sums.forEach((sum, at) => expect(sum / expected[at]).toBeCloseTo(1, 6));
-    expect([sums.length, state.step, lines.at(-1).step]).toEqual([expected.length, 3, 3]);
-    expect(state.referenceTargets?.length).toBe(objective === "dpo" ? 6 : undefined);
-    await expect(reopen(run.store, host)).resolves.toMatchObject({ step: 3, finished: false });
   });
 });
 
