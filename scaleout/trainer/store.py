@@ -68,6 +68,11 @@ class Store:
                 raise JobError(f"{folder} was written by a newer Merit. Export the job again with that one.")
             lines = [json.loads(line) for line in files["metrics.jsonl"].splitlines()]
             return Checkpoint(facts, load(files["state.safetensors"]), lines)
+        if (self.folder / "adapter_config.json").exists():
+            raise JobError(
+                f"{self.folder} has no sound checkpoint, and starting again would replace its adapter. "
+                "Choose another --out."
+            )
         return None
 
     def newest_first(self) -> list[Path]:
@@ -107,6 +112,7 @@ class Store:
             "adapter-with-pooler/" if any(".pooler.dense.weight" in key for key in tensors) else "adapter/"
         )
         write_whole(self.folder / "adapter_model.safetensors", save(tensors, {"format": "pt"}))
-        for name, content in self.job.files.items():
+        # Nothing loads an adapter without its config, so that comes last.
+        for name in sorted(self.job.files, key=lambda name: name.endswith("adapter_config.json")):
             if name.startswith(shell) or (name.startswith("base/") and "folder" in self.job.facts["base"]):
-                write_whole(self.folder / name.removeprefix(shell), content)
+                write_whole(self.folder / name.removeprefix(shell), self.job.files[name])

@@ -151,6 +151,9 @@ def check_rows(folder: Path) -> None:
         "Merit reads its checkpoint",
     )
 
+    merit("train", "--resume", "--out", out)
+    expect(not list(out.glob("earlier-adapter-*")), "Merit takes the cluster's adapter for its checkpoint's")
+
     alone = subprocess.run(
         [sys.executable, jobs["sft"] / "train.py", "--out=x"], capture_output=True, text=True
     )

@@ -1,5 +1,5 @@
 // An adapter's folder on disk: replaced as a whole, and checked before it is read.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { MeritError } from "../core/errors.ts";
 import { ADAPTER_CONFIG, CARRIED_BASE, MERIT_FILE } from "../hub/adapter-format.ts";
@@ -10,9 +10,10 @@ import type { ModelFiles } from "../hub/model-files.ts";
 import { folderSource } from "../hub/sources.ts";
 import { type Adapter, STARTER } from "../hub/types.ts";
 import { RECORD_FILE } from "../runs/layout.ts";
+import { StoredRun } from "../runs/stored-run.ts";
 import { folderStore } from "./folder-store.ts";
 import { type FileSet, isHalfWritten } from "./replace-files.ts";
-import { shellQuoted } from "./terminal.ts";
+import { say, shellQuoted } from "./terminal.ts";
 
 /** What every copy of the starter has. */
 const BASE_FILES = ["config.json", WEIGHTS_FILE, "tokenizer.json", "tokenizer_config.json"];
@@ -61,4 +62,10 @@ export async function checkAdapterIsWhole(folder: string, base = STARTER): Promi
     (await carriesStarter(folder))
   )
     throw new MeritError(`The adapter ${folder} is incomplete: it lacks ${lacking.join(" and ")}. ${mend}`);
+  // A run that replaces another, and is killed, has not yet replaced its adapter.
+  const run = holds(RECORD_FILE)
+    ? await StoredRun.open(folderStore(folder)).catch(() => undefined)
+    : undefined;
+  if (run && statSync(join(folder, ADAPTER_CONFIG)).mtime < new Date(run.record.created))
+    say(`Warning: the adapter in ${folder} is older than the run there, and is not that run's.`);
 }

@@ -5,6 +5,7 @@ import { MeritError } from "../core/errors.ts";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, CARRIED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
+import { readTensors } from "../runs/adapter-tensors.ts";
 import { savingFault } from "../runs/saving-fault.ts";
 import { SEAL } from "../runs/sealed-folder.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
@@ -21,6 +22,18 @@ async function copyAdapter(from: string, to: string): Promise<void> {
     .filter((path) => statSync(join(from, path), { throwIfNoEntry: false })?.isFile())
     .map((path) => [path, readFileSync(join(from, path))] as const);
   await replaceFiles(to, { files: new Map(files), keyFile: ADAPTER_CONFIG });
+}
+
+/** But for rounding, as the cluster's trainer writes the same adapter in other bytes. */
+async function areAlike(written: Uint8Array, saved: Uint8Array): Promise<boolean> {
+  const found = await readTensors(written, ADAPTER_WEIGHTS).catch(() => undefined);
+  return [...(await readTensors(saved, ADAPTER_WEIGHTS))].every(([name, { values }]) => {
+    const others = found?.get(name)?.values;
+    return (
+      others?.length === values.length &&
+      values.every((value, at) => Math.abs(value - others[at]) <= 1e-6 * Math.abs(value))
+    );
+  });
 }
 
 /** Refuses to start again over such an adapter. If a checkpoint is left to go on from, it copies the adapter aside. */
@@ -42,7 +55,7 @@ export async function protectAdapter(folder: string, run: StoredRun, model: Mode
     );
   }
   const saved = writeAdapter(exportedAdapter(last.checkpoint.state), model).get(ADAPTER_WEIGHTS)!;
-  if (readFileSync(weights).equals(saved)) return;
+  if (await areAlike(readFileSync(weights), saved)) return;
   const copy = unusedPath(join(folder, "earlier-adapter"));
   await copyAdapter(folder, copy).catch((error: unknown) => {
     throw savingFault(`a copy of the adapter in ${folder}`, error);

@@ -30,7 +30,7 @@ export async function replaceFiles(
   for (const part of new Set(paths.map(dirname))) sweepDrafts(join(folder, part));
   const draft = draftOf(join(folder, basename(keyFile)));
   try {
-    await writeExport(folderStore(draft), files, job);
+    await writeExport(folderStore(draft), new Map(paths.map((path) => [path, files.get(path)!])), job);
   } catch (error) {
     await rm(draft, { recursive: true, force: true });
     throw error;

@@ -61,6 +61,9 @@ function folderWith(marker: string, files: NamedBlob[], unnamed: string): Folder
     .map(({ name }) => name.slice(0, -marker.length))
     .sort((a, b) => a.split("/").length - b.split("/").length);
   if (root === undefined) return undefined;
+  // The command's draft of an export, which it had not yet moved into place.
+  if (root.includes(".unfinished/"))
+    throw new MeritError("That folder is incomplete: writing it was cut short. Export it again.");
   const inside = files.filter(({ name }) =>
     [root, `${root}${CARRIED_BASE}/`].some((folder) => name === folder + baseName(name)),
   );

@@ -92,6 +92,9 @@ test("a sound run goes on with no copy, and suggests a command that a shell read
 test("a run that was told to replace an adapter may, also when it is resumed before its first step", async () => {
   copyOfRun("replaced");
   await merit("train --model starter --data @pairs.jsonl --out @replaced --overwrite --stop-after 0");
+  expect((await merit("score --adapter @replaced --data @pairs.jsonl")).stderr).toContain(
+    "is not that run's",
+  );
   await merit("train --resume --out @replaced");
   expect(weightsOf("replaced")).not.toBe(weightsOf("run"));
 });

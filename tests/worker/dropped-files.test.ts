@@ -59,3 +59,12 @@ describe("sorting a drop", () => {
     await expect(sortDrop([{ name: "big.zip", blob: new Blob([zip]) }])).rejects.toThrow("more than 1.0 GiB");
   });
 });
+
+it("refuses an export that was cut short, but not a whole one with a draft beside it", async () => {
+  const half = ["a/adapter_model.safetensors", "a/base/config.json", "a/x.unfinished/adapter_config.json"];
+  await expect(sortDrop(filesNamed(half))).rejects.toThrow("cut short");
+  expect(await sorted(filesNamed([...half, "a/adapter_config.json"]))).toMatchObject({
+    0: "adapter",
+    1: "a",
+  });
+});
