@@ -17,6 +17,7 @@ const SAMPLE = join(import.meta.dirname, "../public/samples/pairs.jsonl");
 export interface BatchFlags {
   data?: string[];
   map?: string;
+  encoding?: string;
   tokenizer?: string;
 }
 
@@ -34,9 +35,9 @@ function renumbered(pairs: Pair[]): Pair[] {
 }
 
 /** Of the first epoch's batches, the one whose saving is the median. */
-export async function typicalBatch({ data, map, tokenizer }: BatchFlags): Promise<Batch> {
+export async function typicalBatch({ data, map, encoding, tokenizer }: BatchFlags): Promise<Batch> {
   const job = { onProgress: showProgress };
-  const { examples } = await loadData(data ?? [SAMPLE], { ...job, map, kind: "pair" });
+  const { examples } = await loadData(data ?? [SAMPLE], { ...job, map, encoding, kind: "pair" });
   const name = tokenizer ?? (data ? REAL_TOKENIZER : STARTER);
   const { model } = await openModelAndAdapter({ model: name }, job);
   const settings = parseSettings({ objective: "pairwise", valFraction: 0, batchSize: 8 });

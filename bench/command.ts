@@ -3,7 +3,7 @@ import { chromium, type Page } from "@playwright/test";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { formatHeading } from "../src/bench/report.ts";
 import { parseLayers } from "../src/cli/bench-command.ts";
-import { mapOption } from "../src/cli/data-input.ts";
+import { encodingOption, mapOption } from "../src/cli/data-input.ts";
 import { findChrome } from "../src/cli/find-chrome.ts";
 import { say } from "../src/cli/terminal.ts";
 import { formatCount } from "../src/core/format.ts";
@@ -34,6 +34,7 @@ function readFlags(): Flags {
       "preference pairs: files, URLs or Hub data sets; default: the synthetic sample",
     )
     .addOption(mapOption())
+    .addOption(encodingOption())
     .option(
       "--tokenizer <model>",
       `whose tokenizer and template read the pairs; default with --data: ${REAL_TOKENIZER}`,

@@ -5,6 +5,7 @@ python scripts/data_fixtures/make_fixtures.py
 """
 
 import csv
+import datetime
 import gzip
 import json
 import math
@@ -16,6 +17,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from openpyxl import Workbook
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 FOLDER = Path(__file__).resolve().parents[2] / "tests" / "fixtures" / "data"
 WORDS = [
@@ -154,7 +156,49 @@ def write_scored(rng: random.Random) -> None:
     write_workbook("two-sheets.xlsx", {"Train": [header, *rows[:2]], "Faulty": [header, *faulty]})
 
 
+def write_formats() -> None:
+    """Cells whose stored number is not what the sheet shows, under both of Excel's calendars."""
+    cells: list[tuple[object, str]] = [
+        (datetime.time(9, 5), "hh:mm"),
+        (datetime.date(1999, 12, 31), "mm-dd-yy"),
+        (datetime.datetime(2024, 2, 29, 18, 30), "d mmm yyyy h:mm AM/PM"),
+        (datetime.timedelta(hours=26), "[h]:mm"),
+        (0.125, "0.0%"),
+        (1234.5, '"$"#,##0.00'),
+        (42, "00000"),
+        (0.75, "# ?/?"),
+        (True, "General"),
+        (3.14159, "General"),
+    ]
+    for name in ["formats.xlsx", "formats-1904.xlsx"]:
+        workbook = Workbook()
+        if "1904" in name:
+            workbook.epoch = CALENDAR_MAC_1904
+        sheet = workbook.worksheets[0]
+        sheet.append(["prompt", "response", "score"])
+        for row, (value, number_format) in enumerate(cells, start=2):
+            sheet.append(["q", value, 0.756])
+            sheet.cell(row, 2).number_format = number_format
+            sheet.cell(row, 3).number_format = "0%"
+        workbook.save(FOLDER / name)
+
+
+def write_side_sheets() -> None:
+    """Data under unknown names beside a key to its scores, and known data beside sheets of notes."""
+    key: list[list[object]] = [["Score", "Meaning"], [1, "Rude"], [2, "Kind"]]
+    chats: list[list[object]] = [[f"Where is box {n}?", f"Box {n} is on its way.", n] for n in (1, 2)]
+    write_workbook("scoring-key.xlsx", {"Key": key, "Chats": [["Guest", "Host", "Mark"], *chats]})
+    levels: list[list[object]] = [["Level", "Meaning"], *key[1:]]
+    ideas: list[list[object]] = [["Ideas"], ["Ask about tea"]]
+    write_workbook(
+        "side-sheets.xlsx",
+        {"Levels": levels, "Chats": [["prompt", "response", "score"], *chats], "Later": ideas},
+    )
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_parquet(random.Random(1))
     write_scored(random.Random(2))
+    write_formats()
+    write_side_sheets()

@@ -10,7 +10,7 @@ import { exampleLine } from "../data/export-rows.ts";
 import type { BestOf } from "../sample/best-of.ts";
 import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../sample/bulk.ts";
 import { describeSummary, resultJson } from "./best-of-report.ts";
-import { loadData, mapOption } from "./data-input.ts";
+import { encodingOption, loadData, mapOption } from "./data-input.ts";
 import { makeFolder } from "./folder-store.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { cannotWrite, writeOutput } from "./output-file.ts";
@@ -24,6 +24,7 @@ interface BestOfFlags extends PolicyFlags {
   system?: string;
   data?: string[];
   map?: string;
+  encoding?: string;
   sft?: string;
   pairs?: string;
   overwrite?: boolean;
@@ -36,13 +37,15 @@ interface Export {
 }
 
 async function readPrompts(
-  { prompt, system, data, map }: BestOfFlags,
+  { prompt, system, data, map, encoding }: BestOfFlags,
   job: JobOptions,
 ): Promise<Message[][]> {
   if (!data && !prompt?.trim())
     throw new MeritError("Give a prompt with --prompt, or a file of them with --data.");
   const prompts = data
-    ? distinctPrompts((await loadData(data, { ...job, map, labelsOptional: true })).examples)
+    ? distinctPrompts(
+        (await loadData(data, { ...job, map, encoding, labelsOptional: true, promptsOnly: true })).examples,
+      )
     : [[{ role: "user", content: prompt! }]];
   return prompts.map((messages) =>
     system && messages[0]?.role !== "system" ? [{ role: "system", content: system }, ...messages] : messages,
@@ -121,6 +124,7 @@ export function addBestOfCommand(program: Command): void {
     .addOption(new Option("--prompt <text>", "one user message").conflicts(["data", "map"]))
     .option("--data <data...>", "files, URLs or Hub data sets; each distinct prompt is answered")
     .addOption(mapOption())
+    .addOption(encodingOption())
     .option("--system <text>", "a system message, for prompts that have none")
     .option("--sft <file>", "write each prompt's best response, as JSON Lines")
     .option("--pairs <file>", "write each prompt's best and worst response, as JSON Lines")

@@ -10,7 +10,7 @@ import { measureLengths } from "../data/lengths.ts";
 import type { Dataset } from "../data/types.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { TextEncoder } from "../hub/types.ts";
-import { loadData, mapOption, noExamples } from "./data-input.ts";
+import { encodingOption, loadData, mapOption, noExamples } from "./data-input.ts";
 import { describeAudit } from "./data-report.ts";
 import { encodingOf, openModelAndAdapter, templateOptions, type ModelFlags } from "./model-input.ts";
 import { settingOption, settingsOf, type SettingFlags } from "./setting-flags.ts";
@@ -18,6 +18,7 @@ import { say, showProgress } from "./terminal.ts";
 
 interface DataFlags extends ModelFlags, SettingFlags {
   map?: string;
+  encoding?: string;
   valData?: string[];
   setAside?: string;
 }
@@ -47,7 +48,7 @@ async function openEncoder(flags: DataFlags): Promise<TextEncoder | undefined> {
 
 async function runData(sources: string[], flags: DataFlags): Promise<void> {
   const encoder = await openEncoder(flags);
-  const reading = { ...JOB, map: flags.map };
+  const reading = { ...JOB, map: flags.map, encoding: flags.encoding };
   const dataset = await loadData(sources, { ...reading, allowEmpty: true });
   if (flags.setAside) await saveSetAside(dataset, flags.setAside);
   if (dataset.examples.length === 0) throw noExamples();
@@ -63,6 +64,7 @@ export function addDataCommand(program: Command): void {
     .description("print the examples as Merit reads them, and what is wrong with them")
     .argument("<data...>", "files, URLs or Hub data sets (owner/name[/subset][:split]); - for standard input")
     .addOption(mapOption())
+    .addOption(encodingOption())
     .option("--val-data <data...>", "validation data, to check for prompts that it shares")
     .option("--set-aside <file>", "save the rows that were set aside, as JSON Lines, in a new file")
     .option("--model <model>", "also count tokens with this model's tokenizer; no weights are fetched")

@@ -3,8 +3,8 @@ import type { Example } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import { placeOf } from "../data/columns.ts";
 import { formatMapping } from "../data/mapping-text.ts";
-import type { Audit, Dataset, Detection, Question, Table } from "../data/types.ts";
-import { excerpt } from "../data/values.ts";
+import type { Answer, Audit, Dataset, Detection, Question, Table } from "../data/types.ts";
+import { excerpt, listNames } from "../data/values.ts";
 
 const MOST_LISTED = 5;
 const NOUNS: Record<Example["kind"], string> = {
@@ -24,10 +24,12 @@ export function describeMismatch(needed: Example["kind"], { mapping, question }:
   return [`This needs ${NOUNS[needed]}s, but the data reads as ${NOUNS[mapping.kind]}s.`];
 }
 
-export function describeQuestion({ text, choices }: Question, { columns }: Table): string {
-  const answers = choices.map(
-    ({ label, given }) => `  --map ${shellQuoted(formatMapping(given))}   # ${label}`,
-  );
+export function describeQuestion({ text, choices, others }: Question, { columns }: Table): string {
+  const linesOf = (answers: Answer[]): string[] =>
+    answers.map(
+      ({ label, given }) => `  --map ${shellQuoted(formatMapping(given))}   # ${excerpt(label, 200)}`,
+    );
+  const answers = linesOf(choices);
   const listed = columns
     .slice(0, 40)
     .map(({ path, type, sample }) => `  ${excerpt(path, 60)} (${type}): ${excerpt(sample)}`);
@@ -35,7 +37,8 @@ export function describeQuestion({ text, choices }: Question, { columns }: Table
     answers.length > 0
       ? ["Answer with one of:", ...answers]
       : ["Name it with --map, as in response=answer,value=score or first=a,second=b,winner=vote"];
-  return [text, ...how, "The columns:", ...listed].join("\n");
+  const rest = others.length > 0 ? ["Or, less likely:", ...linesOf(others)] : [];
+  return [text, ...how, ...rest, "The columns:", ...listed].join("\n");
 }
 
 function describeSetAside({ table, setAside }: Dataset): string[] {
@@ -52,13 +55,14 @@ function describeSetAside({ table, setAside }: Dataset): string[] {
 }
 
 export function describeDataset(dataset: Dataset, shape: string): string[] {
-  const { table, mapping, examples, setAside } = dataset;
+  const { table, mapping, examples, setAside, unused } = dataset;
   return [
     ...table.files.map(
       ({ name, container, notes, rows }) =>
         `${name}: ${formatCount(rows, "row")} (${[container.toUpperCase(), ...notes].join(", ")})`,
     ),
     `${shape}: --map ${shellQuoted(formatMapping(mapping))}`,
+    ...(unused.length > 0 ? [`Not used: ${listNames(unused, 40)}`] : []),
     `${formatCount(examples.length, NOUNS[mapping.kind])}, ${setAside.length.toLocaleString("en-US")} set aside${setAside.length > 0 ? ":" : ""}`,
     ...describeSetAside(dataset),
   ];

@@ -18,7 +18,7 @@ import { mean } from "../inspect/statistics.ts";
 import type { Report } from "../inspect/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { Scorer } from "../model/scorer.ts";
-import { loadData, mapOption } from "./data-input.ts";
+import { encodingOption, loadData, mapOption } from "./data-input.ts";
 import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import {
   encodingOf,
@@ -35,6 +35,7 @@ import { print, say, showProgress } from "./terminal.ts";
 interface EvalFlags extends ModelFlags, DeviceFlags, SettingFlags {
   data: string[];
   map?: string;
+  encoding?: string;
   heldOut?: true | number;
   slice?: string[];
   probes: number;
@@ -86,7 +87,7 @@ async function runEval(flags: EvalFlags): Promise<void> {
   const { model, adapter } = await openModelAndAdapter(flags, job);
   const encoder = createTextEncoder(model, await encodingOf(flags, adapter, settings));
 
-  const dataset = await loadData(flags.data, { ...job, map: flags.map });
+  const dataset = await loadData(flags.data, { ...job, map: flags.map, encoding: flags.encoding });
   const { examples } = dataset;
   checkLabelled(examples);
   for (const column of columns ?? []) checkColumn(dataset, column);
@@ -122,6 +123,7 @@ export function addEvalCommand(program: Command): void {
     .option("--adapter <folder>", "a trained reward adapter; without one, the model must have its own head")
     .requiredOption("--data <data...>", "files, URLs or Hub data sets of pairs or scored responses")
     .addOption(mapOption())
+    .addOption(encodingOption())
     .option(
       "--held-out [share]",
       "use only the rows that merit train held out, with that --val-fraction",

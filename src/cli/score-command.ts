@@ -8,7 +8,7 @@ import type { Dataset } from "../data/types.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { TextEncoder, TokenSequence } from "../hub/types.ts";
 import { Scorer } from "../model/scorer.ts";
-import { loadData, mapOption } from "./data-input.ts";
+import { encodingOption, loadData, mapOption } from "./data-input.ts";
 import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import {
   encodingOf,
@@ -24,6 +24,7 @@ import { clearStatus, say, showProgress } from "./terminal.ts";
 interface ScoreFlags extends ModelFlags, DeviceFlags, SettingFlags {
   data: string[];
   map?: string;
+  encoding?: string;
 }
 
 /** Rows scored together: enough to fill the GPU and share prompts, few enough that lines keep coming. */
@@ -105,7 +106,12 @@ async function runScore(flags: ScoreFlags): Promise<void> {
   const settings = settingsOf(flags);
   const { model, adapter } = await openModelAndAdapter(flags, job);
   const encoder = createTextEncoder(model, await encodingOf(flags, adapter, settings));
-  const dataset = await loadData(flags.data, { ...job, map: flags.map, labelsOptional: true });
+  const dataset = await loadData(flags.data, {
+    ...job,
+    map: flags.map,
+    encoding: flags.encoding,
+    labelsOptional: true,
+  });
   if (dataset.mapping.kind === "prompt") {
     throw new MeritError(
       "The data has prompts but no responses to score. Name their column with --map response=COLUMN.",
@@ -126,6 +132,7 @@ export function addScoreCommand(program: Command): void {
       "files, URLs or Hub data sets of responses or pairs; labels are optional",
     )
     .addOption(mapOption())
+    .addOption(encodingOption())
     .action(runScore);
   const text = [...templateOptions(), settingOption("maxLength"), settingOption("responseReserve")];
   for (const option of [...text, quantizeOption(), gpuMemoryOption()]) command.addOption(option);

@@ -13,7 +13,7 @@ import { StoredRun } from "../runs/stored-run.ts";
 import { partingStep } from "../train/over-optimisation.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 import { contextOf, judgeRun } from "../train/verdict/index.ts";
-import { mapOption } from "./data-input.ts";
+import { encodingOption, mapOption } from "./data-input.ts";
 import { gpuMemoryOption } from "./device.ts";
 import { protectAdapter } from "./earlier-adapter.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
@@ -192,6 +192,7 @@ export function addTrainCommand(program: Command): void {
       "files, URLs or Hub data sets of scored rows, pairs, demonstrations or prompts",
     )
     .addOption(mapOption())
+    .addOption(encodingOption())
     .option("--val-data <data...>", "validate on this instead of a share of --data")
     .option("--adapter <folder>", "start from this adapter; its rank, alpha and targets apply")
     .requiredOption("--out <folder>", "where to write")

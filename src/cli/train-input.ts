@@ -21,6 +21,7 @@ export interface TrainFlags extends ModelFlags, DeviceFlags, SettingFlags, Score
   data?: string[];
   valData?: string[];
   map?: string;
+  encoding?: string;
   out: string;
   name?: string;
   overwrite?: boolean;
@@ -67,8 +68,9 @@ export async function readNewRun(flags: TrainFlags, job: JobOptions): Promise<Ne
   const reading = {
     ...job,
     map: flags.map,
+    encoding: flags.encoding,
     ...(isRollout(asked)
-      ? { labelsOptional: true }
+      ? { labelsOptional: true, promptsOnly: true }
       : { kind: asked.objective && OBJECTIVES[asked.objective].kind }),
   };
   const data = await loadData(flags.data, reading);

@@ -14,6 +14,8 @@ export const messageSchema = z.object({
   /** Of a tool's result. */
   tool_call_id: z.string().optional(),
   name: z.string().optional(),
+  /** As in OpenAI's fine-tuning files: an assistant turn that is context, and no target. */
+  weight: z.literal(0).optional(),
   /** The tools on offer in the whole conversation. A prompt's first message carries them. */
   tools: z.array(z.unknown()).optional(),
 });

@@ -3,13 +3,10 @@ import { messageText, responsesOf, type Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { replyLength } from "../core/length.ts";
 import { longerWins } from "./baseline.ts";
-import { cellOf } from "./columns.ts";
 import { CHECKS } from "./findings.ts";
 import { promptKey, textKey, wholePromptKey } from "./grouping.ts";
-import { RowFault } from "./messages.ts";
 import { Pacer } from "./pacer.ts";
 import type { Audit, AuditOptions, Dataset } from "./types.ts";
-import { winnerOf } from "./winners.ts";
 
 function mean(values: readonly number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -41,26 +38,13 @@ function describeLabels(examples: readonly Example[]): Audit["labels"] {
 }
 
 function countWinners(
-  { table, mapping, outcomes, setAside }: Dataset,
+  { mapping, origins, setAside }: Dataset,
   prompts: ReadonlySet<number>,
 ): Audit["winners"] {
-  const { winner } = mapping;
-  if (!winner) return undefined;
-  const counts = { first: 0, second: 0, tie: 0 };
-  for (const outcome of outcomes) {
-    if ("reason" in outcome && !outcome.tied) continue;
-    try {
-      counts[
-        winnerOf(
-          winner.map((path) => cellOf(table.rows[outcome.row], path, outcome.item)),
-          mapping,
-        )
-      ]++;
-    } catch (error) {
-      // Where labels are optional, a kept row may have none.
-      if (!(error instanceof RowFault)) throw error;
-    }
-  }
+  if (!mapping.winner) return undefined;
+  const counts = { first: 0, second: 0, tie: setAside.filter(({ tied }) => tied).length };
+  // Where labels are optional, a kept row may be a tie or have no verdict.
+  for (const { verdict } of origins) if (verdict) counts[verdict]++;
   const tiedPrompts = setAside.flatMap(({ tied }) => (tied ? promptKey(tied) : []));
   return {
     first: counts.first,

@@ -2,84 +2,101 @@
 import { MeritError } from "../core/errors.ts";
 import { type Example, type PairExample, repliesOf, responsesOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import { cellOf, cellsOf, itemCount } from "./columns.ts";
-import { mappedColumns, numberColumns, usedParts } from "./mapping.ts";
-import { RowFault } from "./messages.ts";
-import { decimalMarkOf, dependsOnMark, numberOf, truthOf } from "./numbers.ts";
+import { unusedColumns } from "./columns.ts";
+import { type Item, itemReader } from "./items.ts";
+import { LabelColumn } from "./label-reader.ts";
+import { byScores, numberColumns, usedParts } from "./mapping.ts";
+import { holdsConversation, RowFault } from "./messages.ts";
+import { lastName, NAMES } from "./names.ts";
 import { Pacer } from "./pacer.ts";
-import { textsOf, type CellReader } from "./row-texts.ts";
-import type { Dataset, DecimalMark, LabelOptions, Mapping, Origin, Row, SetAside, Table } from "./types.ts";
-import { excerpt, isBlank } from "./values.ts";
-import { highestOf, winnerOf, type Verdict } from "./winners.ts";
+import { cellOf, cellsOf, hasStep, shownCellOf } from "./paths.ts";
+import { textsOf } from "./row-texts.ts";
+import type { Dataset, LabelOptions, Mapping, Origin, Row, SetAside, Table, Verdict } from "./types.ts";
+import { isBlank } from "./values.ts";
+import { winnerOf } from "./winners.ts";
 
 type Refusal = Omit<SetAside, keyof Origin>;
 
-interface Rules extends LabelOptions {
+interface Made {
+  example: Example;
+  verdict?: Verdict;
+}
+
+interface FileRules {
+  /** The row's file, in `Table.files`. */
+  file: number;
+  /** The index of the row after its last. */
+  end: number;
+  isMostlyText: (path: string) => boolean;
+}
+
+interface Rules extends LabelOptions, FileRules {
   mapping: Mapping;
-  /** By column; none where its numbers leave the mark in doubt. */
-  marks: Map<string, DecimalMark | undefined>;
+  /** By the mapping's own paths. */
+  labels: Map<string, LabelColumn>;
 }
 
 /** One response may echo its prompt by chance; when nearly all pairs do, the file repeats it by design. */
 const REPEATING_SHARE = 0.9;
 
-function numberIn(cell: CellReader, column: string, { marks }: Rules): number {
-  const value = cell(column);
-  if (isBlank(value)) throw new RowFault("label", `no label in "${column}"`);
-  const mark = marks.get(column);
-  if (!mark && dependsOnMark(value)) {
-    throw new RowFault(
-      "label",
-      `"${excerpt(value)}" in "${column}" could be a decimal or thousands; set the decimal mark`,
-    );
-  }
-  const number = numberOf(value, mark) ?? truthOf(value);
-  if (number === undefined) throw new RowFault("label", `"${excerpt(value)}" in "${column}" is not a number`);
-  if (Number.isFinite(Math.fround(number))) return number;
-  throw new RowFault("label", `${number} in "${column}" is too large for a 32-bit float`);
+function fileRules({ files, rows }: Table, file: number, start: number): FileRules {
+  const end = start + files[file].rows;
+  const known = new Map<string, boolean>();
+  const isMostlyText = (path: string): boolean => {
+    if (!known.has(path)) {
+      const cells = cellsOf(rows.slice(start, end), path).filter((cell) => !isBlank(cell));
+      known.set(path, cells.filter(holdsConversation).length <= cells.length / 2);
+    }
+    return known.get(path)!;
+  };
+  return { file, end, isMostlyText };
 }
 
-function verdictIn(cell: CellReader, rules: Rules): Verdict {
-  const { winner, coding } = rules.mapping;
-  if (!winner) return "first";
-  return coding === "highest"
-    ? highestOf(winner.map((column) => numberIn(cell, column, rules)))
-    : winnerOf(winner.map(cell), rules.mapping);
-}
-
-function pairOf(unlabelled: PairExample, cell: CellReader, rules: Rules): PairExample | Refusal {
-  const { margin } = rules.mapping;
-  const verdict = verdictIn(cell, rules);
+function pairOf(unlabelled: PairExample, row: Row, item: Item, rules: Rules): Made | Refusal {
+  const { mapping, labels, file } = rules;
+  const { winner } = mapping;
+  const verdict =
+    winner && winnerOf(row, item, (path, column) => labels.get(winner[column])!.read(row, path, file));
   if (verdict === "tie")
-    return rules.labelsOptional ? unlabelled : { cause: "tie", reason: "a tie", tied: unlabelled };
+    return rules.labelsOptional
+      ? { example: unlabelled, verdict }
+      : { cause: "tie", reason: "a tie", tied: unlabelled };
   const pair =
-    verdict === "first"
-      ? unlabelled
-      : { ...unlabelled, chosen: unlabelled.rejected, rejected: unlabelled.chosen };
-  return margin === undefined || isBlank(cell(margin))
-    ? pair
-    : { ...pair, margin: numberIn(cell, margin, rules) };
+    verdict === "second"
+      ? { ...unlabelled, chosen: unlabelled.rejected, rejected: unlabelled.chosen }
+      : unlabelled;
+  const path = item.mapping.margin;
+  if (path === undefined || isBlank(cellOf(row, path))) return { example: pair, verdict };
+  const signed = labels.get(mapping.margin!)!.read(row, path, file);
+  // A scale's sign says which side won. Only a true margin beside chosen and rejected is taken as it is, as in TRL.
+  const margin = !winner && NAMES.margin.test(lastName(path)) ? signed : Math.abs(signed);
+  return { example: { ...pair, margin }, verdict };
 }
 
-function exampleOf(cell: CellReader, rules: Rules): Example | Refusal {
+function exampleOf(row: Row, item: Item, rules: Rules): Made | Refusal {
   const { kind, value = [] } = rules.mapping;
   let unlabelled: Example | undefined;
   try {
-    const { prompt, responses } = textsOf(cell, rules.mapping);
-    if (kind === "prompt") return { kind, prompt };
+    const { prompt, responses } = textsOf((path) => shownCellOf(row, path), item.mapping, {
+      isMostlyText: rules.isMostlyText,
+      needsTarget: kind === "demonstration" && !rules.labelsOptional,
+    });
+    if (kind === "prompt") return { example: { kind, prompt } };
     const [response, rejected] = responses;
     if (kind === "pair")
-      return pairOf((unlabelled = { kind, prompt, chosen: response, rejected }), cell, rules);
+      return pairOf((unlabelled = { kind, prompt, chosen: response, rejected }), row, item, rules);
     unlabelled = { kind: "demonstration", prompt, response };
-    if (kind === "demonstration" || value.length === 0) return unlabelled;
-    const sum = value.reduce(
-      (total, { column, weight }) => total + weight * numberIn(cell, column, rules),
-      0,
+    if (kind === "demonstration" || value.length === 0) return { example: unlabelled };
+    const terms = value.map(
+      ({ column, weight }, index) =>
+        weight * rules.labels.get(column)!.read(row, item.mapping.value![index].column, rules.file),
     );
-    return { kind, prompt, response, value: sum };
+    return { example: { kind, prompt, response, value: terms.reduce((sum, term) => sum + term, 0) } };
   } catch (error) {
     if (!(error instanceof RowFault)) throw error;
-    return rules.labelsOptional && unlabelled ? unlabelled : { cause: error.cause, reason: error.reason };
+    return rules.labelsOptional && unlabelled
+      ? { example: unlabelled }
+      : { cause: error.cause, reason: error.reason };
   }
 }
 
@@ -110,8 +127,8 @@ function checkComplete(
 ): void {
   const needs = (what: string): MeritError => new MeritError(`The column mapping needs ${what}.`);
   if (kind === "pair" && !(chosen && rejected)) throw needs("a column for each of the two responses");
-  if (coding === "highest" && ![2, 3].includes(winner.length))
-    throw needs("a winner column for each response, and at most one more for ties, to find the highest");
+  if (byScores({ coding }) && ![2, 3].includes(winner.length) && !winner.some(hasStep))
+    throw needs(`a winner column for each response, and at most one more for ties, to find the ${coding}`);
   if (kind !== "pair" && prompt.length === 0 && !response) throw needs("a prompt column");
   if (kind === "scored" && !value?.length && !labelsOptional) throw needs("a label column");
 }
@@ -123,34 +140,31 @@ export async function buildDataset(
 ): Promise<Dataset> {
   const mapping = usedParts(chosenMapping);
   checkComplete(mapping, job.labelsOptional);
-  const marks = new Map(
-    numberColumns(mapping).map((path) => [path, mapping.decimal ?? decimalMarkOf(cellsOf(table.rows, path))]),
-  );
-  const rules = { mapping, marks, labelsOptional: job.labelsOptional };
-  const listPaths = mappedColumns(mapping).filter((path) => path.includes("[]"));
-  const dataset: Dataset = { table, mapping, examples: [], origins: [], setAside: [], outcomes: [] };
+  const labels = new Map(numberColumns(mapping).map((path) => [path, new LabelColumn(table, path, mapping)]));
+  const rules = { mapping, labels, labelsOptional: job.labelsOptional, ...fileRules(table, 0, 0) };
+  const itemsOf = itemReader(mapping);
+  const unused = unusedColumns(table, mapping);
+  const dataset: Dataset = { table, mapping, examples: [], origins: [], setAside: [], outcomes: [], unused };
 
-  const record = (origin: Origin, result: Example | Refusal): void => {
+  const record = (origin: Origin, result: Made | Refusal): void => {
     if ("reason" in result) {
       const setAside = { ...origin, ...result };
       dataset.setAside.push(setAside);
       dataset.outcomes.push(setAside);
     } else {
-      const kept = { ...origin, example: dataset.examples.push(result) - 1 };
+      const { example, verdict } = result;
+      const kept = { ...origin, example: dataset.examples.push(example) - 1, ...(verdict && { verdict }) };
       dataset.origins.push(kept);
       dataset.outcomes.push(kept);
     }
   };
   await new Pacer(job).map("Making examples", table.rows, (row, index) => {
+    if (index === rules.end) Object.assign(rules, fileRules(table, rules.file + 1, index));
     const refusal = refusalOf(row, mapping);
-    const items = refusal ? undefined : itemCount(row, listPaths);
-    if (!items) record({ row: index }, refusal ?? exampleOf((path) => cellOf(row, path), rules));
-    for (let item = 0; item < (items ?? 0); item++) {
-      record(
-        { row: index, item },
-        exampleOf((path) => cellOf(row, path, item), rules),
-      );
-    }
+    if (refusal) return record({ row: index }, refusal);
+    itemsOf(row).forEach((item, count) => {
+      record({ row: index, ...(item.at && { item: count, at: item.at }) }, exampleOf(row, item, rules));
+    });
   });
   if (mapping.prompt.length > 0) {
     const ties = dataset.setAside.flatMap(({ tied }) => tied ?? []);

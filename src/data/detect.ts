@@ -1,28 +1,50 @@
 // Works out a mapping from the columns' names and contents. Where two readings are plausible, it asks.
 import { MeritError } from "../core/errors.ts";
-import { cellOf } from "./columns.ts";
-import { usedParts } from "./mapping.ts";
+import { usedParts, withPaths } from "./mapping.ts";
+import { holdsConversation } from "./messages.ts";
 import { NAMES } from "./names.ts";
+import { cellOf } from "./paths.ts";
 import { ColumnFinder } from "./shapes/column-finder.ts";
-import * as steps from "./shapes/steps.ts";
-import type { Doubt, Draft, Search } from "./shapes/steps.ts";
+import { findDecimalMark, findLabelWords, findValue, scoredBy } from "./shapes/label-steps.ts";
+import { findExtras, findPrompt } from "./shapes/prompt-steps.ts";
+import { findResponse, findUnnamedResponse } from "./shapes/response-steps.ts";
+import { findSides } from "./shapes/side-steps.ts";
+import { choose, type Doubt, type Draft, type Offer, type Search, type Step } from "./shapes/step.ts";
 import { findCoding, findWinner } from "./shapes/winner-steps.ts";
-import type { Choice, Detection, DetectOptions, Mapping, Table } from "./types.ts";
+import type { Answer, Choice, Detection, DetectOptions, Mapping, Table } from "./types.ts";
 import { isFields, listNames } from "./values.ts";
 
+const MOST_CHOICES = 12;
+const MOST_OTHERS = 100;
+
+function partsOf({ rows }: Table): string[] {
+  return [...new Set(rows.flatMap(({ part }) => part ?? []))];
+}
+
+const findParts: Step = ({ parts }, { columns }) => {
+  const names = partsOf(columns.whole);
+  if (parts || names.length < 2) return {};
+  return choose(
+    `The data is in ${listNames(names)}. Which should be used?`,
+    { likely: names, possible: columns.whole.files.flatMap(({ leftOut = [] }) => leftOut) },
+    (part) => ({ parts: [part] }),
+    { label: "All of them", draft: { parts: names } },
+  );
+};
+
 const STEPS = [
-  steps.findParts,
-  steps.findSides,
+  findParts,
+  findSides,
   findWinner,
   findCoding,
-  steps.findResponse,
-  steps.findPrompt,
-  steps.findExtras,
-  steps.findUnnamedResponse,
-  steps.findValue,
-  steps.findDecimalMark,
+  findResponse,
+  findPrompt,
+  findExtras,
+  findUnnamedResponse,
+  findValue,
+  findLabelWords,
+  findDecimalMark,
 ];
-const MOST_CHOICES = 12;
 
 /** Runs every step, also past a doubt, so that the draft holds all that is certain. */
 function complete(given: Draft, search: Search): { mapping: Mapping; doubt?: Doubt } {
@@ -39,21 +61,32 @@ function complete(given: Draft, search: Search): { mapping: Mapping; doubt?: Dou
   };
 }
 
-function resolveNames(given: Draft, columns: ColumnFinder): Draft {
-  const resolved = { ...given };
-  for (const key of ["system", "response", "chosen", "rejected", "margin"] as const) {
-    if (given[key]) resolved[key] = columns.resolve(given[key]);
-  }
-  for (const key of ["prompt", "winner"] as const) {
-    if (given[key]) resolved[key] = given[key].map((path) => columns.resolve(path));
-  }
-  if (given.value)
-    resolved.value = given.value.map((term) => ({ ...term, column: columns.resolve(term.column) }));
-  const parts = [...new Set(columns.rows.flatMap(({ part }) => part ?? []))];
-  const unknown = given.parts?.find((part) => !parts.includes(part));
+function checkParts(table: Table, given: readonly string[] = []): void {
+  const parts = partsOf(table);
+  const unknown = given.find((part) => !parts.includes(part));
   if (unknown !== undefined && parts.length > 0)
     throw new MeritError(`There is no part "${unknown}". The parts are ${listNames(parts)}.`);
-  return resolved;
+}
+
+/** A question about columns may come of a first row that was taken the wrong way. */
+function withFirstRow(doubt: Doubt, given: Draft, { files }: Table): Doubt {
+  const { text, isHeader } = files.find(({ firstRow }) => firstRow)?.firstRow ?? {};
+  if (
+    text === undefined ||
+    given.header !== undefined ||
+    given.prompt ||
+    doubt.answers.some(({ draft }) => draft.parts)
+  )
+    return doubt;
+  const other = {
+    label: `The first row is ${isHeader ? "data, not a header" : "a header"}`,
+    draft: { header: !isHeader },
+  };
+  return {
+    ...doubt,
+    text: `${doubt.text} The first row ("${text}") was taken for ${isHeader ? "a header" : "data"}.`,
+    answers: [...doubt.answers, other],
+  };
 }
 
 function shapeName(mapping: Mapping, columns: ColumnFinder): string {
@@ -70,13 +103,13 @@ function shapeName(mapping: Mapping, columns: ColumnFinder): string {
     return `${what} (ShareGPT)`;
   if (texts.some((cell) => typeof cell === "string" && /^\s*Human:/.test(cell)))
     return `${what} (hh-rlhf transcripts)`;
-  if (texts.some(Array.isArray)) return `${what} (messages)`;
+  if (texts.some((cell) => Array.isArray(cell) && holdsConversation(cell))) return `${what} (messages)`;
   return prompt.length > 1 && prompt.some((path) => /instruction/i.test(path)) ? `${what} (Alpaca)` : what;
 }
 
 function alternativesTo(mapping: Mapping, search: Search): Choice[] {
-  const { kind, system, prompt, parts, response, chosen, winner } = mapping;
-  const shared = { system, prompt, parts };
+  const { kind, system, prompt, parts, header, response, chosen, winner } = mapping;
+  const shared = { system, prompt, parts, header };
   const drafts: [string, Draft][] = [];
   if (kind === "pair") {
     const answers = [
@@ -87,7 +120,7 @@ function alternativesTo(mapping: Mapping, search: Search): Choice[] {
       drafts.push([`Demonstrations, from "${path}"`, { kind: "demonstration", response: path }]);
   } else if (kind !== "prompt") {
     for (const path of search.columns.others(["number", "boolean"], mapping)) {
-      drafts.push([`Scored by "${path}"`, { response, ...steps.scoredBy(path) }]);
+      drafts.push([`Scored by "${path}"`, { response, ...scoredBy(path) }]);
     }
     if (kind === "scored") drafts.push(["Demonstrations", { kind: "demonstration", response }]);
   }
@@ -98,25 +131,35 @@ function alternativesTo(mapping: Mapping, search: Search): Choice[] {
 }
 
 /**
- * A choice answers one question. To find whether another follows, detect again with `given: choice.given`.
+ * A choice answers one question. To find whether another follows, detect again with `given: choice.given`,
+ * after reading the table again with it if it has `header` or `parts`.
  * Throws a MeritError if `given` names a column that does not exist.
  */
 export function detectMapping(
   table: Table,
-  { given = {}, labelsOptional = false }: DetectOptions = {},
+  { given = {}, labelsOptional = false, promptsOnly = false }: DetectOptions = {},
 ): Detection {
-  const columns = new ColumnFinder(table);
-  const search = { columns, labelsOptional };
-  const asked = resolveNames(given, columns);
+  checkParts(table, given.parts);
+  const columns = new ColumnFinder(table, given.parts);
+  const search = { columns, labelsOptional, promptsOnly };
+  const asked = withPaths(given, (path) => columns.resolve(path));
   const { mapping, doubt } = complete(asked, search);
   if (!doubt)
     return { shape: shapeName(mapping, columns), mapping, alternatives: alternativesTo(mapping, search) };
-  const { answers } = doubt;
-  const shown =
-    answers.length > MOST_CHOICES ? [...answers.slice(0, MOST_CHOICES - 1), ...answers.slice(-1)] : answers;
-  const choices = shown.map(({ label, draft }) => {
+  const { text, answers, others = [] } = withFirstRow(doubt, asked, table);
+  const overflow = answers.slice(MOST_CHOICES - 2, -2);
+  const answerOf = ({ label, draft }: Offer, isLikely = true): Answer => {
     const answered = { ...asked, ...draft };
-    return { label, given: answered, mapping: complete(answered, search).mapping };
-  });
-  return { shape: "Not settled", mapping, question: { text: doubt.text, choices }, alternatives: [] };
+    return {
+      label,
+      given: answered,
+      mapping: isLikely ? complete(answered, search).mapping : usedParts({ ...mapping, ...draft }),
+    };
+  };
+  const question = {
+    text,
+    choices: answers.filter((offer) => !overflow.includes(offer)).map((offer) => answerOf(offer)),
+    others: [...overflow, ...others].slice(0, MOST_OTHERS).map((offer) => answerOf(offer, false)),
+  };
+  return { shape: "Not settled", mapping, question, alternatives: [] };
 }

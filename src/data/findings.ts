@@ -3,9 +3,10 @@ import { messageText, responsesOf, type Example } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import { lengthBaseline } from "../core/length.ts";
 import { lengthLead } from "./baseline.ts";
-import { cellOf } from "./columns.ts";
 import { groupIndices, promptKey } from "./grouping.ts";
+import { type Item, itemReader } from "./items.ts";
 import { holdsConversation } from "./messages.ts";
+import { shownCellOf } from "./paths.ts";
 import type { Audit, AuditOptions, Dataset, Finding } from "./types.ts";
 import { isBlank, isMissing, listNames } from "./values.ts";
 
@@ -102,12 +103,14 @@ const emptyResponses: Check = ({ dataset: { examples, setAside } }) => {
 };
 
 const nonTextResponses: Check = ({ dataset: { table, mapping, origins } }) => {
-  const paths = [mapping.response, mapping.chosen, mapping.rejected].filter((path) => path !== undefined);
+  const itemsOf = itemReader(mapping);
+  const items: Item[][] = [];
   const isOdd = (cell: unknown): boolean =>
     typeof cell !== "string" && !isMissing(cell) && !holdsConversation(cell);
-  const odd = where(origins, ({ row, item }) =>
-    paths.some((path) => isOdd(cellOf(table.rows[row], path, item))),
-  );
+  const odd = where(origins, ({ row, item = 0 }) => {
+    const { response, chosen, rejected } = (items[row] ??= itemsOf(table.rows[row]))[item].mapping;
+    return [response, chosen, rejected].some((path) => path && isOdd(shownCellOf(table.rows[row], path)));
+  });
   return found(
     "non-text-responses",
     "Responses that are not text",

@@ -8,6 +8,7 @@ export const WINNER_CODINGS: Record<WinnerCoding, string> = {
   "1-0": "1 or true is the first response, 0 or false the second, 0.5 a tie",
   sign: "below 0 is the first response, above 0 the second, 0 a tie",
   highest: "a column for the first response, one for the second, perhaps one for a tie: the highest wins",
+  lowest: "a column for the first response and one for the second, such as ranks: the lowest wins",
 };
 
 const column = z.string().min(1);
@@ -18,6 +19,7 @@ const mappingSchema = z.strictObject({
   prompt: z.array(column),
   response: column.optional(),
   value: z.array(z.strictObject({ column, weight: z.number() })).optional(),
+  labels: z.record(z.string(), z.number()).optional(),
   chosen: column.optional(),
   rejected: column.optional(),
   winner: z.array(column).optional(),
@@ -25,6 +27,7 @@ const mappingSchema = z.strictObject({
   margin: column.optional(),
   decimal: z.enum([".", ","]).optional(),
   parts: z.array(z.string()).optional(),
+  header: z.boolean().optional(),
 }) satisfies z.ZodType<Mapping>;
 
 function check<T>(schema: z.ZodType<T>, json: unknown): T {
@@ -44,23 +47,42 @@ export function parsePartialMapping(json: unknown): Partial<Mapping> {
 
 /** Without the parts that are unset or that its kind does not use. */
 export function usedParts(mapping: Mapping): Mapping {
-  const { kind, system, prompt, response, value, chosen, rejected, winner, coding, margin, decimal, parts } =
-    mapping;
+  const { kind, system, prompt, response, value, labels, chosen, rejected, winner, coding } = mapping;
+  const { margin, decimal, parts, header } = mapping;
   const byKind = {
-    scored: { response, value, decimal },
+    scored: { response, value, labels, decimal },
     pair: { chosen, rejected, ...(winner?.length ? { winner, coding } : {}), margin, decimal },
     demonstration: { response },
     prompt: {},
   };
-  const entries = Object.entries({ system, ...byKind[kind], parts }).filter(
+  const entries = Object.entries({ system, ...byKind[kind], parts, header }).filter(
     ([, part]) => part !== undefined && part !== "",
   );
   return { kind, prompt, ...Object.fromEntries(entries) };
 }
 
+/** The winner columns hold a number for each response, and do not vote. */
+export function byScores({ coding }: Partial<Mapping>): boolean {
+  return coding === "highest" || coding === "lowest";
+}
+
+/** With each of its columns replaced. */
+export function withPaths<T extends Partial<Mapping>>(mapping: T, replace: (path: string) => string): T {
+  const replaced = { ...mapping };
+  for (const key of ["system", "response", "chosen", "rejected", "margin"] as const) {
+    if (mapping[key]) replaced[key] = replace(mapping[key]);
+  }
+  for (const key of ["prompt", "winner"] as const) {
+    if (mapping[key]) replaced[key] = mapping[key].map((path) => replace(path));
+  }
+  if (mapping.value)
+    replaced.value = mapping.value.map((term) => ({ ...term, column: replace(term.column) }));
+  return replaced;
+}
+
 /** The columns that hold numbers, whose decimal mark matters. */
 export function numberColumns({ value = [], margin, winner = [], coding }: Partial<Mapping>): string[] {
-  const scores = coding === "highest" ? winner : [];
+  const scores = byScores({ coding }) ? winner : [];
   return [...value.map((term) => term.column), ...scores, ...(margin ? [margin] : [])];
 }
 

@@ -16,6 +16,16 @@ export class RowFault {
   }
 }
 
+/** For looking at a row that may be faulty. */
+export function orUndefined<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RowFault) return undefined;
+    throw error;
+  }
+}
+
 const ROLES = new Map<string, string>([
   ["system", "system"],
   ["developer", "system"],
@@ -30,6 +40,9 @@ const ROLES = new Map<string, string>([
 export function roleOf(speaker: string): string {
   return ROLES.get(plainName(speaker)) ?? speaker.trim().toLowerCase();
 }
+
+/** With 0 or false, these say that a turn is not to be learnt. */
+export const NO_TARGET_FIELDS = ["weight", "train", "training", "loss"];
 const SERIALISED_TURNS = /^\s*\[\s*\{\s*["'](role|content|from|value)["']\s*:/;
 const TRANSCRIPT_TURN = /(?:^\s*|\n\n)(Human|Assistant): ?/;
 
@@ -45,7 +58,7 @@ function isExchange(value: unknown): value is [string, string] {
   return Array.isArray(value) && value.length === 2 && value.every((text) => typeof text === "string");
 }
 
-function isTranscript(text: string): boolean {
+export function isTranscript(text: string): boolean {
   return /^\s*Human:/.test(text) && text.includes("\n\nAssistant:");
 }
 
@@ -55,10 +68,17 @@ export function holdsConversation(cell: unknown): boolean {
   return Array.isArray(cell) ? isTurn(cell[0]) || isTurn(cell[1]) || isExchange(cell[0]) : isTurn(cell);
 }
 
+/** The value of an image's part is a string too, so only that of a text part is read. */
+function textOfPart({ type, text, value, content }: Fields): unknown {
+  const said = text ?? (/text$/.test(String(type)) ? (value ?? content) : undefined);
+  return isFields(said) ? said.value : said;
+}
+
 function contentOf(content: unknown, column: string): string {
   if (isMissing(content)) throw new RowFault("text", `a turn in "${column}" has no text`);
-  if (!Array.isArray(content)) return textOf(content);
-  const texts = content.map((part: unknown) => (isFields(part) ? part.text : part));
+  const isPart = isFields(content) && content.type === "text" && typeof textOfPart(content) === "string";
+  if (!Array.isArray(content) && !isPart) return textOf(content);
+  const texts = [content].flat().map((part: unknown) => (isFields(part) ? textOfPart(part) : part));
   if (texts.every((text) => typeof text === "string")) return texts.join("");
   throw new RowFault("text", `a turn in "${column}" holds something other than text`);
 }
@@ -94,6 +114,8 @@ export function turnOf(turn: unknown, column: string): Message {
     content: contentOf(calls.length > 0 ? (said ?? "") : said, column),
     ...Object.fromEntries(extras),
     ...(calls.length > 0 && { tool_calls: calls }),
+    ...(role === "assistant" &&
+      NO_TARGET_FIELDS.some((field) => /^(0(\.0)?|false)$/i.test(String(turn[field]))) && { weight: 0 }),
   };
 }
 

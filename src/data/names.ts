@@ -8,6 +8,25 @@ export function plainName(name: string): string {
     .replace(/[^\p{L}\p{N}]/gu, "");
 }
 
+/** "instances[].output" is named "output". */
+export function lastName(path: string): string {
+  return plainName(path.slice(path.lastIndexOf(".") + 1));
+}
+
+/** "modelResponse_2" is "model", "response" and "2". */
+export function wordsOf(name: string): string[] {
+  const spaced = name
+    .normalize("NFKC")
+    .replace(/\[-?\d*\]/g, " ")
+    .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2");
+  return spaced.toLowerCase().match(/\p{L}+|\p{N}+/gu) ?? [];
+}
+
+/** The letter or number that tells a column from its siblings: "b" in "response_b" and in "model B reply". */
+export function indexWordOf(name: string): string | undefined {
+  return wordsOf(name).findLast((word) => WORDS.index.test(word));
+}
+
 export const NAMES = {
   system: /^system(prompt|message)?$/,
   history: /^history$/,
@@ -25,15 +44,46 @@ export const NAMES = {
   margin: /^margin$/,
 };
 
-const BOOKKEEPING =
-  /(^|[^a-z])((uu|u)?ids?|idx|index|unnamed|column|row|turn|step|seed|count|len(gth)?|tokens|date|time(stamp)?|year|temperature|source|dataset|split|subset|category|topic|type|lang(uage)?|ability|model|name|url|tags?|notes?|comments?)($|[^a-z])/;
+/** Words that tell what a column could be when its whole name is not known. */
+export const WORDS = {
+  index: /^([a-h]|\d{1,2})$/,
+  prompt: /^(prompts?|instructions?|questions?|query|inputs?)$/,
+  response: /^(responses?|outputs?|completions?|repl(y|ies)|generations?|predictions?|candidates?)$/,
+  /** As often the reference as the response. */
+  answer: /^(answers?|solutions?|summar(y|ies)|translations?)$/,
+  text: /^(texts?|contents?|body|messages?|conversations?)$/,
+  model: /^(model|generated|predicted|llm|ai|bot|chatbot|assistant|gpt|chatgpt|claude|llama|gemini)$/,
+  /** Of a text that is not the one being judged. */
+  aside: /^(ref|reference|gold(en)?|expected|correct|truth|ideal|true|judge|critic|critique|grader|user)$/,
+  chosen: /^(chosen|preferred|accepted|winning)$/,
+  rejected: /^(rejected|dispreferred|losing)$/,
+  better: /^(good|better|best|pos(itive)?|win(ner)?)$/,
+  worse: /^(bad|worse|worst|neg(ative)?|los(e|er)|wrong|incorrect)$/,
+  label:
+    /^(scores?|ratings?|rewards?|labels?|grades?|quality|feedback|verdict|judge?ments?|assessment|eval(uation)?|thumbs?|(up)?votes?|rank(ing)?s?|stars|helpful(ness)?|correct(ness)?)$/,
+  winner:
+    /^(winner|prefer(red|ences?)?|comparisons?|choice|chosen|selected|better|best|votes?|verdict|judge?ments?|decision|rank(ing)?s?|labels?)$/,
+  bookkeeping:
+    /^((uu|u)?ids?|idx|index|unnamed|column|row|turn|step|seed|count|len(gth)?|tokens|date|time(stamp)?|year|temperature|source|dataset|split|subset|category|topic|type|lang(uage)?|ability|model|name|url|tags?|notes?|comments?)$/,
+};
+
+export function hasWord(name: string, ...patterns: RegExp[]): boolean {
+  return wordsOf(name).some((word) => patterns.some((pattern) => pattern.test(word)));
+}
 
 export function isKnownName(name: string): boolean {
   const plain = name.length > 40 ? "" : plainName(name);
   return Object.values(NAMES).some((pattern) => pattern.test(plain));
 }
 
-/** Ids, counts and provenance: never worth a question. */
+export function isTextName(name: string): boolean {
+  const { system, prompt, input, response, chosen, rejected, side } = NAMES;
+  return [system, prompt, input, response, chosen, rejected, side].some((each) => each.test(plainName(name)));
+}
+
+/** Ids, counts and provenance. The last telling word decides: "response_model" is one, and "model_response" is not. */
 export function isBookkeeping(name: string): boolean {
-  return BOOKKEEPING.test(name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase());
+  const { prompt, response, answer, label, bookkeeping } = WORDS;
+  const telling = [prompt, response, answer, label, bookkeeping];
+  return bookkeeping.test(wordsOf(name).findLast((word) => telling.some((each) => each.test(word))) ?? "");
 }

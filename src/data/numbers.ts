@@ -41,8 +41,8 @@ export function dependsOnMark(cell: unknown): boolean {
   return numberOf(cell, ".") !== numberOf(cell, ",");
 }
 
-/** The mark that a column's own numbers show; none if they leave a cell such as "1,234" in doubt. */
-export function decimalMarkOf(cells: readonly unknown[]): DecimalMark | undefined {
+/** The marks that some number needs in order to be one, and those of the numbers that could be read both ways. */
+function marksIn(cells: readonly unknown[]): { shown: Set<DecimalMark>; inDoubt: Set<DecimalMark> } {
   const shown = new Set<DecimalMark>();
   const inDoubt = new Set<DecimalMark>();
   for (const cell of cells) {
@@ -53,10 +53,21 @@ export function decimalMarkOf(cells: readonly unknown[]): DecimalMark | undefine
     if (dependsOnMark(text)) inDoubt.add(marks[0]);
     else {
       const mark = readWith(text, ".") === undefined ? "," : ".";
-      if (marks.length > 1) return mark;
+      if (marks.length > 1) return { shown: new Set([mark]), inDoubt: new Set() };
       shown.add(mark);
     }
   }
+  return { shown, inDoubt };
+}
+
+/** The mark to read a column with; none if its numbers leave a cell such as "1,234" in doubt. */
+export function decimalMarkOf(cells: readonly unknown[]): DecimalMark | undefined {
+  const { shown, inDoubt } = marksIn(cells);
   if (shown.has(",")) return inDoubt.has(".") ? undefined : ",";
   return inDoubt.has(",") ? undefined : ".";
+}
+
+/** As `decimalMarkOf`, but only if one of the numbers proves it. */
+export function shownMarkOf(cells: readonly unknown[]): DecimalMark | undefined {
+  return marksIn(cells).shown.size > 0 ? decimalMarkOf(cells) : undefined;
 }

@@ -9,7 +9,7 @@ import { readParquet } from "./readers/parquet.ts";
 import { checkRoom, type ReadFile, type Reading } from "./readers/reading.ts";
 import { readTextFile } from "./readers/text-file.ts";
 import { readXlsx } from "./readers/xlsx.ts";
-import type { DataFile, FileSummary, Row, Table } from "./types.ts";
+import type { DataFile, FileSummary, ReadOptions, Row, Table } from "./types.ts";
 
 type Reader = (reading: Reading) => Promise<ReadFile>;
 
@@ -46,7 +46,10 @@ function checkSize(row: Row): void {
 }
 
 /** Concatenates the files. Throws a MeritError for one that is empty, unreadable as a whole or past a limit. */
-export async function readTable(files: readonly DataFile[], job?: JobOptions): Promise<Table> {
+export async function readTable(
+  files: readonly DataFile[],
+  job: JobOptions & ReadOptions = {},
+): Promise<Table> {
   if (files.length === 0) throw new MeritError("No data file was given.");
   let stored = 0;
   for (const { name, blob } of files) {
@@ -57,20 +60,20 @@ export async function readTable(files: readonly DataFile[], job?: JobOptions): P
   const survey = new ColumnSurvey();
   const summaries: FileSummary[] = [];
   const rows: Row[] = [];
-  for (const { name, blob } of files) {
+  for (const { name, blob, encoding } of files) {
     if (blob.size === 0) throw new MeritError(`${name} is empty.`);
-    const reading = { name, blob, pacer, room };
-    const { container, rows: read, notes } = await readFile(reading);
+    const reading = { name, blob, encoding, given: job.given, pacer, room };
+    const { container, rows: read, ...remarks } = await readFile(reading);
     if (read.length === 0) throw new MeritError(`${name} has no rows.`);
     checkRoom(reading, { rows: read.length });
     room.rows -= read.length;
     await pacer.map(`Surveying ${name}`, read, (fileRow) => {
       const row = { file: name, container, ...fileRow };
       checkSize(row);
-      survey.add(row.fields);
+      survey.add(row);
       rows.push(row);
     });
-    summaries.push({ name, container, bytes: blob.size, rows: read.length, notes });
+    summaries.push({ name, container, bytes: blob.size, rows: read.length, ...remarks });
   }
   if (rows.every(({ fault }) => fault)) {
     throw new MeritError(`No row could be read. ${placeOf(rows[0])}: ${rows[0].fault?.reason}.`);

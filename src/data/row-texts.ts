@@ -8,7 +8,15 @@ import {
   turnsOf,
   withTools,
 } from "../core/example.ts";
-import { conversationOf, objectsIn, RowFault, startsWithTurns } from "./messages.ts";
+import {
+  conversationOf,
+  holdsConversation,
+  isTranscript,
+  objectsIn,
+  orUndefined,
+  RowFault,
+  startsWithTurns,
+} from "./messages.ts";
 import type { Mapping } from "./types.ts";
 import { isBlank, isFields, isMissing, listNames, textOf } from "./values.ts";
 
@@ -22,10 +30,23 @@ export interface Texts {
   responses: Reply[];
 }
 
+export interface TextOptions {
+  /** Whether few of a column's cells look like conversations. One that does may then be a text about one. */
+  isMostlyText?: (path: string) => boolean;
+  /** The response will be learnt, so a turn of weight 0 cannot be it. */
+  needsTarget?: boolean;
+}
+
 interface Side {
   /** The turns before the response, where the cell is a conversation. */
   lead: Message[];
   response: Reply;
+}
+
+interface SideContext extends TextOptions {
+  mapping: Mapping;
+  /** The turns in the prompt's own columns. */
+  stated: Message[];
 }
 
 /** A transcript that ends in "Assistant:" leaves an empty turn for the response. */
@@ -40,13 +61,18 @@ function plainText(value: unknown, path: string): string {
   throw new RowFault("text", `"${path}" is a list, but not of {role, content} messages${hint}`);
 }
 
-function promptTurns(cell: CellReader, paths: readonly string[]): Message[] {
+function promptTurns(cell: CellReader, paths: readonly string[], { isMostlyText }: TextOptions): Message[] {
   const turns: Message[] = [];
   let text: Message | undefined;
   for (const path of paths) {
     const value = cell(path);
     if (isBlank(value) || value === "[]" || (Array.isArray(value) && value.length === 0)) continue;
-    const conversation = conversationOf(value, path);
+    const isQuoted =
+      typeof value === "string" &&
+      isTranscript(value) &&
+      !/Assistant:\s*$/.test(value) &&
+      isMostlyText?.(path);
+    const conversation = isQuoted ? undefined : conversationOf(value, path);
     if (conversation) {
       for (const turn of conversation) turns.push(turn);
       text = undefined;
@@ -56,18 +82,52 @@ function promptTurns(cell: CellReader, paths: readonly string[]): Message[] {
   return turns;
 }
 
-function lastTurnAsResponse(turns: Message[], columns: readonly string[]): Side {
-  const last = turns.at(-1);
-  if (last?.role === "assistant") return { lead: turns.slice(0, -1), response: replyOf([last]) };
-  throw new RowFault("text", `no response: ${listNames(columns)} does not end with an assistant turn`);
+function lastTurnAsResponse(
+  turns: Message[],
+  columns: readonly string[],
+  { needsTarget }: TextOptions,
+): Side {
+  if (turns.at(-1)?.role !== "assistant")
+    throw new RowFault("text", `no response: ${listNames(columns)} does not end with an assistant turn`);
+  const last = turns.findLastIndex(
+    ({ role, weight }) => role === "assistant" && !(needsTarget && weight === 0),
+  );
+  if (last < 0)
+    throw new RowFault("text", `no response: each assistant turn of ${listNames(columns)} has weight 0`);
+  return { lead: turns.slice(0, last), response: replyOf([turns[last]]) };
 }
 
-function sideOf(cell: CellReader, path: string): Side {
+/** A response that is itself a dialogue, and not the conversation in which the row's prompt was asked. */
+function isWrittenDialogue(
+  cell: CellReader,
+  path: string,
+  { mapping, stated, isMostlyText }: SideContext,
+): boolean {
+  const value = cell(path);
+  const asked = stated.findLast(({ role }) => role === "user")?.content.trim();
+  if (typeof value !== "string" || !asked || !holdsConversation(value)) return false;
+  const turnsIn = (column: string): Message[] =>
+    orUndefined(() => conversationOf(cell(column), column)) ?? [];
+  const turns = turnsIn(path);
+  if (turns.some(({ role, content }) => role === "user" && content.trim() === asked)) return false;
+  const others = responseColumns(mapping).filter((other) => other !== path);
+  if (turns.length > 1 && others.some((other) => startsWithTurns(turnsIn(other), turns.slice(0, -1))))
+    return false;
+  return isMostlyText?.(path) || (isTranscript(value) && !stated.some(({ role }) => role === "assistant"));
+}
+
+function sideOf(cell: CellReader, path: string, context: SideContext): Side {
   const value = cell(path);
   if (isMissing(value) || (Array.isArray(value) && value.length === 0))
     throw new RowFault("text", `no response in "${path}"`);
-  const turns = conversationOf(value, path);
-  return turns ? lastTurnAsResponse(turns, [path]) : { lead: [], response: plainText(value, path) };
+  const turns = isWrittenDialogue(cell, path, context) ? undefined : conversationOf(value, path);
+  return turns ? lastTurnAsResponse(turns, [path], context) : { lead: [], response: plainText(value, path) };
+}
+
+/** A bare response beside a conversation answers the same turns. */
+function withLeadShared(sides: Side[]): Side[] {
+  const lead = sides.find((side) => side.lead.at(-1)?.role === "user")?.lead;
+  return sides.map((side) => (lead && side.lead.length === 0 ? { ...side, lead } : side));
 }
 
 /** A lead that opens a conversation already holds the prompt; otherwise it continues it. */
@@ -145,26 +205,31 @@ function withTurnsJoined(cell: CellReader, mapping: Mapping): CellReader {
   return (path) => (joined.has(path) ? joined.get(path) : cell(path));
 }
 
-export function textsOf(stored: CellReader, mapping: Mapping): Texts {
+export function textsOf(stored: CellReader, mapping: Mapping, options: TextOptions = {}): Texts {
   const cell = withTurnsJoined(stored, mapping);
-  const stated = promptTurns(cell, mapping.prompt);
+  const stated = promptTurns(cell, mapping.prompt, options);
   const columns = responseColumns(mapping);
   if (mapping.kind === "prompt") {
     const asked = stated.slice(0, stated.findLastIndex(({ role }) => role !== "assistant") + 1);
     return { prompt: withSystem(cell, mapping, asked), responses: [] };
   }
   if (columns.length === 0) {
-    const { lead, response } = lastTurnAsResponse(stated, mapping.prompt);
+    const { lead, response } = lastTurnAsResponse(stated, mapping.prompt, options);
     return { prompt: withSystem(cell, mapping, lead), responses: [response] };
   }
-  const lastTurns = columns.map((path) => sideOf(cell, path));
+  const lastTurns = withLeadShared(
+    columns.map((path) => sideOf(cell, path, { ...options, mapping, stated })),
+  );
   const sides = shareLead(lastTurns) ? lastTurns : lastTurns.map(withToolUse);
   if (!shareLead(sides)) throw new RowFault("text", `${listNames(columns)} differ before their last turn`);
   const open = isOpenTurn(stated.at(-1));
   let responses = sides.map(({ response }) =>
     open && typeof response === "string" ? response.replace(/^ /, "") : response,
   );
-  let prompt = joinLead(open ? stated.slice(0, -1) : stated, sides[0].lead);
+  // A whole conversation that serves as the prompt may end with the response.
+  const last = stated.at(-1);
+  const isAnswered = last?.role === "assistant" && stated.length > 1 && responses.includes(last.content);
+  let prompt = joinLead(open || isAnswered ? stated.slice(0, -1) : stated, sides[0].lead);
   if (prompt.length === 0 && mapping.prompt.length === 0 && responses.length === 2) {
     const [first, second] = responses;
     const end = typeof first === "string" && typeof second === "string" ? sharedOpening(first, second) : 0;

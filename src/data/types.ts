@@ -1,11 +1,11 @@
 // Files become rows once; rows and a mapping become examples as often as the mapping is edited.
 //
-//   read-table.ts    readTable(files: DataFile[], job?: JobOptions): Promise<Table>
+//   read-table.ts    readTable(files: DataFile[], job?: JobOptions & ReadOptions): Promise<Table>
 //   remote.ts        fetchDataFiles(urlOrHubId: string, options?: RemoteOptions, job?): Promise<DataFile[]>
 //   detect.ts        detectMapping(table: Table, options?: DetectOptions): Detection
 //   dataset.ts       buildDataset(table: Table, mapping: Mapping, job?: JobOptions & LabelOptions): Promise<Dataset>
 //   mapping.ts       parseMapping(json: unknown): Mapping;  WINNER_CODINGS: Record<WinnerCoding, string>
-//   columns.ts       cellOf(row: Row, path: string, item?: number): unknown;  placeOf(row: Row): string
+//   columns.ts       cellOf(row: Row, path: string, at?: number[]): unknown;  placeOf(row: Row): string
 //   audit.ts         auditDataset(dataset: Dataset, options?: AuditOptions, job?): Promise<Audit>
 //   lengths.ts       measureLengths(examples: Example[], encoder: TextEncoder, job?): Promise<Length[]>
 //   baseline.ts      longerWins(examples: readonly Example[], lengths?: readonly Length[]): number | undefined
@@ -19,6 +19,13 @@ import type { Remarks } from "../hub/types.ts";
 export interface DataFile {
   name: string;
   blob: Blob;
+  /** Of a text file, as `TextDecoder` names it. Detected unless given. */
+  encoding?: string;
+}
+
+export interface ReadOptions {
+  /** What the user has said of the columns. It can settle whether a table has a header, and call for a sheet. */
+  given?: Partial<Mapping>;
 }
 
 export type Container = "json" | "jsonl" | "csv" | "tsv" | "parquet" | "xlsx";
@@ -30,6 +37,10 @@ export interface FileSummary {
   rows: number;
   /** How it was read, for a person: "gzip", "UTF-16LE", "separated by semicolons". */
   notes: string[];
+  /** A table's first row, where nothing shows for certain whether it is a header. */
+  firstRow?: { text: string; isHeader: boolean };
+  /** Sheets or lists that hold no data. `Mapping.parts` can call for them. */
+  leftOut?: string[];
 }
 
 export type Fields = Record<string, unknown>;
@@ -43,6 +54,8 @@ export interface Row {
   part?: string;
   /** Empty where the row could not be read. */
   fields: Fields;
+  /** A workbook's numbers as the sheet shows them, such as "25%". Texts are read from here, and labels are not. */
+  shown?: Record<string, string>;
   fault?: { reason: string; text: string };
 }
 
@@ -53,6 +66,8 @@ export interface Column {
   type: "text" | "number" | "boolean" | "messages" | "other";
   /** A short value from it, for a person. */
   sample: string;
+  /** The column that holds it, if it is nested. */
+  parent?: string;
 }
 
 export interface Table {
@@ -68,13 +83,14 @@ export interface WeightedColumn {
 }
 
 /** What numbers in a winner column mean. Words ("A", "model_b", "tie") need no coding. */
-export type WinnerCoding = "1-2" | "0-1" | "1-0" | "sign" | "highest";
+export type WinnerCoding = "1-2" | "0-1" | "1-0" | "sign" | "highest" | "lowest";
 
 export type DecimalMark = "." | ",";
 
 /**
  * Which columns make an example. Each name is a `Column.path`, or several joined by "|" where files
- * name one thing differently: the first that a row has is used. Parts that `kind` does not use are ignored.
+ * name one thing differently: the first that a row has is used. "response_{a,b,c}" is read as a list of those
+ * columns. Parts that `kind` does not use are ignored.
  */
 export interface Mapping {
   kind: Example["kind"];
@@ -85,17 +101,21 @@ export interface Mapping {
   response?: string;
   /** The label is their weighted sum. */
   value?: WeightedColumn[];
-  /** With `winner`, these are the first and the second response. */
+  /** The numbers that words stand for in the label's columns. */
+  labels?: Record<string, number>;
+  /** With `winner`, these are the first and the second response. One list for both compares each two of its items. */
   chosen?: string;
   rejected?: string;
   /** The side with most votes in these columns wins; a tie is set aside. */
   winner?: string[];
   coding?: WinnerCoding;
   margin?: string;
-  /** Needed only where no number in the column settles what "1,234" is. */
+  /** For the files in which no number of the column settles what "1,234" is. */
   decimal?: DecimalMark;
   /** The `Row.part`s to use; rows of the others are set aside. All unless given. */
   parts?: string[];
+  /** Whether a table's first row names its columns. `readTable` must be given it too. */
+  header?: boolean;
 }
 
 export interface Choice {
@@ -112,6 +132,8 @@ export interface Question {
   text: string;
   /** Ready answers; with none, the columns must be mapped by hand. */
   choices: Answer[];
+  /** Less likely answers, such as every other column that could be meant. */
+  others: Answer[];
 }
 
 /** With a question, `mapping` is only a draft for the column mapper to start from. */
@@ -132,13 +154,17 @@ export interface LabelOptions {
 export interface DetectOptions extends LabelOptions {
   /** What the user asked for. The rest is detected around it. */
   given?: Partial<Mapping>;
+  /** Only the prompts will be used, so a column that may be another response raises no question. */
+  promptsOnly?: boolean;
 }
 
 export interface Origin {
   /** Index into `Table.rows`. */
   row: number;
-  /** Which item of the row's list, under a `[]` mapping. */
+  /** Which of the row's examples, where its lists give several. */
   item?: number;
+  /** Where that is in the lists: an index for each `[]` of a path. */
+  at?: number[];
 }
 
 export interface SetAside extends Origin {
@@ -151,7 +177,11 @@ export interface SetAside extends Origin {
 export interface Kept extends Origin {
   /** Index into `Dataset.examples`. */
   example: number;
+  /** Under a `winner` mapping, the side that won. Absent where labels are optional and the row has none. */
+  verdict?: Verdict;
 }
+
+export type Verdict = "first" | "second" | "tie";
 
 export interface Dataset {
   table: Table;
@@ -162,6 +192,8 @@ export interface Dataset {
   setAside: SetAside[];
   /** `origins` and `setAside` together, in file order. Tell them apart with `"reason" in outcome`. */
   outcomes: (Kept | SetAside)[];
+  /** The columns that the mapping does not read. An object or a list stands for all its fields. */
+  unused: string[];
 }
 
 /** An example under a model's encoding: its longest sequence and each response's, or why it does not fit. */

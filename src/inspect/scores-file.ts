@@ -1,19 +1,13 @@
 // The data as it was given, each row with its scores. JSON Lines, as no spreadsheet runs a cell of that.
-import { replyText, responsesOf } from "../core/example.ts";
-import { cellOf } from "../data/columns.ts";
-import { textsOf } from "../data/row-texts.ts";
 import type { Dataset, Kept } from "../data/types.ts";
 import type { RowScores } from "./types.ts";
 
 /** Under a `winner` mapping a row has no column called chosen, so its scores go by the columns' order. */
-function namedScores({ table, mapping, examples }: Dataset, kept: Kept, scores: number[]): object {
+function namedScores({ mapping, examples }: Dataset, kept: Kept, scores: number[]): object {
   const example = examples[kept.example];
   if (example.kind !== "pair") return { score: scores[0] };
   if (!mapping.winner) return { chosen: scores[0], rejected: scores[1] };
-  const { responses } = textsOf((path) => cellOf(table.rows[kept.row], path, kept.item), mapping);
-  // An example's text may have lost a prompt that the file repeats at its start.
-  const isInOrder = responsesOf(example).every((text, side) => replyText(responses[side]).endsWith(text));
-  const [first, second] = isInOrder ? scores : [scores[1], scores[0]];
+  const [first, second] = kept.verdict === "second" ? [scores[1], scores[0]] : scores;
   return { first, second };
 }
 

@@ -28,8 +28,8 @@ interface Part {
   entries: Entry[];
 }
 
-function cellAt({ table }: Dataset, { row, item }: Origin, column: string): unknown {
-  return cellOf(table.rows[row], column, item);
+function cellAt({ table }: Dataset, { row, at }: Origin, column: string): unknown {
+  return cellOf(table.rows[row], column, at);
 }
 
 export function checkColumn({ table }: Dataset, column: string): void {

@@ -20,7 +20,9 @@ function exchangesOf(example: Example, everyTurn = false): Exchange<Reply>[] {
   const { prompt } = example;
   const turns = everyTurn && example.kind === "demonstration" ? prompt : [];
   const earlier = turns.flatMap((message, at) =>
-    message.role === "assistant" && prompt.slice(0, at).some((turn) => turn.role === "user")
+    message.role === "assistant" &&
+    message.weight !== 0 &&
+    prompt.slice(0, at).some((turn) => turn.role === "user")
       ? { prompt: prompt.slice(0, at), response: replyOf([message]) }
       : [],
   );

@@ -53,6 +53,7 @@ describe("a column for each response", () => {
   test("is asked about where more may not be better", async () => {
     expect(await answersTo([{ ...sides, errors_a: 1, errors_b: 2 }])).toEqual([
       "The highest of errors_a, errors_b",
+      "The lowest of errors_a, errors_b",
     ]);
   });
 

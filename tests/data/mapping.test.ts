@@ -34,11 +34,19 @@ describe("an ambiguous file gets a question", () => {
       "label",
       ["score", "reward", "Their mean", "None: these are demonstrations"],
     ],
-    [{ prompt: "q", response: "a", label: "fine" }, "neither numbers", ["None: these are demonstrations"]],
+    [
+      { prompt: "q", response: "a", label: "fine" },
+      "neither numbers",
+      ["label", "None: these are demonstrations"],
+    ],
     [{ prompt: "q", response: "a", output: "b" }, "response", ["response", "output"]],
     [{ prompt: "q", question: "r", response: "a" }, "prompt", ["prompt", "question"]],
     [{ prompt: "q", rewrite: "a" }, "response", ["rewrite", "None: these are prompts alone"]],
-    [{ before: "q", after: "a", grade: 3 }, "prompt", ["before", "after"]],
+    [
+      { before: "q", after: "a", grade: 3 },
+      "prompt",
+      ["before", "after", "In order: before, answered by after, scored by grade"],
+    ],
     [{ chosen: "Yes", rejected: "No" }, "prompt", ["There is none"]],
     [
       { prompt: "q", response_a: "a", response_b: "b", label: 1 },
@@ -104,7 +112,8 @@ describe("an ambiguous file gets a question", () => {
       let { mapping, question } = detectMapping(table);
       for (let asked = 0; question?.choices.length; asked++) {
         expect(asked).toBeLessThan(8);
-        const { given } = question.choices[pick % question.choices.length];
+        const answers = [...question.choices, ...question.others];
+        const { given } = answers[pick % answers.length];
         ({ mapping, question } = detectMapping(table, {
           given: parseMappingText(formatMapping(given), table.columns),
         }));

@@ -42,7 +42,10 @@ describe.each(Object.entries({ CSV, JSONL, PRETTY }))("%s reads the same", (_, t
       "in a Markdown fence": `\`\`\`text\n${text}\n\`\`\`\n`,
       "in UTF-16LE": Buffer.from(`\ufeff${text}`, "utf16le"),
       "in UTF-16BE": Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
-      "in UTF-16 without a BOM": Buffer.from(text, "utf16le"),
+      "in UTF-16 without a BOM, if that is said": {
+        ...file(Buffer.from(text, "utf16le")),
+        encoding: "utf-16le",
+      },
       "in Windows-1252": windows1252(text),
       "in gzip": gzipSync(text),
       "in gzip of Windows-1252": gzipSync(windows1252(text)),
@@ -165,9 +168,11 @@ describe("bad rows", () => {
   });
 
   test("one bad byte costs a UTF-8 file one row", async () => {
-    const dataset = await load(Buffer.concat([Buffer.from(CSV), Buffer.from("caf\xe9,b,1\n", "latin1")]));
-    expect(dataset.examples).toMatchObject(CLEAN);
-    expect(faultsOf(dataset)).toEqual([[6, "holds bytes that are not UTF-8"]]);
+    const damaged = (text) => Buffer.concat([Buffer.from(text), Buffer.from("caf\xe9,b,1\n", "latin1")]);
+    const dataset = await load(damaged(CSV + BODY + BODY));
+    expect(dataset.examples).toMatchObject([...CLEAN, ...CLEAN, ...CLEAN]);
+    expect(faultsOf(dataset)).toEqual([[14, "holds bytes that are not UTF-8"]]);
+    expect((await load({ ...file(damaged(CSV)), encoding: "utf-8" })).examples).toMatchObject(CLEAN);
   });
 });
 
@@ -216,10 +221,8 @@ test.each([
   [PRETTY.slice(0, -30), /line 12: the JSON that starts here never ends/],
   [`{"a" 1, "rows": ${PRETTY}}`, /line 1: the object that starts here is not valid JSON/],
   [gzipSync(JSONL).subarray(0, 60), /gzip: it is cut off or damaged/],
-  [
-    Buffer.from("prompt\n\xcf\xf0\xe8\xe2\xe5\xf2 \xec\xe8\xf0\n", "latin1"),
-    /not text in UTF-8, UTF-16 or Windows-1252/,
-  ],
+  [Buffer.from(CSV, "utf16le"), /does not read as text.*--encoding/],
+  [Uint8Array.of(0xff, 0xfe, 0, 0, 0x61, 0, 0, 0), /cannot read the encoding "UTF-32LE"/],
   ["version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", /Git LFS pointer/],
   ["<!DOCTYPE html><title>data.csv</title>", /web page/],
   [Uint8Array.of(0xd0, 0xcf, 0x11, 0xe0, 1), /\.xls or password-protected/],

@@ -2,8 +2,11 @@
 // rows after it, and rows would have no line numbers.
 import Papa from "papaparse";
 import { LIMITS, tooMany } from "../limits.ts";
-import { extentOf, findHeader, HEADER_SEARCH_ROWS, knownNames, rowsOfGrid, type GridRow } from "./grid.ts";
-import { checkRoom, type ReadFile, type Reading } from "./reading.ts";
+import { mappedColumns } from "../mapping.ts";
+import { numberOf } from "../numbers.ts";
+import { extentOf, rowsOfGrid } from "./grid.ts";
+import { findHeader, type GridRow, HEADER_SEARCH_ROWS, knownNames, namesACell } from "./header.ts";
+import { checkRoom, type ReadFile, type Reading, type Remarks } from "./reading.ts";
 import { lineBatches } from "./text.ts";
 
 interface Dialect {
@@ -12,6 +15,15 @@ interface Dialect {
   quoted: boolean;
   /** The header's cells; unknown until the header is found. */
   width?: number;
+  /** A space after a separator belongs to it. */
+  spaced?: boolean;
+}
+
+interface Trial {
+  separator: string;
+  top: GridRow[];
+  header?: GridRow;
+  fit: number;
 }
 
 const SEPARATORS = { ",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars" };
@@ -19,11 +31,22 @@ const SEPARATORS = { ",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"
 const NO_SEPARATOR = "\x1f";
 const FENCE = /^```\w*\s*$/;
 
-function parse(text: string, separator: string): { cells: string[]; unclosed: boolean; malformed: boolean } {
-  const { data, errors } = Papa.parse<string[]>(text.replace(/" +$/, '"'), {
-    delimiter: separator,
-    newline: "\n",
-  });
+/** Drops the space after each separator, and leaves quoted cells as they are. */
+function withoutSpaces(text: string, separator: string): string {
+  return text.replace(new RegExp(`(^(?=")|[${separator}])(?: *("[^"]*(?:""[^"]*)*"?)| )?`, "g"), "$1$2");
+}
+
+function parse(
+  text: string,
+  { separator, spaced }: Dialect,
+): { cells: string[]; unclosed: boolean; malformed: boolean } {
+  const { data, errors } = Papa.parse<string[]>(
+    (spaced ? withoutSpaces(text, separator) : text).replace(/" +$/, '"'),
+    {
+      delimiter: separator,
+      newline: "\n",
+    },
+  );
   return {
     cells: data[0],
     unclosed: errors.some(({ code }) => code === "MissingQuotes"),
@@ -33,17 +56,19 @@ function parse(text: string, separator: string): { cells: string[]; unclosed: bo
 
 /** The record that starts at a line, and the line after it. A record with a bad quote costs one line only. */
 function recordAt(lines: readonly string[], start: number, dialect: Dialect): [GridRow, number] {
-  const { separator, quoted, width = Infinity } = dialect;
+  const { separator, quoted, spaced, width = Infinity } = dialect;
   const line = start + 1;
-  const first = lines[start];
-  if (!quoted || !first.includes('"')) return [{ line, cells: first.split(separator) }, line];
+  // A file that was appended to another keeps its BOM.
+  const first = lines[start].replace(/^\ufeff/, "");
+  const split = (): string[] =>
+    first.split(separator).map((cell, index) => (spaced && index > 0 ? cell.replace(/^ /, "") : cell));
+  if (!quoted || !first.includes('"')) return [{ line, cells: split() }, line];
   let end = line;
-  let parsed = parse(first, separator);
-  if (parsed.malformed && first.split(separator).length === width)
-    return [{ line, cells: first.split(separator) }, line];
+  let parsed = parse(first, dialect);
+  if (parsed.malformed && split().length === width) return [{ line, cells: split() }, line];
   while (parsed.unclosed && !parsed.malformed && parsed.cells.length <= width && end < lines.length) {
     while (end < lines.length && !lines[end++].replaceAll('""', "").includes('"'));
-    parsed = parse(lines.slice(start, end).join("\n"), separator);
+    parsed = parse([first, ...lines.slice(line, end)].join("\n"), dialect);
   }
   if (!parsed.unclosed && !parsed.malformed) return [{ line, cells: parsed.cells }, end];
   const reason = 'a quoted cell is not closed where it should be; a quote inside one is written ""';
@@ -51,21 +76,22 @@ function recordAt(lines: readonly string[], start: number, dialect: Dialect): [G
 }
 
 function* records(lines: readonly string[], dialect: Dialect): Generator<GridRow> {
-  const unspaced = { ...dialect, separator: dialect.separator[0] };
+  const { separator, spaced, width } = dialect;
+  // For a row with too many cells: "1,000" where separators have a space, or a space before a quote where they have none.
+  const other = { ...dialect, separator: spaced ? `${separator} ` : separator, spaced: !spaced };
   for (let start = 0; start < lines.length;) {
     let [record, next] = recordAt(lines, start, dialect);
-    if (dialect.separator.length > 1 && record.cells.length !== dialect.width)
-      [record, next] = recordAt(lines, start, unspaced);
+    if (extentOf(record.cells) > (width ?? Infinity)) {
+      const retry = recordAt(lines, start, other);
+      if (retry[0].cells.length === width) [record, next] = retry;
+    }
     if (extentOf(record.cells) > 0) yield record;
     start = next;
   }
 }
 
 /** How well a separator explains the top of the file: known column names first, then rows of the header's width. */
-function trySeparator(
-  lines: readonly string[],
-  separator: string,
-): { separator: string; header?: GridRow; fit: number } {
+function trySeparator(lines: readonly string[], separator: string): Trial {
   const top: GridRow[] = [];
   for (const record of records(lines, { separator, quoted: true, width: 1000 })) {
     if (top.push(record) === HEADER_SEARCH_ROWS) break;
@@ -74,7 +100,7 @@ function trySeparator(
   const header = top.at(start);
   const names = header?.cells ?? [];
   const even = names.length > 1 ? top.filter(({ cells }) => cells.length === names.length).length : 0;
-  return { separator, header, fit: knownNames(names) * 2 * HEADER_SEARCH_ROWS + even - start };
+  return { separator, top, header, fit: knownNames(names) * 2 * HEADER_SEARCH_ROWS + even - start };
 }
 
 /**
@@ -104,26 +130,33 @@ function hasBareQuotes(lines: readonly string[], header: GridRow): boolean {
   return isEven(false) || !isEven(true);
 }
 
-/** Commas in sentences: a space follows each, no column is named, and lines differ in how many they have. */
-function isProse(lines: readonly string[], header: GridRow): boolean {
-  const top = lines.slice(0, HEADER_SEARCH_ROWS).filter((line) => line.trim() !== "");
-  const widths = new Set(top.map((line) => line.split(",").length));
-  return knownNames(header.cells) === 0 && widths.size > 1 && !top.some((line) => /,[^ \d]/.test(line));
+/** A .txt file holds a prompt on each line, unless it names a column or its lines split evenly as sentences do not. */
+function isPromptList({ separator, top, header }: Trial, { name, given = {} }: Reading): boolean {
+  const names = header?.cells ?? [];
+  if (!/\.txt(\.gz)?$/i.test(name) || knownNames(names) > 0 || namesACell(given, names) || given.header)
+    return false;
+  if (mappedColumns(given).some((path) => /^column (?!1$)\d+$/i.test(path))) return false;
+  const even = top.filter(({ cells }) => cells.length > 1 && cells.length === names.length);
+  const isCell = (cell: unknown): boolean => !String(cell).startsWith(" ") || numberOf(cell) !== undefined;
+  const isTable =
+    separator === "\t" || even.filter(({ cells }) => cells.slice(1).some(isCell)).length > even.length / 2;
+  return !isTable || even.length <= top.length / 2;
 }
 
-function findDialect(lines: string[], name: string): Dialect {
+/** None for a list of prompts. */
+function findDialect(lines: string[], reading: Reading): Dialect | undefined {
   const declared = blankWrapping(lines);
   const trials = (declared ? [declared] : Object.keys(SEPARATORS)).map((separator) =>
     trySeparator(lines, separator),
   );
-  const { separator, header } = trials.reduce((best, trial) => (trial.fit > best.fit ? trial : best));
+  const best = trials.reduce((leader, trial) => (trial.fit > leader.fit ? trial : leader));
+  if (isPromptList(best, reading)) return undefined;
+  const { separator, header } = best;
   const width = header?.cells.length ?? 0;
-  if (header && separator === "," && /\.txt(\.gz)?$/i.test(name) && isProse(lines, header))
-    return { separator: NO_SEPARATOR, quoted: false, width: 1 };
   if (!header || width <= 1) return { separator: NO_SEPARATOR, quoted: true, width };
-  const spaced = header.cells.slice(1).every((name) => String(name).startsWith(" "));
   return {
-    separator: spaced ? `${separator} ` : separator,
+    separator,
+    spaced: header.cells.slice(1).every((name) => String(name).startsWith(" ")),
     quoted: separator !== "\t" || !hasBareQuotes(lines, header),
     width,
   };
@@ -148,7 +181,8 @@ export async function readDelimited(chunks: AsyncIterable<string>, reading: Read
     if (lines.length + batch.length > LIMITS.cells) throw tooMany(name, LIMITS.cells, "line");
     for (const line of batch) lines.push(line);
   }
-  const dialect = findDialect(lines, name);
+  const table = findDialect(lines, reading);
+  const dialect = table ?? { separator: NO_SEPARATOR, quoted: false };
   const grid: GridRow[] = [];
   let cells = 0;
   for (const record of records(lines, dialect)) {
@@ -159,12 +193,15 @@ export async function readDelimited(chunks: AsyncIterable<string>, reading: Read
     if ((cells += record.cells.length) > LIMITS.cells) throw tooMany(name, LIMITS.cells, "cell");
     if (pacer.due) await pacer.pause({ label: `Parsing ${name}`, done: record.line, total: lines.length });
   }
-  const separator = dialect.separator[0];
-  const notes = separator === ";" || separator === "|" ? [`separated by ${SEPARATORS[separator]}`] : [];
-  if (!dialect.quoted) notes.push("quotes read as text");
-  return {
-    container: separator === "\t" ? "tsv" : "csv",
-    rows: await rowsOfGrid(grid, { pacer, notes }),
-    notes,
+  if (!table) {
+    const rows = grid.map(({ line, cells }) => ({ line, fields: { "column 1": cells.join(NO_SEPARATOR) } }));
+    return { container: "csv", rows, notes: ["a prompt on each line"] };
+  }
+  const { separator, quoted } = table;
+  const remarks: Remarks = {
+    notes: separator === ";" || separator === "|" ? [`separated by ${SEPARATORS[separator]}`] : [],
   };
+  if (!quoted) remarks.notes.push("quotes read as text");
+  const rows = await rowsOfGrid(grid, reading, remarks);
+  return { container: separator === "\t" ? "tsv" : "csv", rows, ...remarks };
 }

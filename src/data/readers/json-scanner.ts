@@ -14,6 +14,8 @@ export interface Item {
 /** A top-level value in which each outermost list is replaced by `[its index in lists]`. */
 export interface Outline extends Item {
   lists: Item[][];
+  /** Kept for the first few, which may wrap rows. The lists' items are left out, but not their line ends. */
+  text?: string;
 }
 
 export function parseItem(text: string, line: number): Item {
@@ -35,7 +37,7 @@ export class JsonScanner {
   readonly #outlines: Outline[] = [];
   #outline = { text: "", line: 1, lists: [] as Item[][] };
   /** The open outermost list, and the depth just inside it. */
-  #list?: { items: Item[]; depth: number };
+  #list?: { items: Item[]; depth: number; line: number };
   /** Text read since the last cut, and the line of its first visible character. */
   #pending = "";
   #pendingLine = 1;
@@ -131,7 +133,7 @@ export class JsonScanner {
 
   #openList(opening: string): void {
     this.#outline.text += `${opening}${this.#outline.lists.length}]`;
-    this.#list = { items: [], depth: this.#depth };
+    this.#list = { items: [], depth: this.#depth, line: this.#line };
     this.#outline.lists.push(this.#list.items);
     this.#pendingLine = this.#line;
   }
@@ -144,10 +146,13 @@ export class JsonScanner {
   }
 
   #close(): void {
-    if (this.#list?.depth === this.#depth) this.#list = undefined;
+    if (this.#list?.depth === this.#depth) {
+      this.#outline.text += "\n".repeat(this.#line - this.#list.line);
+      this.#list = undefined;
+    }
     if (--this.#depth > 0) return;
     const { text, line, lists } = this.#outline;
-    this.#outlines.push({ ...parseItem(text, line), lists });
+    this.#outlines.push({ ...parseItem(text, line), lists, ...(this.#outlines.length < 4 && { text }) });
     checkRoom(this.#reading, { rows: this.#outlines.length });
     this.#pendingLine = this.#line;
   }

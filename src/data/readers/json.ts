@@ -5,7 +5,8 @@ import { isKnownName, NAMES, plainName } from "../names.ts";
 import type { Fields } from "../types.ts";
 import { excerpt, isFields, textOf } from "../values.ts";
 import { JsonScanner, parseItem, type Item, type Outline } from "./json-scanner.ts";
-import { checkRoom, faultyRow, joinParts, type FileRow, type ReadFile, type Reading } from "./reading.ts";
+import { joinParts } from "./parts.ts";
+import { checkRoom, faultyRow, type FileRow, type ReadFile, type Reading, type Remarks } from "./reading.ts";
 import { lineBatches } from "./text.ts";
 
 const NOT_A_ROW = /^\s*(\/\/.*|```\w*\s*)?$/;
@@ -73,8 +74,20 @@ function listsOfObjects(fields: Fields, lists: Item[][], prefix = ""): [string, 
   });
 }
 
+/** The line where a key first stands before a value that `opening` matches. */
+function keyLines({ line, text = "" }: Outline, opening = ""): (key: string) => number {
+  const lines = new Map<string, number>();
+  let at = line;
+  const tokens = new RegExp(String.raw`\n|"([^"\\\n]*(?:\\.[^"\\\n]*)*)"(?=(\s*:\s*${opening})|)`, "g");
+  for (const [token, key, isKey] of text.matchAll(tokens)) {
+    if (token === "\n") at++;
+    else if (isKey && !lines.has(key)) lines.set(key, at);
+  }
+  return (key) => lines.get(JSON.stringify(key).slice(1, -1)) ?? line;
+}
+
 /** `{prompt: [...], chosen: [...]}`, and pandas' `{prompt: {"0": ...}}`. */
-function rowsOfColumns(fields: Fields, line: number): FileRow[] | undefined {
+function rowsOfColumns(fields: Fields, outline: Outline): FileRow[] | undefined {
   const columns = Object.entries(fields);
   const isColumn = ([, cells]: [string, unknown]): boolean =>
     (Array.isArray(cells) && !holdsConversation(cells[0])) ||
@@ -82,44 +95,47 @@ function rowsOfColumns(fields: Fields, line: number): FileRow[] | undefined {
     (isFields(cells) && Object.keys(cells).every((key) => /^\d+$/.test(key)));
   if (columns.length === 0 || !columns.every(isColumn)) return undefined;
   const keys = new Set(columns.flatMap(([, cells]) => Object.keys(cells as Fields)));
-  return [...keys].map((key) => ({
-    line,
+  const lineOf = keyLines(outline);
+  return [...keys].map((key, index) => ({
+    line: Array.isArray(columns[0][1]) ? (outline.lists[0][index]?.line ?? outline.line) : lineOf(key),
     fields: Object.fromEntries(columns.map(([name, cells]) => [name, (cells as Fields)[key]])),
   }));
 }
 
 /** pandas' `{columns: [...], data: [[...]]}`. */
-function rowsOfSplit({ columns, data }: Fields, line: number): FileRow[] | undefined {
+function rowsOfSplit({ columns, data }: Fields, { value, lists }: Outline): FileRow[] | undefined {
   if (!Array.isArray(columns) || !Array.isArray(data) || !data.every(Array.isArray)) return undefined;
-  return data.map((cells) => ({
-    line,
+  const items = lists[(value as { data: number[] }).data[0]];
+  return data.map((cells, row) => ({
+    line: items[row].line,
     fields: Object.fromEntries(columns.map((name, index) => [name, cells[index]])),
   }));
 }
 
 /** `{id: {prompt: ...}}`. */
-function rowsById(fields: Fields, line: number): FileRow[] | undefined {
+function rowsById(fields: Fields, outline: Outline): FileRow[] | undefined {
   const entries = Object.entries(fields);
   if (!entries.every(([id, row]) => isFields(row) && !isKnownName(id))) return undefined;
-  return entries.map(([id, row]) => ({ line, fields: { id, ...(row as Fields) } }));
+  const lineOf = keyLines(outline, "\\{");
+  return entries.map(([id, row]) => ({ line: lineOf(id), fields: { id, ...(row as Fields) } }));
 }
 
 /** The rows of a file that is one object: those it wraps, or else itself. */
-function unwrap(outline: Outline, fields: Fields, notes: string[]): FileRow[] {
-  const { line, lists } = outline;
+function unwrap(outline: Outline, fields: Fields, reading: Reading, remarks: Remarks): FileRow[] {
+  const { lists } = outline;
   const isRow = Object.entries(fields).some(
     ([key, value]) =>
       typeof value === "string" && [NAMES.prompt, NAMES.input].some((name) => name.test(plainName(key))),
   );
   const parts = new Map(isRow ? [] : listsOfObjects(fields, lists));
   const keyedById = Object.values(fields).every((row) => isFields(row) && Object.keys(row).some(isKnownName));
-  if (parts.size > 0 && !keyedById) return joinParts(parts, notes);
+  if (parts.size > 0 && !keyedById) return joinParts(parts, reading, remarks);
   const whole = wholeItem(outline);
   if (!isFields(whole.value)) return [rowOf(whole)];
   return (
-    rowsOfSplit(whole.value, line) ??
-    rowsOfColumns(whole.value, line) ??
-    rowsById(whole.value, line) ?? [rowOf(whole)]
+    rowsOfSplit(whole.value, outline) ??
+    rowsOfColumns(whole.value, outline) ??
+    rowsById(whole.value, outline) ?? [rowOf(whole)]
   );
 }
 
@@ -127,7 +143,7 @@ export async function readJson(chunks: AsyncIterable<string>, reading: Reading):
   const scanner = new JsonScanner(reading);
   for await (const text of chunks) scanner.push(text);
   const outlines = scanner.finish();
-  const notes: string[] = [];
+  const remarks: Remarks = { notes: [] };
   const rows = outlines.flatMap((outline): FileRow[] => {
     const { value, lists, fault, line } = outline;
     if (fault && (outlines.length === 1 || lists.length > 0)) {
@@ -142,7 +158,7 @@ export async function readJson(chunks: AsyncIterable<string>, reading: Reading):
       return oneConversation ? [rowOf(wholeItem(outline))] : items.map(rowOf);
     }
     const alone = outlines.length < 4 && outlines.filter((other) => !other.fault).length === 1;
-    return isFields(value) && alone ? unwrap(outline, value, notes) : [rowOf(wholeItem(outline))];
+    return isFields(value) && alone ? unwrap(outline, value, reading, remarks) : [rowOf(wholeItem(outline))];
   });
-  return { container: "json", rows, notes };
+  return { container: "json", rows, ...remarks };
 }

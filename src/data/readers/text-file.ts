@@ -1,13 +1,14 @@
-// Picks the encoding and the reader of a text file.
+// Picks the reader of a text file.
 import { MeritError } from "../../core/errors.ts";
 import { ByteSource, checkGzipSize, startsWith } from "./bytes.ts";
 import { readDelimited } from "./delimited.ts";
 import { jsonContainer, readJson, readJsonLines } from "./json.ts";
 import { faultyRow, type FileRow, type ReadFile, type Reading } from "./reading.ts";
-import { fallbackEncoding, NotUtf8, openingEncoding, textChunks, type TextEncoding } from "./text.ts";
+import { TextSource, Undecodable } from "./text.ts";
 
 const READERS = { json: readJson, jsonl: readJsonLines, delimited: readDelimited };
 const HEAD_CHARACTERS = 2 ** 16;
+const CONTROL = /[^\P{Cc}\s]/gu;
 
 /** Files that turn up in place of data, by how they start. */
 const IMPOSTORS: [RegExp, string][] = [
@@ -26,41 +27,46 @@ async function firstChunk(source: ByteSource): Promise<Uint8Array> {
   return new Uint8Array();
 }
 
-async function readAs(source: ByteSource, encoding: TextEncoding): Promise<ReadFile> {
+async function readText(text: TextSource, reading: Reading): Promise<ReadFile> {
   let head = "";
-  for await (const text of textChunks(source, encoding)) {
-    if ((head += text).length >= HEAD_CHARACTERS) break;
+  for await (const chunk of text.chunks()) {
+    if ((head += chunk).length >= HEAD_CHARACTERS) break;
   }
-  const container = jsonContainer(head, source.reading.name) ?? "delimited";
-  return READERS[container](textChunks(source, encoding), source.reading);
+  if (head.includes("\0") && head.match(CONTROL)!.length > head.length / 20) {
+    throw new MeritError(
+      `${reading.name} does not read as text. If it is text, name its encoding, such as utf-16le (--encoding in a terminal).`,
+    );
+  }
+  return READERS[jsonContainer(head, reading.name) ?? "delimited"](text.chunks(), reading);
 }
 
-function setAsideIfDamaged(row: FileRow): FileRow {
+function setAsideIfDamaged(row: FileRow, encoding: string): FileRow {
   const text = JSON.stringify(row.fields);
   return text.includes("\ufffd")
-    ? { ...row, ...faultyRow(row.line, "holds bytes that are not UTF-8", text) }
+    ? { ...row, ...faultyRow(row.line, `holds bytes that are not ${encoding}`, text) }
     : row;
 }
 
 export async function readTextFile(reading: Reading, signature: Uint8Array): Promise<ReadFile> {
   const source = new ByteSource(reading, startsWith(signature, 0x1f, 0x8b));
   if (source.gzip) await checkGzipSize(reading);
-  const head = await firstChunk(source);
-  const opening = String.fromCharCode(...head.subarray(0, 300));
+  const opening = String.fromCharCode(...(await firstChunk(source)).subarray(0, 300));
   const impostor = IMPOSTORS.find(([pattern]) => pattern.test(opening));
   if (impostor) throw new MeritError(`${reading.name} is ${impostor[1]}.`);
 
-  let encoding = openingEncoding(head, reading.name);
-  const { container, rows, notes } = await readAs(source, encoding).catch(async (error: unknown) => {
-    if (!(error instanceof NotUtf8)) throw error;
-    encoding = await fallbackEncoding(source);
-    return readAs(source, encoding);
+  const text = new TextSource(source);
+  const file = await readText(text, reading).catch((error: unknown) => {
+    if (!(error instanceof Undecodable)) throw error;
+    text.lenient = true;
+    return readText(text, reading);
   });
   reading.room.bytes -= source.size;
+  const { encoding = "UTF-8", lenient } = text;
   return {
-    container,
-    rows:
-      encoding === "damaged UTF-8" ? await reading.pacer.map("Checking text", rows, setAsideIfDamaged) : rows,
-    notes: [...(source.gzip ? ["gzip"] : []), ...(encoding === "UTF-8" ? [] : [encoding]), ...notes],
+    ...file,
+    rows: lenient
+      ? await reading.pacer.map("Checking text", file.rows, (row) => setAsideIfDamaged(row, encoding))
+      : file.rows,
+    notes: [...(source.gzip ? ["gzip"] : []), ...(encoding === "UTF-8" ? [] : [encoding]), ...file.notes],
   };
 }

@@ -1,73 +1,75 @@
-// Bytes to text: the encoding, and line ends. Only CR and LF end a line; U+2028 is text.
+// Bytes to text, and text to lines. Only CR and LF end a line; U+2028 is text.
+import { analyse } from "chardet";
 import { MeritError } from "../../core/errors.ts";
 import { LIMITS, rowTooLong } from "../limits.ts";
-import { startsWith, type ByteSource } from "./bytes.ts";
+import type { ByteSource } from "./bytes.ts";
 
-export type TextEncoding = "UTF-8" | "UTF-16LE" | "UTF-16BE" | "Windows-1252" | "damaged UTF-8";
+const SAMPLE_BYTES = 2 ** 16;
 
-export class NotUtf8 extends Error {}
+export class Undecodable extends Error {}
 
-/** What the first bytes show. UTF-8 is only presumed, until `NotUtf8` is thrown. */
-export function openingEncoding(head: Uint8Array, name: string): TextEncoding {
-  if (startsWith(head, 0xff, 0xfe, 0, 0) || startsWith(head, 0, 0)) {
-    throw new MeritError(`${name} is UTF-32, or not text at all. Save it as UTF-8.`);
+/** The standard's name for an encoding: "latin1" and "cp1252" are "Windows-1252". */
+export function encodingName(label: string): string {
+  try {
+    return new TextDecoder(label).encoding.toUpperCase().replace("WINDOWS", "Windows");
+  } catch {
+    throw new MeritError(
+      `Merit cannot read the encoding "${label}". It reads those that browsers do, such as utf-8, utf-16le, windows-1252 and shift_jis.`,
+    );
   }
-  if (startsWith(head, 0xff, 0xfe) || (head[1] === 0 && head[3] === 0)) return "UTF-16LE";
-  if (startsWith(head, 0xfe, 0xff) || (head[0] === 0 && head[2] === 0)) return "UTF-16BE";
-  return "UTF-8";
 }
 
-/** Chunks of text in which every line end is "\n". */
-export async function* textChunks(source: ByteSource, encoding: TextEncoding): AsyncGenerator<string> {
-  const decoder = new TextDecoder(encoding === "damaged UTF-8" ? "UTF-8" : encoding, {
-    fatal: encoding === "UTF-8",
-  });
-  const decode = (bytes?: Uint8Array): string => {
-    try {
-      // Without `stream`, Node 20 decodes Windows-1252 as Latin-1.
-      return decoder.decode(bytes, { stream: bytes !== undefined });
-    } catch {
-      throw new NotUtf8();
+/** chardet lists UTF-8 only where the bytes bear it out, yet may rank Latin-1 higher for English. */
+function detectEncoding(bytes: Uint8Array): string {
+  const names = analyse(bytes).map(({ name }) => name);
+  return encodingName(names.includes("UTF-8") ? "UTF-8" : names[0]);
+}
+
+/** A file's text, with "\n" for every line end. It can be read more than once. */
+export class TextSource {
+  /** Unknown while the text is all ASCII. */
+  encoding?: string;
+  /** Bytes that do not decode then become U+FFFD, and throw no `Undecodable`. */
+  lenient = false;
+  readonly #bytes: ByteSource;
+
+  constructor(bytes: ByteSource) {
+    this.#bytes = bytes;
+    this.encoding = bytes.reading.encoding && encodingName(bytes.reading.encoding);
+  }
+
+  async *chunks(): AsyncGenerator<string> {
+    let afterReturn = false;
+    for await (const text of this.#decoded()) {
+      if (text === "") continue;
+      const rest = afterReturn && text[0] === "\n" ? text.slice(1) : text;
+      afterReturn = text.endsWith("\r");
+      yield rest.includes("\r") ? rest.replace(/\r\n?/g, "\n") : rest;
     }
-  };
-  let afterReturn = false;
-  for await (const bytes of source.chunks()) {
-    const text = decode(bytes);
-    if (text === "") continue;
-    const rest = afterReturn && text[0] === "\n" ? text.slice(1) : text;
-    afterReturn = text.endsWith("\r");
-    yield rest.includes("\r") ? rest.replace(/\r\n?/g, "\n") : rest;
   }
-  yield decode();
-}
 
-async function countMatches(chunks: AsyncIterable<string>, patterns: RegExp[]): Promise<number[]> {
-  const counts = patterns.map(() => 0);
-  for await (const text of chunks) {
-    patterns.forEach((pattern, index) => (counts[index] += text.length - text.replace(pattern, "").length));
+  async *#decoded(): AsyncGenerator<string> {
+    let decoder: TextDecoder | undefined;
+    const decode = (bytes?: Uint8Array): string => {
+      decoder ??= new TextDecoder(this.encoding, { fatal: !this.lenient });
+      try {
+        // Without `stream`, Node 20 decodes Windows-1252 as Latin-1.
+        return decoder.decode(bytes, { stream: bytes !== undefined });
+      } catch {
+        throw new Undecodable();
+      }
+    };
+    for await (const bytes of this.#bytes.chunks()) {
+      const ascii = this.encoding ? "" : new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+      const telling = ascii.search(/[^\p{ASCII}]/u);
+      if (telling >= 0) {
+        const start = Math.max(0, telling - SAMPLE_BYTES / 8);
+        this.encoding = detectEncoding(bytes.subarray(start, start + SAMPLE_BYTES));
+      }
+      yield this.encoding ? decode(bytes) : ascii;
+    }
+    yield decode();
   }
-  return counts;
-}
-
-/**
- * For a file that is not valid UTF-8. One bad byte must not garble a UTF-8 file, and Cyrillic or Chinese must
- * not pass as Western text, in which accented letters seldom stand three in a row.
- */
-export async function fallbackEncoding(source: ByteSource): Promise<TextEncoding> {
-  const [bad, good] = await countMatches(textChunks(source, "damaged UTF-8"), [
-    /\ufffd/g,
-    /[\u0080-\ufffc]/g,
-  ]);
-  if (good >= bad) return "damaged UTF-8";
-  const [high, inRuns, controls] = await countMatches(textChunks(source, "Windows-1252"), [
-    /[\u0080-\uffff]/g,
-    /[\u0080-\uffff]{3,}/g,
-    /[^\P{Cc}\t\n]/gu,
-  ]);
-  if (inRuns <= high / 2 && controls <= source.size / 50) return "Windows-1252";
-  throw new MeritError(
-    `${source.reading.name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, save it as UTF-8.`,
-  );
 }
 
 /** Whole lines, a batch a chunk. */

@@ -4,7 +4,10 @@ import { MeritError } from "../../core/errors.ts";
 import { LIMITS, tooLarge, tooMany } from "../limits.ts";
 import { bytesOf } from "./bytes.ts";
 import { extentOf, rowsOfGrid } from "./grid.ts";
-import { checkRoom, damaged, joinParts, type FileRow, type ReadFile, type Reading } from "./reading.ts";
+import type { GridRow } from "./header.ts";
+import { joinParts } from "./parts.ts";
+import { checkRoom, damaged, type FileRow, type ReadFile, type Reading, type Remarks } from "./reading.ts";
+import { type Formatted, NumberFormats } from "./xlsx-formats.ts";
 
 const FILLED_CELL = /<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!\/)>/g;
 
@@ -43,38 +46,63 @@ function checkExtent(sheet: Uint8Array, name: string): void {
   if (columns * rows > LIMITS.cells) throw tooMany(name, LIMITS.cells, "cell");
 }
 
-/** Repacked without compression, as the library would start workers to inflate it, with no limit on size. */
-function storedCopy(archive: Uint8Array, reading: Reading): ArrayBuffer {
-  const files = unzip(archive, reading);
+async function readSheets(reading: Reading): Promise<{ sheet: string; data: unknown[][] }[]> {
+  const files = unzip(await bytesOf(reading.blob), reading);
+  const formats = new NumberFormats(files);
   for (const [path, content] of Object.entries(files)) {
-    if (path.startsWith("xl/worksheets/")) checkExtent(content, reading.name);
+    if (!path.startsWith("xl/worksheets/")) continue;
+    checkExtent(content, reading.name);
+    files[path] = formats.tagged(content);
   }
-  return zipSync(files, { level: 0 }).buffer as ArrayBuffer;
+  // Repacked without compression, as the library would start workers to inflate it, with no limit on size.
+  const stored = zipSync(files, { level: 0 }).buffer as ArrayBuffer;
+  return readWorkbook(stored, { trim: false, parseNumber: (text) => formats.parse(text) });
 }
 
-/** As the same cell would be read from a CSV, except that numbers stay numbers. */
-function cellOf(cell: unknown): unknown {
-  if (cell instanceof Date) return cell.toJSON();
-  return typeof cell === "string" ? cell.replaceAll("\r\n", "\n") : (cell ?? "");
+/** As the same row would be read from a CSV, except that numbers stay numbers. */
+function gridRow(stored: unknown[], index: number): GridRow {
+  let shown: GridRow["shown"];
+  const cells = stored.map((cell, column) => {
+    if (cell instanceof Date)
+      return (
+        cell
+          .toJSON()
+          ?.replace(/(T00:00:00)?\.000Z$/, "")
+          .replace("T", " ") ?? ""
+      );
+    if (typeof cell === "string") return cell.replaceAll("\r\n", "\n");
+    if (typeof cell === "number" || cell === null) return cell ?? "";
+    const { value, text } =
+      typeof cell === "boolean" ? { value: cell, text: cell ? "TRUE" : "FALSE" } : (cell as Formatted);
+    (shown ??= new Map()).set(column, text);
+    return value;
+  });
+  return { line: index + 1, cells, shown };
 }
 
 export async function readXlsx(reading: Reading): Promise<ReadFile> {
   const { blob, name, pacer } = reading;
   await pacer.pause({ label: `Reading ${name}`, done: 0, total: blob.size, unit: "bytes" });
-  const sheets = await bytesOf(blob)
-    .then((archive) => readWorkbook(storedCopy(archive, reading), { trim: false }))
-    .catch((error: unknown) => {
-      throw damaged(reading, "a workbook", error);
-    });
-  const notes: string[] = [];
+  const sheets = await readSheets(reading).catch((error: unknown) => {
+    throw damaged(reading, "a workbook", error);
+  });
+  const remarks: Remarks = { notes: [] };
   const parts = new Map<string, FileRow[]>();
+  const firstRows = new Map<string, Remarks["firstRow"]>();
   for (const { sheet, data } of sheets) {
-    const grid = await pacer.map(`Reading ${name}`, data, (cells, index) => ({
-      line: index + 1,
-      cells: cells.map(cellOf),
-    }));
-    const filled = grid.filter(({ cells }) => extentOf(cells) > 0);
-    parts.set(sheet, await rowsOfGrid(filled, { pacer, notes, keepUnnamed: true }));
+    const grid = (await pacer.map(`Reading ${name}`, data, gridRow)).filter(
+      ({ cells }) => extentOf(cells) > 0,
+    );
+    const own: Remarks = { notes: remarks.notes };
+    parts.set(sheet, await rowsOfGrid(grid, reading, own, true));
+    firstRows.set(sheet, own.firstRow);
   }
-  return { container: "xlsx", rows: joinParts(parts, notes), notes };
+  const rows = joinParts(parts, reading, remarks);
+  const used = reading.given?.parts ?? [...parts.keys()].filter((sheet) => !remarks.leftOut?.includes(sheet));
+  return {
+    container: "xlsx",
+    rows,
+    ...remarks,
+    firstRow: used.map((sheet) => firstRows.get(sheet)).find(Boolean),
+  };
 }
