@@ -3,7 +3,7 @@ import { MeritError, messageOf } from "../core/errors.ts";
 import { type Message, type Reply, splitTools, turnsOf } from "../core/example.ts";
 import { compileJinja } from "./jinja/interpreter.ts";
 import { strip } from "./jinja/strings.ts";
-import { findOmissions, type Omission } from "./omissions.ts";
+import { omissionFinder, type Omission } from "./omissions.ts";
 import { strftime } from "./strftime.ts";
 import type { Encoding } from "./types.ts";
 
@@ -83,9 +83,13 @@ export function compileChatTemplate(
     return trim ? strip(text) : text;
   }
 
+  const [omittedFromOpen, omittedFromWhole] = [true, false].map((isOpen) =>
+    omissionFinder((turns) => renderTurns(turns, isOpen)),
+  );
+
   function check(prompt: Message[], response?: Reply): Omission["field"][] {
     const turns = [...prompt, ...turnsOf(response ?? [])];
-    const omissions = findOmissions(turns, (changed) => renderTurns(changed, response === undefined));
+    const omissions = (response === undefined ? omittedFromOpen : omittedFromWhole)(turns);
     for (const { at, field } of omissions.toReversed()) {
       const isResponse = at >= prompt.length;
       // Some templates print a call in place of its text. Version 1 took any prompt, and must go on doing so.

@@ -19,7 +19,7 @@ function variantsOf(message: Message, at: number): [keyof Message, Partial<Messa
   return variants;
 }
 
-export function findOmissions(messages: Message[], render: (messages: Message[]) => string): Omission[] {
+export function omissionFinder(render: (messages: Message[]) => string): (messages: Message[]) => Omission[] {
   const attempt = (changed: Message[]): string | undefined => {
     try {
       return render(changed);
@@ -27,15 +27,23 @@ export function findOmissions(messages: Message[], render: (messages: Message[])
       return undefined;
     }
   };
-  // One rendering clears most turns. A turn's own text proves nothing, as another turn may hold it too.
-  const probed = attempt(messages.map((message, at) => ({ ...message, content: probeAt(at) })));
-  let text: string | undefined;
-  return messages.flatMap((message, at) =>
-    variantsOf(message, at)
-      .filter(([field]) => field !== "content" || !probed?.includes(probeAt(at)))
-      .filter(
-        ([, change]) => attempt(messages.with(at, { ...message, ...change })) === (text ??= render(messages)),
-      )
-      .map(([field]) => ({ at, field })),
-  );
+  /** Neighbouring rows mostly have the same roles, and so the same probe. */
+  let last: { key: string; text?: string } | undefined;
+
+  return (messages) => {
+    // One rendering clears most turns. A turn's own text proves nothing, as another turn may hold it too.
+    const probe = messages.map((message, at) => ({ ...message, content: probeAt(at) }));
+    const key = JSON.stringify(probe);
+    const { text: probed } = (last = last?.key === key ? last : { key, text: attempt(probe) });
+    let text: string | undefined;
+    return messages.flatMap((message, at) =>
+      variantsOf(message, at)
+        .filter(([field]) => field !== "content" || !probed?.includes(probeAt(at)))
+        .filter(
+          ([, change]) =>
+            attempt(messages.with(at, { ...message, ...change })) === (text ??= render(messages)),
+        )
+        .map(([field]) => ({ at, field })),
+    );
+  };
 }

@@ -25,13 +25,11 @@ export class SpecialTokens {
   }
 
   /** Those that are spelled in a text, or in any string of a JSON value. */
-  spelledIn(value: unknown): string[] {
-    if (typeof value === "string") return value.match(this.anyToken) ?? [];
-    return value instanceof Object
-      ? Object.entries(value)
-          .flat()
-          .flatMap((part) => this.spelledIn(part))
-      : [];
+  spelledIn(value: unknown, found: string[] = []): string[] {
+    if (typeof value === "string") for (const token of value.match(this.anyToken) ?? []) found.push(token);
+    else if (Array.isArray(value)) for (const item of value) this.spelledIn(item, found);
+    else if (value instanceof Object) this.spelledIn(Object.entries(value), found);
+    return found;
   }
 
   /** A copy in which the first character of each is written as a number. */
