@@ -1,11 +1,13 @@
 """A frozen model from transformers. One copy serves every adapter on it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, GenerationConfig
 from transformers.modeling_layers import GradientCheckpointingLayer
+from transformers.utils.hub import has_file
 
 from trainer.job import Job, Json, Tensors
 from trainer.options import JobError, Options
@@ -61,6 +63,8 @@ class Base:
         self.head: Tensors = {}
         if not writes and f"{head}.weight" not in absent:
             self.head = {f"head.{k}": v.float() for k, v in getattr(self.model, head).state_dict().items()}
+        others = [*report["unexpected_keys"], *(name for name, *_ in report["mismatched_keys"])]
+        self.unused = sorted(name for name in others if not name.startswith(("lm_head.", "cls.")))
         if lacking := [name for name in absent if not name.startswith((head, "bert.pooler"))]:
             raise JobError(f"{source.path} lacks {min(lacking)}, which its config.json calls for.")
         if writes:
@@ -76,3 +80,13 @@ class Base:
         if options.recompute:
             self.model.gradient_checkpointing_enable({"use_reentrant": False})
             self.model.disable_input_require_grads()
+
+    def head_note(self) -> str | None:
+        """Names what the checkpoint holds of a head that is not used."""
+        names = list(self.unused)
+        with suppress(OSError):
+            files = ["value_head.safetensors", "value_head.bin"]
+            names += [
+                name for name in files if has_file(self.source.path, name, revision=self.source.revision)
+            ]
+        return f"Warning: {self.source.path} holds {', '.join(names)}, which is not used." if names else None

@@ -33,6 +33,8 @@ def reward_model(sitting: Sitting, base: Base) -> tuple[RewardModel, float, bool
         tensors |= {"pooler.weight": torch.eye(base.width), "pooler.bias": torch.zeros(base.width)}
     if "head.weight" in tensors:
         return RewardModel(base, "trained", Weights(weights.facts, tensors)), 1, True
+    if note := base.head_note():
+        sitting.cluster.say(note)
     units = sitting.job.facts.get("units") or {"mean": 0, "scale": 1}
     scale, mean = units["scale"], units["mean"] / units["scale"]
     fresh = {"head.weight": torch.zeros(1, base.width)}

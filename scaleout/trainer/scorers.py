@@ -50,6 +50,8 @@ class Scorer:
         else:
             source = Source.of(job, self.facts["base"], given, f"--{role}-model")
             base = Base(source, options, sitting.cluster.device, writes=False)
+        if not (weights and "head.weight" in weights.tensors) and (note := base.head_note()):
+            sitting.cluster.say(note)
         tensors = base.head | (weights.tensors if weights else {})
         if "head.weight" not in tensors:
             raise JobError(f"{self.facts['name']} has no trained score head, so it is not a reward model.")
@@ -73,7 +75,9 @@ class Scorer:
             frame = self.facts["frame"]
             ids = frame["before"] + self.plain(prompt_text(prompt)) + self.plain(response) + frame["after"]
         else:
-            ids = self.chat_tokenizer([*prompt, {"role": "assistant", "content": response}])
+            first = dict(prompt[0])
+            tools = first.pop("tools", None)
+            ids = self.chat_tokenizer([first, *prompt[1:], {"role": "assistant", "content": response}], tools)
         return Tokens(torch.tensor(ids), len(ids))
 
     @torch.no_grad()

@@ -65,12 +65,12 @@ def python_text(template: str, chat: dict[str, Any]) -> str | None:
     options: dict[str, Any] = {"add_generation_prompt": "isOpen" in chat, **SPECIAL_TOKENS}
     try:
         with patch("transformers.utils.chat_template_utils.datetime", clock):
-            texts, _ = render_jinja_template(
+            rendered: Any = render_jinja_template(
                 [chat["messages"]], chat.get("tools"), chat_template=template, **options
             )
     except Exception:
         return None
-    return str(texts[0])
+    return str(rendered[0][0])
 
 
 def main() -> None:

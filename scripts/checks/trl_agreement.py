@@ -17,10 +17,13 @@ import datasets
 import torch
 import transformers
 from peft import LoraConfig
-from trl import GRPOConfig, GRPOTrainer, RewardConfig, RewardTrainer
+from trl.trainer.grpo_config import GRPOConfig
+from trl.trainer.grpo_trainer import GRPOTrainer
+from trl.trainer.reward_config import RewardConfig
+from trl.trainer.reward_trainer import RewardTrainer
 
 from scripts.checks.exports import TEMPLATE, VARIABLES
-from scripts.checks.harness import ROOT, SCORE_TOLERANCE, expect, expect_scores, merit
+from scripts.checks.harness import ROOT, SCORE_TOLERANCE, expect, expect_scores, merit, run_snippet
 from scripts.checks.templates import CALL, TOOLS, turn
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -131,7 +134,13 @@ def check_all(folder: Path, model: str) -> None:
     qwen3 = starter_with(
         folder / "qwen3", files("trl").joinpath("chat_templates/qwen3.jinja").read_text("utf-8")
     )
-    check_from_trl("tools and reasoning in Qwen3's template", folder / "tools", qwen3, TOOL_PAIRS)
+    what, tools = "tools and reasoning in Qwen3's template", folder / "tools"
+    want = check_from_trl(what, tools, qwen3, TOOL_PAIRS)
+    merit("export", tools / "adapter", "--out", tools / "export")
+    rows: Any = [
+        (pair["prompt"], pair[side], TOOLS) for side in ("chosen", "rejected") for pair in TOOL_PAIRS
+    ]
+    expect_scores(f"{what}, README snippet", run_snippet(tools / "export")(rows), want)
 
     check_from_merit(model, folder / "untrimmed", "--model", model)
     check_from_merit(f"{model}, trimmed", folder / "trimmed", "--model", model, "--trim")

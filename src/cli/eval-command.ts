@@ -17,7 +17,6 @@ import { checkColumn } from "../inspect/slices.ts";
 import { mean } from "../inspect/statistics.ts";
 import type { Report } from "../inspect/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
-import { Scorer } from "../model/scorer.ts";
 import { encodingOption, loadData, mapOption } from "./data-input.ts";
 import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import {
@@ -29,6 +28,7 @@ import {
   type ModelFlags,
 } from "./model-input.ts";
 import { checkOutputs, writeOutput } from "./output-file.ts";
+import { createScorer } from "./scorer-input.ts";
 import { settingOption, settingsOf, type SettingFlags } from "./setting-flags.ts";
 import { print, say, showProgress } from "./terminal.ts";
 
@@ -95,7 +95,7 @@ async function runEval(flags: EvalFlags): Promise<void> {
 
   const base = await loadBase(await openDevice(model, flags, job), model, job);
   const rewardName = basename(resolve(flags.adapter ?? flags.model!));
-  const reward = rewardModel(rewardName, await Scorer.create(base, adapter, job), encoder);
+  const reward = rewardModel(rewardName, await createScorer(base, { model, adapter }, job), encoder);
   const rows = await scoreRows(reward, examples, { ...job, only: part?.only });
   if (flags.scores) await save(flags.scores, scoresFile(dataset, rows, rewardName));
   const scorable = rows.flatMap(({ example, scores }) => (scores ? examples[example] : []));

@@ -7,7 +7,7 @@ import { formatCount } from "../core/format.ts";
 import type { Dataset } from "../data/types.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { TextEncoder, TokenSequence } from "../hub/types.ts";
-import { Scorer } from "../model/scorer.ts";
+import type { Scorer } from "../model/scorer.ts";
 import { encodingOption, loadData, mapOption } from "./data-input.ts";
 import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import {
@@ -18,6 +18,7 @@ import {
   templateOptions,
   type ModelFlags,
 } from "./model-input.ts";
+import { createScorer } from "./scorer-input.ts";
 import { settingOption, settingsOf, type SettingFlags } from "./setting-flags.ts";
 import { clearStatus, say, showProgress } from "./terminal.ts";
 
@@ -118,7 +119,7 @@ async function runScore(flags: ScoreFlags): Promise<void> {
     );
   }
   const base = await loadBase(await openDevice(model, flags, job), model, job);
-  await printScores(dataset, encoder, await Scorer.create(base, adapter, job));
+  await printScores(dataset, encoder, await createScorer(base, { model, adapter }, job));
 }
 
 export function addScoreCommand(program: Command): void {

@@ -5,12 +5,17 @@ import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
+import type { ModelFiles } from "../hub/model-files.ts";
+import { scoringHeadNote } from "../hub/own-head.ts";
+import type { Adapter } from "../hub/types.ts";
+import type { BaseModel } from "../model/base-model.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { Scorer } from "../model/scorer.ts";
 import { scorerEncoder, type ScorerInput, type ScorerRole } from "../runs/inputs.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import type { Bases } from "./bases.ts";
 import { type ModelFlags, openModelAndAdapter, switchesOf } from "./model-input.ts";
+import { say } from "./terminal.ts";
 
 export interface ScorerFlags extends Pick<ModelFlags, "quantize" | "trim" | "splitSpecialTokens"> {
   reward?: string;
@@ -53,11 +58,26 @@ export async function readScorer(
   }
 }
 
+/** Says what becomes of the checkpoint's own head, if the adapter brings none. */
+export async function createScorer(
+  base: BaseModel,
+  { model, adapter }: { model: ModelFiles; adapter?: Adapter },
+  job: JobOptions,
+): Promise<Scorer> {
+  const note = await scoringHeadNote(model, adapter, job);
+  if (note) say(`Warning: ${note}`);
+  return Scorer.create(base, adapter, job);
+}
+
 export async function loadScorer(scorer: ScorerInput, bases: Bases, job: JobOptions): Promise<Reward> {
   const { name, model, adapter } = scorer;
   if (!model) return SAMPLE_REWARD;
   const encoder = scorerEncoder(model, scorer);
-  return rewardModel(name, await Scorer.create(await bases.load(model, job), adapter, job), encoder);
+  return rewardModel(
+    name,
+    await createScorer(await bases.load(model, job), { model, adapter }, job),
+    encoder,
+  );
 }
 
 /** A policy that no flag names is the reward's base, if that can write. */

@@ -11,7 +11,7 @@ import { copyRun } from "../runs/run-file.ts";
 import { savingFault } from "../runs/saving-fault.ts";
 import { StoredRun } from "../runs/stored-run.ts";
 import { partingStep } from "../train/over-optimisation.ts";
-import type { PreparedRun } from "../train/prepare.ts";
+import { headNoteOf, type PreparedRun } from "../train/prepare.ts";
 import { contextOf, judgeRun } from "../train/verdict/index.ts";
 import { encodingOption, mapOption } from "./data-input.ts";
 import { gpuMemoryOption } from "./device.ts";
@@ -135,6 +135,9 @@ async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job
   else if (driver.step >= stopAfter)
     say(`The run in ${out.path} is at step ${driver.step} of ${totalSteps}.`);
   else if (driver.step > 0) say(`Resuming after step ${driver.step} of ${totalSteps}.`);
+
+  const headNote = driver.step === 0 && stopAfter > 0 && (await headNoteOf(sitting.model, prepared, job));
+  if (headNote) say(`Warning: ${headNote}`);
 
   // Until here there is nothing to keep, and Ctrl-C ends the process in the usual way.
   const signal = abortOnInterrupt();

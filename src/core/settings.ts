@@ -198,7 +198,7 @@ export const settingsSchema = z.strictObject({
   trim: setting(
     "text",
     "Trim the chat",
-    "Strip the white space around the rendered chat, as Sotopia-RL and OpenRLHF do; TRL and verl do not. Unless set: as the adapter was trained, else only for a policy.",
+    "Strip the white space around the rendered chat, as Sotopia-RL and OpenRLHF do; TRL and verl do not. Unless set, an adapter keeps its own way, and only a policy is trimmed.",
     z.boolean().optional(),
   ),
   splitSpecialTokens: setting(

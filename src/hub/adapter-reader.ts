@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from "./adapter-format.ts";
-import { canonicalName, readFloats } from "./checkpoint.ts";
+import { canonicalName, findValueHead, readFloats } from "./checkpoint.ts";
 import { checkShape, isSet, parseFile, readJson } from "./json-file.ts";
 import { readMeritFile } from "./merit-file.ts";
 import { allProjections } from "./projections.ts";
@@ -174,5 +174,19 @@ export async function readAdapter(source: ModelSource, config: ModelConfig): Pro
   if (lora.size === 0 && !head) throw new MeritError(`The adapter ${source.name} holds no weights.`);
 
   const base = await readAdapterBase(source);
-  return { base, rank, alpha, rsLora: use_rslora ?? false, dropout, lora, head, pooler, encoding };
+  // Merit writes no such file, so its own adapters need no look.
+  const valueHead = head || encoding ? undefined : await findValueHead(source);
+  const unusedHead = valueHead && `The adapter ${source.name} holds a head that is not used: ${valueHead}.`;
+  return {
+    ...(unusedHead && { unusedHead }),
+    base,
+    rank,
+    alpha,
+    rsLora: use_rslora ?? false,
+    dropout,
+    lora,
+    head,
+    pooler,
+    encoding,
+  };
 }

@@ -25,7 +25,8 @@ function encodeBody(model: ModelFiles, { template, splitSpecialTokens }: Encodin
     return tokenizer(text, response, return_token_type_ids=${types}, return_attention_mask=False, ${split})`;
   }
   if (template !== null)
-    return `    return {"input_ids": chat_tokenizer([*messages, {"role": "assistant", "content": response}])}`;
+    return `    turns = [{"role": "assistant", "content": response}] if isinstance(response, str) else response
+    return {"input_ids": chat_tokenizer([*messages, *turns], tools)}`;
   const { before, after } = plainFrame(model);
   const ids = [...before, "*first", "*second", ...after].join(", ");
   return `${PROMPT_TEXT}
@@ -84,15 +85,15 @@ FOLDER = Path(".")  # The folder of this README.
 ${loading.code}${readsTemplate ? chatTokenizer : ""}
 
 
-def encode(prompt, response):
+def encode(prompt, response${readsTemplate ? ", tools=None" : ""}):
     messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
 ${encodeBody(model, encoding)}
 
 
 @torch.no_grad()
 def score(rows):
-    """A score for each (prompt, response). A prompt is a string or a list of messages."""
-    encoded = [encode(prompt, response) for prompt, response in rows]
+    """A score for each (prompt, response). A prompt is a string or a list of messages.${readsTemplate ? "\n\n    So is a response. A row's third item, if it has one, is its tools.\n    " : ""}"""
+    encoded = [encode(*row) for row in rows]
     lengths = torch.tensor([len(row["input_ids"]) for row in encoded])
     # transformers scores a decoder's last token that is not padding, so pad with an id that no row holds.
     used = {token for row in encoded for token in row["input_ids"]}
@@ -154,7 +155,7 @@ function stockNote({ template, splitSpecialTokens }: Encoding): string {
 ## In transformers and TRL
 
 Load this folder as any sequence classifier, in float32, or give it to TRL's \`GRPOTrainer\` in \`reward_funcs\`. Its chat
-template and its pad token are set so that conversations get Merit's scores, in a padded batch too.${exception}
+template and its pad token are set so that conversations (lists of messages) get Merit's scores, in a padded batch too.${exception}
 `;
 }
 

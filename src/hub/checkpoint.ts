@@ -9,6 +9,11 @@ import { DTYPE_BYTES, type Checkpoint, type ModelSource, type StoredTensor } fro
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";
 
+/** Where LLaMA-Factory saves a reward model's head. */
+export const VALUE_HEAD_FILES = ["value_head.safetensors", "value_head.bin"];
+/** The tensors that belong to no head. */
+export const TRUNK = /^(embed_tokens|layers|norm|embeddings|encoder|pooler)\./;
+
 const shardName = z.string().regex(/^(?!\.)[^/\\]+$/, "must name a file in the model's own folder");
 const indexSchema = z.object({ weight_map: z.record(z.string(), shardName) });
 
@@ -46,6 +51,16 @@ export async function openCheckpoint(source: ModelSource, job?: JobOptions): Pro
   const single = await parseFile(source, WEIGHTS_FILE, readSafetensors, job);
   const tensors = single ? [...single] : await readShards(source, job);
   return new Map(tensors.map(([name, tensor]) => [canonicalName(name), tensor]));
+}
+
+/** Only a remark depends on it, so a Hub that cannot be reached must not keep cached weights from loading. */
+export async function findValueHead(source: ModelSource, job?: JobOptions): Promise<string | undefined> {
+  try {
+    for (const path of VALUE_HEAD_FILES) if (await source.open(path, job)) return path;
+  } catch (error) {
+    if (!(error instanceof MeritError)) throw error;
+  }
+  return undefined;
 }
 
 function widenHalf(bits: number): number {

@@ -3,7 +3,7 @@ import { MeritError } from "../core/errors.ts";
 import type { FileStore, ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { cacheFile, openCachedFile, PART_BYTES, storedParts, writeMarker } from "./cached-file.ts";
-import { WEIGHTS_FILE } from "./checkpoint.ts";
+import { VALUE_HEAD_FILES, WEIGHTS_FILE } from "./checkpoint.ts";
 import { DEFAULT_ENDPOINT, download, type Download } from "./hub-client.ts";
 import { fileFolder, isCommit, readRef, writeRef } from "./model-cache.ts";
 import type { ModelSource } from "./types.ts";
@@ -89,9 +89,10 @@ export function hubSource(id: string, options: HubOptions): ModelSource {
     if (opened.has(path)) return opened.get(path);
     commit ??= await readRef(store, id, requested);
     const cached = await openCachedFile(store, folderOf(path));
-    // Only sampling reads it, but a cached model must be able to do that offline.
+    // Only sampling or training asks for these, but a cached model must be able to do that offline.
     if (cached === undefined && path === WEIGHTS_FILE && opened.has("config.json"))
-      await open("generation_config.json", job).catch(() => undefined);
+      for (const later of ["generation_config.json", ...VALUE_HEAD_FILES])
+        await open(later, job).catch(() => undefined);
     const file = cached === undefined ? await fetchFile(path, job) : (cached ?? undefined);
     repositoryExists = true;
     opened.set(path, file);

@@ -144,6 +144,8 @@ export interface Adapter {
   /** By projection path, such as "layers.0.self_attn.q_proj". */
   lora: Map<string, LoraWeights>;
   head?: DenseWeights;
+  /** A sentence that names a head beside the adapter's weights, if it has no other. */
+  unusedHead?: string;
   /** Present where an encoder's checkpoint has no pooler of its own, or the adapter replaces it. */
   pooler?: DenseWeights;
   /** Absent from adapters that Merit did not write. */

@@ -1,6 +1,7 @@
 // A run as a folder that torchrun carries on: the trainer of scaleout/, a copy of the run, and in job/ all that
 // the trainer could not work out without Merit. It needs no GPU and no weights.
 import { MeritError } from "../core/errors.ts";
+import { type Message, messageText } from "../core/example.ts";
 import { mapStore, type ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Pacer } from "../data/pacer.ts";
@@ -65,6 +66,8 @@ async function readingFacts(
   const { encoding } = scorerEncoder(model, scorer);
   const fit = promptFitter(model, encoding);
   const rows = prepared.train.concat(prepared.validation);
+  const asRead = (message: Message): Message =>
+    encoding.template === null ? { role: message.role, content: messageText(message) } : message;
   return {
     encoding,
     specialTokens: model.tokenizer.specialTokens,
@@ -72,7 +75,7 @@ async function readingFacts(
     prompts: await new Pacer(job).map(
       "Shortening prompts",
       rows,
-      ({ example }) => fit(example.prompt) ?? null,
+      ({ example }) => fit(example.prompt)?.map(asRead) ?? null,
     ),
   };
 }

@@ -4,7 +4,7 @@ import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { addLoraUpdate, headName, MERIT_FILE, modulePath, README } from "../hub/adapter-format.ts";
 import { mergedReadme } from "../hub/adapter-readme.ts";
-import { openCheckpoint, readFloats, WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
+import { openCheckpoint, readFloats, TRUNK, WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
 import { jsonBytes } from "../hub/json-file.ts";
 import { meritFile } from "../hub/merit-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
@@ -31,8 +31,8 @@ export interface MergeLimits {
 
 const LIMITS: MergeLimits = { shardBytes: 2e9, chunkValues: 2 ** 21 };
 const EMBEDDINGS = "embed_tokens.weight";
-/** Leaves out the heads of other tasks, and the buffers that old checkpoints stored. */
-const TRUNK = /^(embed_tokens|layers|norm|embeddings|encoder|pooler)\.(.*\.)?(weight|bias)$/;
+/** Leaves out the buffers that old checkpoints stored. */
+const PARAMETER = /\.(weight|bias)$/;
 
 interface MergedTensor extends StoredTensor {
   /** Changes whole rows in place. A tensor that has this is written in f32. */
@@ -67,7 +67,9 @@ function mergedTensors(
   vocab: number,
 ): Entry[] {
   const { hidden } = config;
-  const trunk = new Map<string, MergedTensor>([...checkpoint].filter(([name]) => TRUNK.test(name)));
+  const trunk = new Map<string, MergedTensor>(
+    [...checkpoint].filter(([name]) => TRUNK.test(name) && PARAMETER.test(name)),
+  );
   if (vocab > config.vocab)
     trunk.set(EMBEDDINGS, withRows(findTensor(trunk, EMBEDDINGS, [config.vocab, hidden]), vocab));
   if (adapter.pooler) {

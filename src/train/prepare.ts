@@ -6,6 +6,7 @@ import type { Settings } from "../core/settings.ts";
 import { defaultValidationFraction, splitByPrompt } from "../data/split.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
+import { startingHeadNote } from "../hub/own-head.ts";
 import { matchTargets } from "../hub/projections.ts";
 import { readStopTokens } from "../hub/prompt-encoder.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
@@ -129,6 +130,15 @@ function stepsBetweenValidations(
   const validated = hasRollouts ? prompts * samplesEach : validation.length;
   const affordable = Math.floor((VALIDATION_TIME_SHARE * trained) / (validated / 2));
   return Math.ceil(totalSteps / Math.min(MOST_VALIDATIONS, Math.max(FEWEST_VALIDATIONS, affordable)));
+}
+
+/** What becomes of the checkpoint's own head in this run, if that needs saying. Opens the weights. */
+export async function headNoteOf(
+  model: ModelFiles,
+  { settings, start }: PreparedRun,
+  job?: JobOptions,
+): Promise<string | undefined> {
+  return OBJECTIVES[settings.objective].trains === "reward" ? startingHeadNote(model, start, job) : undefined;
 }
 
 export async function prepareRun(request: RunRequest, job: JobOptions = {}): Promise<PreparedRun> {

@@ -27,7 +27,7 @@ import { studio } from "./state.ts";
 import type { AdapterFacts, ModelChoice, RunFacts, WorkspaceRecord } from "./workspace-format.ts";
 
 /** A Trainer's checkpoint also holds pickles of the optimiser's state, which are large and of no use here. */
-const ADAPTER_FILE = /\.(jsonl?|safetensors|md|jinja)$/;
+const ADAPTER_FILE = /\.(jsonl?|safetensors|md|jinja)$|^value_head\.bin$/;
 
 function countParameters({ lora, head, pooler }: Adapter): number {
   const tensors = [...lora.values()].flatMap(({ a, b }) => [a, b]);
@@ -136,6 +136,8 @@ export function importAdapter(folder: Folder): Promise<Trains | undefined> {
         { ...folder, files },
         { model: heldAs(model, adapter.base.quantize), adapter },
       );
+      if (adapter.unusedHead)
+        setFault("adapter", { title: "Imported without its head", message: adapter.unusedHead });
       if (!heldAdapter(id).facts.hasHead) await choose({ policyStart: id, sftStart: id });
       return takeUp(id);
     },

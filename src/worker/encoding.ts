@@ -3,7 +3,7 @@ import { type Message, repliesOf, type Reply, responsesOf } from "../core/exampl
 import { createTextEncoder, tokenTexts } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { session, splitExamples } from "./session.ts";
-import { usableSettingsOf } from "./settings-form.ts";
+import { type SettingTexts, usableSettingsOf } from "./settings-form.ts";
 import { studio } from "./state.ts";
 import type { TemplateChoice } from "./workspace-format.ts";
 
@@ -28,10 +28,9 @@ const PLAIN_EXCHANGE: Exchange = {
 /** What the user has set; the rest is left to the model. */
 export function chosenEncoding(
   choice: TemplateChoice | undefined = studio.getState().model,
+  settings = studio.getState().settings,
 ): Partial<Encoding> {
-  const { maxLength, responseReserve, trim, splitSpecialTokens } = usableSettingsOf(
-    studio.getState().settings,
-  );
+  const { maxLength, responseReserve, trim, splitSpecialTokens } = usableSettingsOf(settings);
   return {
     template: choice?.template,
     templateVars: choice?.templateVars,
@@ -50,11 +49,11 @@ export function encodingChosenFor(name: string): Partial<Encoding> {
 /** Undefined without a model. Throws on a broken template. */
 export function viewTokens(
   { prompt, response }: { prompt: Message[]; response: Reply },
-  choice?: TemplateChoice,
+  encoding = chosenEncoding(),
 ): TokenView | undefined {
   if (!session.model) return undefined;
   const { files } = session.model;
-  const encoded = createTextEncoder(files, chosenEncoding(choice)).encode(prompt, response);
+  const encoded = createTextEncoder(files, encoding).encode(prompt, response);
   if (!encoded.sequence) return { reason: encoded.reason };
   const tokens = tokenTexts(files, encoded.sequence.ids);
   return {
@@ -65,12 +64,12 @@ export function viewTokens(
 }
 
 /** The first row of the data, or a plain exchange, under a template that need not have been applied. */
-export function previewTemplate(choice: TemplateChoice): TokenView | undefined {
+export function previewTemplate(choice: TemplateChoice, settings: SettingTexts): TokenView | undefined {
   const example = session.data?.dataset?.examples[0];
   const response = example && (repliesOf(example).at(0) ?? PLAIN_EXCHANGE.response);
   return viewTokens(
     example && response !== undefined ? { prompt: example.prompt, response } : PLAIN_EXCHANGE,
-    choice,
+    chosenEncoding(choice, settings),
   );
 }
 

@@ -27,7 +27,7 @@ import type { ModelChoice, TemplateChoice } from "./workspace-format.ts";
 /** A larger folder is used where it lies, and must be chosen again after a reload. */
 const MOST_COPIED_BYTES = 2 * 2 ** 30;
 const MOST_TEMPLATE_BYTES = 2 ** 20;
-const MODEL_FILE = /\.(json|safetensors|jinja)$/;
+const MODEL_FILE = /\.(json|safetensors|jinja)$|^value_head\.bin$/;
 
 export function sourceOfFolder({ name, files }: Folder): ModelSource {
   return folderSource(name, (path) => {

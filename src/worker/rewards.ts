@@ -3,12 +3,13 @@ import { MeritError } from "../core/errors.ts";
 import type { JobOptions, Progress } from "../core/job.ts";
 import type { Reward, Scored } from "../core/reward.ts";
 import { overrideEncoding, VERSION_1_READING } from "../hub/encoding.ts";
+import { scoringHeadNote } from "../hub/own-head.ts";
 import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { openAdapter } from "./adapter-jobs.ts";
 import { chosenReward, OWN_HEAD, type RewardEntry, scoresByOwnHead } from "./choices.ts";
-import { onGpu, scorerOf } from "./device.ts";
+import { isLoaded, onGpu, scorerOf } from "./device.ts";
 import { encodingChosenFor, type Exchange } from "./encoding.ts";
 import { runJob } from "./jobs.ts";
 import { refreshCache, refuseDuringRun } from "./model-jobs.ts";
@@ -43,6 +44,16 @@ export function encodingOf({ model, adapter, encoding }: Reader): Partial<Encodi
   return encoding ?? adapter?.encoding ?? encodingChosenFor(model.choice.name);
 }
 
+/** As `scorerOf`, but a head that cannot be used is named. */
+async function namingScorerOf(weights: RewardModel, job: JobOptions): ReturnType<typeof scorerOf> {
+  try {
+    return await scorerOf(weights, job);
+  } catch (error) {
+    if (isLoaded(weights.model)) await scoringHeadNote(weights.model.files, weights.adapter, job);
+    throw error;
+  }
+}
+
 /** Takes its own turns on the GPU, and loads its weights again if others have taken their place. */
 export async function openReward(
   { id, name }: RewardEntry,
@@ -53,7 +64,7 @@ export async function openReward(
   const weights = await weightsOf(id, job);
   const encoder = createTextEncoder(weights.model.files, encodingOf(weights));
   // Here, a download reports its own progress.
-  await onGpu(() => scorerOf(weights, job)).finally(refreshCache);
+  await onGpu(() => namingScorerOf(weights, job)).finally(refreshCache);
   return {
     name,
     async score(exchanges, { signal, onProgress } = {}) {
@@ -92,7 +103,9 @@ export function scoreText({ prompt, response }: Exchange): Promise<Score | undef
       session.paused ?? (await weightsOf(scoresByOwnHead(state) ? OWN_HEAD : state.adapter!.id, job));
     const encoded = createTextEncoder(weights.model.files, encodingOf(weights)).encode(prompt, response);
     if (!encoded.sequence) throw new MeritError(encoded.reason);
-    const [score] = await onGpu(async () => (await scorerOf(weights, job)).score([encoded.sequence], job));
+    const [score] = await onGpu(async () =>
+      (await namingScorerOf(weights, job)).score([encoded.sequence], job),
+    );
     await refreshCache();
     return { score, shortened: encoded.shortened };
   });

@@ -23,6 +23,8 @@ import type { RunFacts } from "./workspace-format.ts";
 
 /** The note of a run that names the adapter that it started from. */
 export const START_NOTE = "startName";
+/** The note that says what became of the base model's own head. */
+export const HEAD_NOTE = "ownHead";
 
 export function heldUnder(id: string | undefined): { run?: HeldRun; adapter?: HeldAdapter } {
   return {
@@ -108,7 +110,16 @@ function runStateOf(id: string | undefined): RunState | undefined {
     defaultLearningRate,
     labelVariance,
   });
-  return { ...facts, ...chartsOf(lines), id, cast: castOf(id), verdict, samples, setback };
+  return {
+    ...facts,
+    ...chartsOf(lines),
+    id,
+    cast: castOf(id),
+    verdict,
+    samples,
+    setback,
+    headNote: stored?.record.notes[HEAD_NOTE],
+  };
 }
 
 /** The newest first. */

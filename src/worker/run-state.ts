@@ -53,6 +53,8 @@ export interface RunState extends Omit<RunFacts, "status">, Charts {
   samples?: StepSamples;
   /** What the run got over by itself, such as a lost device. */
   setback?: string;
+  /** Names a head of the base model, or a part of it, that the run does not use. */
+  headNote?: string;
 }
 
 /** A row of the Runs panel: a run, or an adapter that came without one. */

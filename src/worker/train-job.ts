@@ -3,6 +3,7 @@ import { MeritError } from "../core/errors.ts";
 import { RunDriver, type RunNotice } from "../runs/run-driver.ts";
 import { StoredRun } from "../runs/stored-run.ts";
 import type { SampledResponse } from "../train/rollouts.ts";
+import { headNoteOf } from "../train/prepare.ts";
 import { takeUp } from "./adapter-jobs.ts";
 import { compareAnswers } from "./compare-job.ts";
 import { onGpu, releaseScorers } from "./device.ts";
@@ -10,7 +11,7 @@ import { type Job, runJob, stopJob } from "./jobs.ts";
 import { refreshCache } from "./model-jobs.ts";
 import { isPolicyObjective, objectiveOf } from "./policy-choices.ts";
 import { keepRunAdapter } from "./run-adapter.ts";
-import { bringForward, heldUnder, publishProgress, publishRuns } from "./run-list.ts";
+import { HEAD_NOTE, bringForward, heldUnder, publishProgress, publishRuns } from "./run-list.ts";
 import { engineOpener, newRunParts, type RunParts, storedRunParts } from "./run-parts.ts";
 import type { RunStatus, StepSamples, Trains } from "./run-state.ts";
 import { checkMayChange, dropRun, holdRun } from "./run-storage.ts";
@@ -157,6 +158,8 @@ async function load(parts: RunParts, job: Job): Promise<void> {
 async function start(form: Form, job: Job): Promise<string> {
   const { parts, fresh, bases, seen } = await newRunParts(form, job);
   await load(parts, job);
+  const headNote = await headNoteOf(parts.model.files, parts.prepared, job);
+  if (headNote) fresh.notes = { ...fresh.notes, [HEAD_NOTE]: headNote };
   job.stage("Saving the run");
   const held = await holdRun((store) => StoredRun.create(store, fresh), bases);
   if (seen.size > 0)

@@ -53,7 +53,7 @@ export function RunVerdict({ run, nextSteps }: { run: RunState; nextSteps: React
 
 /** What went wrong on the way, and what can be done about it. */
 export function RunNotices({ run }: { run: RunState }): ReactNode {
-  const { status, step, curves, setback } = run;
+  const { status, step, curves, setback, headNote } = run;
   const isTrained = step === run.totalSteps;
   const goesOn =
     step > 0
@@ -67,6 +67,11 @@ export function RunNotices({ run }: { run: RunState }): ReactNode {
         </Notice>
       )}
       {status === "failed" && <Notice tone="info">Nothing else was changed. {goesOn}</Notice>}
+      {headNote && (
+        <Notice tone="warning" title="The model's own head is not used as it is">
+          {headNote}
+        </Notice>
+      )}
       {setback && (
         <Notice tone="info" title={isLive(status) ? "The run is going on" : "The run went on"}>
           {setback}

@@ -21,7 +21,7 @@ const FOLDED_GROUPS: Record<Exclude<SettingInfo["group"], "basic">, string> = {
   lora: "LoRA",
   optimiser: "Optimiser",
   loss: "Loss",
-  text: "Text length",
+  text: "Text",
   validation: "Validation",
   memory: "Memory",
 };

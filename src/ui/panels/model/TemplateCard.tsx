@@ -8,6 +8,7 @@ import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { Check, TextArea, TextField } from "../../components/Fields.tsx";
 import { Notice } from "../../components/Notice.tsx";
+import { SettingInput } from "../../components/SettingInput.tsx";
 import { Tokens } from "../../components/Tokens.tsx";
 import { useAnswer } from "../../hooks.ts";
 import { useStudio, worker } from "../../studio.ts";
@@ -32,8 +33,9 @@ function Preview({
   children?: (isUsable: boolean) => ReactNode;
 }): ReactNode {
   const hasData = useStudio((state) => Boolean(state.data?.read?.examples));
+  const settings = useStudio((state) => state.settings);
   const { value, fault, stale } = useAnswer(
-    useCallback(async () => await worker.previewTemplate(choice), [choice]),
+    useCallback(async () => await worker.previewTemplate(choice, settings), [choice, settings]),
     TYPING_PAUSE_MS,
   );
   return (
@@ -123,6 +125,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
           <Check checked={!usesTemplate} onChange={(checked) => setUsesTemplate(!checked)}>
             No template: the prompt, the response and an end token
           </Check>
+          <SettingInput name="trim" />
         </div>
         <Preview choice={choice}>
           {(isUsable) =>

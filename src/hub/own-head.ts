@@ -1,0 +1,90 @@
+// A checkpoint's own head: the kind that Merit uses, and a sentence that names whatever else is there.
+import { MeritError } from "../core/errors.ts";
+import type { JobOptions } from "../core/job.ts";
+import { headName } from "./adapter-format.ts";
+import { findValueHead, openCheckpoint, readFloats, TRUNK } from "./checkpoint.ts";
+import type { ModelFiles } from "./model-files.ts";
+import type { Adapter, Checkpoint, DenseWeights, ModelConfig } from "./types.ts";
+
+/** Heads that predict tokens, and a buffer that some checkpoints store. Nobody takes these for a reward's. */
+const PRETRAINING = /^(lm_head|cls|rotary_emb)\./;
+const MOST_NAMED = 4;
+const ONLY_LINEAR = "Merit uses only a linear head with one output";
+
+/** Undefined unless it is linear and has one output. */
+export async function readOwnHead(
+  checkpoint: Checkpoint,
+  config: ModelConfig,
+): Promise<DenseWeights | undefined> {
+  const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${headName(config)}.${kind}`));
+  if (weight?.shape.join() !== `1,${config.hidden}`) return undefined;
+  return { weight: await readFloats(weight), bias: bias && (await readFloats(bias)) };
+}
+
+interface Heads {
+  head?: DenseWeights;
+  /** A decoder's, which transformers and PEFT have no place for. */
+  strayBias?: string;
+  /** A sentence, if there is another head. */
+  unused?: string;
+}
+
+async function headsOf({ source, config }: ModelFiles, job?: JobOptions): Promise<Heads> {
+  const checkpoint = await openCheckpoint(source, job);
+  const head = await readOwnHead(checkpoint, config);
+  const name = headName(config);
+  const used = head ? [`${name}.weight`, `${name}.bias`] : [];
+  const tensors = [...checkpoint]
+    .filter(([key]) => !TRUNK.test(key) && !PRETRAINING.test(key) && !used.includes(key))
+    .map(([key, { shape }]) => `${key} [${shape.join(", ")}]`);
+  const parts = [(await findValueHead(source, job)) ?? [], tensors].flat();
+  const more = parts.length > MOST_NAMED ? ` and ${parts.length - MOST_NAMED} more` : "";
+  const bias = config.family === "bert" ? undefined : head?.bias?.[0];
+  return {
+    head,
+    strayBias: bias ? `score.bias (${Number(bias.toPrecision(4))}) of ${source.name}` : undefined,
+    unused:
+      parts.length > 0
+        ? `${source.name} holds a head that is not used: ${parts.slice(0, MOST_NAMED).join(", ")}${more}. ` +
+          `${ONLY_LINEAR}, stored as ${name}.weight.`
+        : undefined,
+  };
+}
+
+const sentences = (...parts: (string | undefined)[]): string | undefined =>
+  parts.filter(Boolean).join(" ") || undefined;
+
+/** What to tell a user who scores with these weights, if anything. Throws if their only head cannot be used. */
+export async function scoringHeadNote(
+  model: ModelFiles,
+  adapter: Adapter | undefined,
+  job?: JobOptions,
+): Promise<string | undefined> {
+  if (adapter?.head) return undefined;
+  const { head, strayBias, unused } = await headsOf(model, job);
+  const named = sentences(adapter?.unusedHead, unused);
+  if (named && !head)
+    throw new MeritError(`${named} Train a reward model, or give an adapter that has such a head.`);
+  return sentences(
+    named,
+    strayBias && `The ${strayBias} is added to these scores; transformers leaves it out.`,
+  );
+}
+
+/** The same for a reward run that begins with these weights. */
+export async function startingHeadNote(
+  model: ModelFiles,
+  start: Adapter | undefined,
+  job?: JobOptions,
+): Promise<string | undefined> {
+  if (start?.head) return undefined;
+  const { head, strayBias, unused } = await headsOf(model, job);
+  const named = sentences(start?.unusedHead, unused);
+  return sentences(
+    named,
+    named && !head ? "The run starts with a new head." : undefined,
+    strayBias &&
+      `The ${strayBias} is not used, as PEFT cannot save a bias in a decoder's head. The run starts from the ` +
+        "model's own scores less that amount.",
+  );
+}
