@@ -15,16 +15,19 @@ const ENGINE = [
   "sample",
   "inspect",
   "model",
-  "kernels",
-  "gpu",
+  "backends",
+  "ops",
   "data",
   "hub",
   "core",
 ];
 /** Layers that are lower, yet none of this layer's business. */
-const UNRELATED = { gpu: ["data", "hub"], kernels: ["data"] };
+const UNRELATED = { backends: ["data"], ops: ["data"] };
 
-const NODE = { regex: `^(node:|(${builtinModules.join("|")})$)`, message: "Only src/cli may use Node." };
+const NODE = {
+  regex: `^(node:|(${builtinModules.join("|")})$)`,
+  message: "Only src/cli and a back end's node.ts may use Node.",
+};
 const REACT = {
   regex: "^(react|react-dom|radix-ui|lucide-react|uplot)(/|$)",
   message: "Only src/ui may use React.",
@@ -40,12 +43,16 @@ const importsOf = (layers, message) => ({ regex: `^(\\.\\./)+(${layers.join("|")
 const layerRules = (layer, patterns, forbiddenGlobals) => ({
   files: [`src/${layer}/**`],
   rules: {
-    "no-restricted-imports": ["error", { patterns }],
+    "no-restricted-imports": ["error", { patterns: [...patterns, BEHIND_THE_SEAM] }],
     "no-restricted-globals": ["error", ...forbiddenGlobals],
   },
 });
 
 const upward = "Imports point down the list of layers in docs/architecture.md.";
+const BEHIND_THE_SEAM = {
+  regex: "backends/(webgpu|wasm)/",
+  message: "Only a back end's own folder knows its kernels. Use backends/backend.ts.",
+};
 const engineAboveCore = ENGINE.filter((layer) => layer !== "core");
 
 export default defineConfig(
@@ -88,4 +95,24 @@ export default defineConfig(
       [...BROWSER_GLOBALS, ...NODE_GLOBALS],
     ),
   ),
+  // The files in which a back end meets its platform.
+  {
+    files: ["src/backends/**/{node,find-chrome}.ts"],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        { patterns: [REACT, importsOf([...FACES, ...ENGINE.slice(0, ENGINE.indexOf("backends"))], upward)] },
+      ],
+      "no-restricted-globals": ["error", ...BROWSER_GLOBALS],
+    },
+  },
+  {
+    files: ["src/backends/**/browser.ts"],
+    rules: { "no-restricted-globals": ["error", ...PAGE_GLOBALS, ...NODE_GLOBALS] },
+  },
+  // A kernel that is one item still takes a range.
+  {
+    files: ["wasm/**"],
+    rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
+  },
 );

@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { findChrome } from "./src/cli/find-chrome.ts";
+import { findChrome } from "./src/backends/webgpu/find-chrome.ts";
 
 const PORT = Number(process.env.MERIT_TEST_PORT ?? 4817);
 const SITE = `http://127.0.0.1:${PORT}/some/sub-path/`;

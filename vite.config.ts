@@ -3,12 +3,17 @@ import { defineConfig } from "vite";
 import { offline } from "./scripts/vite/offline.ts";
 import { onnxRecovery } from "./scripts/vite/onnx-recovery.ts";
 import { transformersWeb } from "./scripts/vite/transformers-web.ts";
+import { wasmKernels } from "./scripts/vite/wasm-kernels.js";
+import { ISOLATION_HEADERS } from "./src/core/isolation.ts";
 
 export default defineConfig({
   // Relative, so that the site works from any sub-path.
   base: "./",
-  plugins: [react(), transformersWeb(), onnxRecovery(), offline()],
-  worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery()] },
+  plugins: [react(), transformersWeb(), onnxRecovery(), wasmKernels(), offline()],
+  worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery(), wasmKernels()] },
+  server: { headers: ISOLATION_HEADERS },
+  // The preview stands in for a static host, which sends none.
+  preview: { headers: {} },
   optimizeDeps: { exclude: ["@huggingface/transformers"] },
   build: { outDir: "dist/site", target: "es2023", license: { fileName: "licenses.md" } },
 });

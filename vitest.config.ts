@@ -1,10 +1,11 @@
 import { defineConfig } from "vitest/config";
 import { transformersWeb } from "./scripts/vite/transformers-web.ts";
+import { wasmKernels } from "./scripts/vite/wasm-kernels.js";
 
 const SLOW = "tests/**/*.slow.test.ts";
 
 export default defineConfig(({ mode }) => ({
-  plugins: [transformersWeb()],
+  plugins: [transformersWeb(), wasmKernels()],
   test: {
     ...(mode === "slow" ? { include: [SLOW] } : { include: ["tests/**/*.test.ts"], exclude: [SLOW] }),
     // Vitest would leave a core idle, which on two cores is half of them.

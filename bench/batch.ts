@@ -1,13 +1,14 @@
-// The batch for step-pairs: read and tokenized as `merit train` would, and typical of its data.
+// The pairs that steps are timed on, read and tokenized as `merit train` would.
 import { basename, join } from "node:path";
 import { type Pair, sequencesOf } from "../src/bench/step-work.ts";
 import { loadData } from "../src/cli/data-input.ts";
 import { openModelAndAdapter } from "../src/cli/model-input.ts";
 import { showProgress } from "../src/cli/terminal.ts";
-import { parseSettings } from "../src/core/settings.ts";
+import { parseSettings, type Settings } from "../src/core/settings.ts";
+import type { ModelFiles } from "../src/hub/model-files.ts";
 import { STARTER } from "../src/hub/types.ts";
 import { buildForest } from "../src/model/forest.ts";
-import { prepareRun } from "../src/train/prepare.ts";
+import { type PreparedRun, prepareRun } from "../src/train/prepare.ts";
 import { runBatches, stepsPerEpoch } from "../src/train/schedule.ts";
 import type { Batch } from "./rows.ts";
 
@@ -34,24 +35,35 @@ function renumbered(pairs: Pair[]): Pair[] {
   return pairs.map((pair) => pair.map((ids) => ids.map((id) => known.indexOf(id))) as Pair);
 }
 
-/** Of the first epoch's batches, the one whose saving is the median. */
-export async function typicalBatch({ data, map, encoding, tokenizer }: BatchFlags): Promise<Batch> {
+export const pairsOf = (rows: PreparedRun["train"]): Pair[] =>
+  rows.map(({ sequences }) => sequences.map(({ ids }) => [...ids]) as Pair);
+
+export async function preparePairs(
+  name: string,
+  { data, map, encoding }: BatchFlags,
+  given: Partial<Settings> = {},
+): Promise<{ model: ModelFiles; run: PreparedRun; origin: string }> {
   const job = { onProgress: showProgress };
   const { examples } = await loadData(data ?? [SAMPLE], { ...job, map, encoding, kind: "pair" });
-  const name = tokenizer ?? (data ? REAL_TOKENIZER : STARTER);
   const { model } = await openModelAndAdapter({ model: name }, job);
-  const settings = parseSettings({ objective: "pairwise", valFraction: 0, batchSize: 8 });
-  const run = await prepareRun({ model, examples, settings }, job);
+  const settings = parseSettings({ objective: "pairwise", valFraction: 0, batchSize: 8, ...given });
+  const origin =
+    data?.map((source) => basename(source)).join(", ") ?? "the synthetic sample (--data takes real pairs)";
+  return { model, run: await prepareRun({ model, examples, settings }, job), origin };
+}
+
+/** Of the first epoch's batches, the one whose saving is the median. */
+export async function typicalBatch(flags: BatchFlags): Promise<Batch> {
+  const name = flags.tokenizer ?? (flags.data ? REAL_TOKENIZER : STARTER);
+  const { run, origin } = await preparePairs(name, flags);
   const batchAt = runBatches(run);
   const batches = Array.from(
     { length: stepsPerEpoch(run.train.length, run.settings.batchSize) },
     (_, step) => {
-      const pairs = batchAt(step).map(({ sequences }) => sequences.map(({ ids }) => [...ids]) as Pair);
+      const pairs = pairsOf(batchAt(step));
       return { pairs, saving: savingOf(pairs) };
     },
   ).sort((a, b) => a.saving - b.saving);
-  const origin =
-    data?.map((source) => basename(source)).join(", ") ?? "the synthetic sample (--data takes real pairs)";
   return {
     source: `from ${origin}, in the tokens of ${name}`,
     pairs: renumbered(batches[batches.length >> 1].pairs),

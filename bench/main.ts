@@ -1,25 +1,27 @@
-// The page's half of the benchmark. Every library runs here, and so on one adapter.
+// The page's half of the benchmark. Every library runs here, and so on one adapter or the same cores.
+import type { Backend } from "../src/backends/backend.ts";
+import { openBrowserBackend } from "../src/backends/browser.ts";
 import { benchmarkSize } from "../src/bench/benchmark.ts";
-import { type GpuInfo, openGpu } from "../src/gpu/gpu.ts";
-import { tuneKernels, type Tuning } from "../src/kernels/tuner.ts";
+import type { DeviceInfo } from "../src/core/device.ts";
 import { MEASURES, type Setup } from "./measure.ts";
-import type { Request, Row, RowName } from "./rows.ts";
+import type { PageRowName, Request, Row } from "./rows.ts";
 
-let setup: Setup;
+let setup: Setup | undefined;
 
 const benchmark = {
-  async start({
-    layers,
-    rounds,
-    batch,
-  }: Request): Promise<{ adapter: GpuInfo; tuning: Tuning; rounds: number }> {
-    const gpu = await openGpu(navigator.gpu);
-    const size = benchmarkSize(gpu.info, layers);
+  async start(
+    device: DeviceInfo["kind"],
+    { layers, rounds, threads, batch }: Request,
+  ): Promise<{ adapter: DeviceInfo; tuning: Backend["tuning"]; rounds: number }> {
+    setup?.backend.destroy();
+    const backend = await openBrowserBackend({ device, threads });
+    await backend.tune();
+    const size = benchmarkSize(backend.info, layers);
     size.rounds = rounds ?? size.rounds;
-    setup = { gpu, tuning: await tuneKernels(gpu, undefined), size, batch };
-    return { adapter: gpu.info, tuning: setup.tuning, rounds: size.rounds };
+    setup = { backend, size, batch };
+    return { adapter: backend.info, tuning: backend.tuning, rounds: size.rounds };
   },
-  measure: (name: RowName): Promise<Row> => MEASURES[name](setup),
+  measure: (name: PageRowName): Promise<Row> => MEASURES[name](setup!),
 };
 
 export type Benchmark = typeof benchmark;

@@ -1,11 +1,12 @@
-// How each row is measured.
+// How each of the page's rows is measured.
+import type { Backend } from "../src/backends/backend.ts";
 import { type BenchmarkSize, loadRandomModel } from "../src/bench/benchmark.ts";
 import { bestOfWork, CANDIDATES } from "../src/bench/best-of-work.ts";
 import { layerProducts, matmulWork, productFlops, productName } from "../src/bench/matmul-work.ts";
 import { randomIds, randomReward, SMOLLM2, withLayers } from "../src/bench/models.ts";
-import { profileKernels } from "../src/bench/profile.ts";
 import { type Pair, plainPairs, sequencesOf, stepWork, usefulFlops } from "../src/bench/step-work.ts";
-import { median, secondsOf, type TunedGpu, type Workload } from "../src/bench/workload.ts";
+import { median, profileOf, secondsOf } from "../src/bench/workload.ts";
+import { describeDevice } from "../src/core/device.ts";
 import { formatCount } from "../src/core/format.ts";
 import type { DecoderConfig } from "../src/hub/types.ts";
 import type { BaseModel } from "../src/model/base-model.ts";
@@ -14,10 +15,11 @@ import { Scorer } from "../src/model/scorer.ts";
 import { jaxStep } from "./peers/jax-step.ts";
 import { matmulPeers } from "./peers/matmul.ts";
 import { transformersBestOf } from "./peers/transformers-best-of.ts";
-import { type Contender, type Outcome, race } from "./race.ts";
-import { type Batch, type Row, type RowName, SHARED_CANDIDATES } from "./rows.ts";
+import { caseOf, only, race } from "./race.ts";
+import { type Batch, type Row, type PageRowName, SHARED_CANDIDATES } from "./rows.ts";
 
-export interface Setup extends TunedGpu {
+export interface Setup {
+  backend: Backend;
   size: BenchmarkSize;
   batch?: Batch;
 }
@@ -26,22 +28,15 @@ const QWEN: DecoderConfig = { ...SMOLLM2, hidden: 896, intermediate: 4864, heads
 const SHAPES = { "SmolLM2-135M": SMOLLM2, "Qwen2.5-0.5B": QWEN };
 const TOLERANCE = { matmul: 1e-5, model: 1e-3 };
 
-const only = (name: string, work: Workload): Contender => ({ name, forms: [work] });
 const modelName = ({ layers }: DecoderConfig): string =>
   `${formatCount(layers, "layer")} of SmolLM2-135M's shape`;
 
-/** `amount` is what one run does. */
-function caseOf(work: string, amount: number, { seconds, ...outcome }: Outcome): Row["cases"][number] {
-  const speeds = Object.fromEntries(Object.entries(seconds).map(([name, time]) => [name, amount / time]));
-  return { work, speeds, ...outcome };
-}
-
 async function withModel(
-  device: TunedGpu,
+  { backend }: Setup,
   config: DecoderConfig,
   use: (base: BaseModel) => Promise<Row>,
 ): Promise<Row> {
-  const base = await loadRandomModel(device, config);
+  const base = await loadRandomModel(backend, config);
   return use(base).finally(() => base.dispose());
 }
 
@@ -50,7 +45,10 @@ async function matmul(setup: Setup): Promise<Row> {
   const cases = [];
   for (const [model, config] of Object.entries(SHAPES)) {
     for (const product of layerProducts(config, size)) {
-      const contenders = [only("Merit", await matmulWork(setup, product)), ...(await matmulPeers(product))];
+      const contenders = [
+        only("Merit", await matmulWork(setup.backend, product)),
+        ...(await matmulPeers(product)),
+      ];
       const outcome = await race(contenders, { rounds, tolerance: TOLERANCE.matmul });
       cases.push(caseOf(`${model} ${productName(product)}`, productFlops(product) / 1e9, outcome));
     }
@@ -97,18 +95,18 @@ function bestOf(setup: Setup): Promise<Row> {
   const task = { adapter: randomReward(config), prompt: randomIds(config, promptTokens, 0), newTokens };
   return withModel(setup, config, async (base) => {
     const merit = await bestOfWork(base, task);
-    const peer = await transformersBestOf(config, task, await merit.generate());
+    const peer = await transformersBestOf(config, task, await merit.generate(), setup.backend.info);
     const [ours] = await merit.generate({ temperature: 0, topP: 1, topK: 0 });
     const theirs = await peer.greedy();
     if (ours.join() !== theirs.join())
       throw new Error(
         `Greedy decoding gave ${theirs.join()} in transformers.js and ${ours.join()} in Merit.`,
       );
-    const profile = await profileKernels(setup.gpu, merit.run);
+    const profile = await profileOf(setup.backend, merit.run);
     const contenders = [only("Merit", merit), only("transformers.js", peer)];
     const outcome = await race(contenders, { rounds, tolerance: TOLERANCE.model });
     return {
-      method: `${CANDIDATES} candidates, generated and scored by ${modelName(config)}.`,
+      method: `${CANDIDATES} candidates, generated and scored by ${modelName(config)}, in Chrome on ${describeDevice(setup.backend.info)}.`,
       unit: "new tokens a second",
       cases: [caseOf(`${newTokens} tokens after ${promptTokens}`, CANDIDATES * newTokens, outcome)],
       ratio: outcome.ratio,
@@ -125,10 +123,14 @@ function efficiency(setup: Setup): Promise<Row> {
     const flops = usefulFlops(config, task.adapter, task.pairs);
     const entries = [{ work: await stepWork(base, task), flops, speeds: [] as number[] }];
     for (const product of layerProducts(config, { ...size, rows: tokens }))
-      entries.push({ work: await matmulWork(setup, product), flops: productFlops(product), speeds: [] });
+      entries.push({
+        work: await matmulWork(setup.backend, product),
+        flops: productFlops(product),
+        speeds: [],
+      });
     for (let round = 0; round <= rounds; round++)
       for (const entry of entries) entry.speeds.push(entry.flops / (await secondsOf(entry.work.run)) / 1e9);
-    const profile = await profileKernels(setup.gpu, entries[0].work.run);
+    const profile = await profileOf(setup.backend, entries[0].work.run);
     for (const { work } of entries) await work.dispose();
     const [whole, ...matmuls] = entries.map(({ speeds }) => median(speeds.slice(1)));
     const speeds = { "Whole step": whole, "Best matmul": Math.max(...matmuls) };
@@ -170,11 +172,12 @@ function sharedPrompt(setup: Setup): Promise<Row> {
   });
 }
 
-export const MEASURES: Record<RowName, (setup: Setup) => Promise<Row>> = {
+export const MEASURES: Record<PageRowName, (setup: Setup) => Promise<Row>> = {
   matmul,
   "step-pairs": stepPairs,
   "step-plain": stepPlain,
   "best-of": bestOf,
+  "cpu-best-of": bestOf,
   efficiency,
   "shared-prompt": sharedPrompt,
 };

@@ -1,5 +1,6 @@
-// Times Merit against its peers, in one page and so on one adapter.
+// Times Merit against its peers, taking turns on one device.
 import { median, secondsOf, type Workload } from "../src/bench/workload.ts";
+import type { Row } from "./rows.ts";
 
 /** One that takes this many times as long as the quickest peer cannot set the ratio, and is timed only once. */
 const HOPELESS = 2;
@@ -11,12 +12,20 @@ export interface Contender {
 }
 
 export interface Outcome {
-  /** Medians, by contender. */
+  /** Averages, by contender. */
   seconds: Record<string, number>;
   /** The quickest peer's time over Merit's. */
   ratio: number;
   /** The most that any output differed from Merit's, as a share of Merit's largest. */
   difference: number;
+}
+
+export const only = (name: string, work: Workload): Contender => ({ name, forms: [work] });
+
+/** `amount` is what one run does. */
+export function caseOf(work: string, amount: number, { seconds, ...outcome }: Outcome): Row["cases"][number] {
+  const speeds = Object.fromEntries(Object.entries(seconds).map(([name, time]) => [name, amount / time]));
+  return { work, speeds, ...outcome };
 }
 
 export function differenceOf(actual: ArrayLike<number>, expected: ArrayLike<number>): number {
@@ -35,7 +44,11 @@ export function differenceOf(actual: ArrayLike<number>, expected: ArrayLike<numb
  */
 export async function race(
   contenders: Contender[],
-  { rounds, tolerance }: { rounds: number; tolerance: number },
+  {
+    rounds,
+    tolerance,
+    average = median,
+  }: { rounds: number; tolerance: number; average?: (times: number[]) => number },
 ): Promise<Outcome> {
   const entries = contenders.flatMap(({ name, forms }) =>
     forms.map((work) => ({ name, work, times: [] as number[] })),
@@ -60,7 +73,7 @@ export async function race(
   } finally {
     for (const { work } of entries) await work.dispose();
   }
-  const bestOf = (some: typeof entries): number => Math.min(...some.map(({ times }) => median(times)));
+  const bestOf = (some: typeof entries): number => Math.min(...some.map(({ times }) => average(times)));
   return {
     seconds: Object.fromEntries(
       contenders.map(({ name }) => [name, bestOf(entries.filter((entry) => entry.name === name))]),

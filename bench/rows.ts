@@ -1,9 +1,20 @@
-// What the page is asked to measure, and what it answers.
-import type { KernelTime } from "../src/bench/profile.ts";
+// What is measured, and what a measurement answers.
 import type { Pair } from "../src/bench/step-work.ts";
+import type { KernelShare } from "../src/bench/workload.ts";
 
 /** The least ratio that each row aims for. */
-export const TARGETS = { matmul: 2, "step-pairs": 5, "step-plain": 2, "best-of": 2, efficiency: 0.6 };
+export const TARGETS = {
+  matmul: 2,
+  "step-pairs": 5,
+  "step-plain": 2,
+  "best-of": 2,
+  efficiency: 0.6,
+  "cpu-pairs": 1.5,
+  "cpu-plain": 0.5,
+  "cpu-minilm": 0.7,
+  "cpu-best-of": 2,
+  "cpu-threads": 1.7,
+};
 
 export const SHARED_CANDIDATES = 10;
 
@@ -11,6 +22,14 @@ export const SHARED_CANDIDATES = 10;
 const EXTRA_ROWS = ["shared-prompt"] as const;
 
 export type RowName = keyof typeof TARGETS | (typeof EXTRA_ROWS)[number];
+
+/** These download real checkpoints, and run in Node. The others run in the page. */
+const NODE_ROWS = ["cpu-pairs", "cpu-plain", "cpu-minilm", "cpu-threads"] as const;
+
+export type NodeRowName = (typeof NODE_ROWS)[number];
+export type PageRowName = Exclude<RowName, NodeRowName>;
+
+export const isNodeRow = (name: RowName): name is NodeRowName => NODE_ROWS.some((row) => row === name);
 
 export const ROW_NAMES = [...Object.keys(TARGETS), ...EXTRA_ROWS] as RowName[];
 
@@ -23,6 +42,7 @@ export interface Batch {
 export interface Request {
   layers?: number;
   rounds?: number;
+  threads?: number;
   batch?: Batch;
 }
 
@@ -34,5 +54,5 @@ export interface Row {
   cases: { work: string; speeds: Record<string, number>; ratio: number; difference?: number }[];
   /** The one that is held against the target. */
   ratio: number;
-  profile?: KernelTime[];
+  profile?: KernelShare[];
 }

@@ -1,15 +1,18 @@
 // npm run bench: one Vite server loads command.ts in Node and serves main.ts to Chrome.
 import { createServer, runnerImport } from "vite";
+import { wasmKernels } from "../scripts/vite/wasm-kernels.js";
 
 const root = import.meta.dirname;
-const { module } = await runnerImport(`${root}/../scripts/vite/transformers-web.ts`, { configFile: false });
+const importTs = async (path) => (await runnerImport(`${root}/../${path}`, { configFile: false })).module;
+const { transformersWeb } = await importTs("scripts/vite/transformers-web.ts");
+const { ISOLATION_HEADERS } = await importTs("src/core/isolation.ts");
 const server = await createServer({
   root,
   configFile: false,
   logLevel: "error",
-  plugins: [module.transformersWeb()],
+  plugins: [transformersWeb(), wasmKernels()],
   optimizeDeps: { exclude: ["@huggingface/transformers"] },
-  server: { host: "127.0.0.1", hmr: false, watch: null },
+  server: { host: "127.0.0.1", hmr: false, watch: null, headers: ISOLATION_HEADERS },
   cacheDir: "../node_modules/.cache/bench",
 });
 await server.listen();

@@ -27,6 +27,7 @@ const COMMON_INPUTS = [
   "scripts/vite",
   "shaders",
   "src",
+  "wasm",
 ];
 
 const BUILDS = {
@@ -121,8 +122,8 @@ function installWithApt(packages) {
 /** The browser tests need Chrome; without a GPU, Dawn needs its software adapter and a Vulkan loader. @type {() => Promise<void>} */
 async function installChrome() {
   const { runnerImport } = await import("vite");
-  /** @type {{ module: typeof import("../src/cli/find-chrome.ts") }} */
-  const { module } = await runnerImport(join(ROOT, "src/cli/find-chrome.ts"));
+  /** @type {{ module: typeof import("../src/backends/webgpu/find-chrome.ts") }} */
+  const { module } = await runnerImport(join(ROOT, "src/backends/webgpu/find-chrome.ts"));
   if (!module.findChrome()) {
     console.error("Installing Chromium for the tests...");
     // Ubuntu's package is a snap, whose software adapter is out of reach.

@@ -4,6 +4,7 @@
 struct Params {
   firstGroup: u32,
   rows: u32,
+  queryStride: u32,
   heads: u32,
   kvHeads: u32,
   // How many of its own tokens each branch has in the cache.
@@ -11,7 +12,7 @@ struct Params {
   scale: f32,
 }
 
-@group(0) @binding(1) var<storage, read> qkv: array<vec4f>;
+@group(0) @binding(1) var<storage, read> queries: array<vec4f>;
 // A slot's row is [keys, values].
 @group(0) @binding(2) var<storage, read> cache: array<vec4f>;
 @group(0) @binding(3) var<storage, read> branches: array<Branch>;
@@ -28,9 +29,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let head = index % params.heads;
   let kvHead = head / (params.heads / params.kvHeads);
   let branch = branches[row];
-  let queryStart = (row * (params.heads + 2u * params.kvHeads) + head) * HEAD_QUADS;
+  let queryStart = row * params.queryStride + head * HEAD_QUADS;
 {% for d in range(headQuads) %}
-  let query{{ d }} = qkv[queryStart + {{ d }}u] * params.scale;
+  let query{{ d }} = queries[queryStart + {{ d }}u] * params.scale;
   var sum{{ d }} = vec4f();
 {% endfor %}
   var peak = -1e30;

@@ -4,10 +4,10 @@
 @group(0) @binding(3) var<storage, read> dOutput: array<vec4f>;
 @group(0) @binding(4) var<storage, read> logSumExp: array<f32>;
 @group(0) @binding(5) var<storage, read> deltas: array<f32>;
-@group(0) @binding(6) var<storage, read_write> dQkv: array<vec4f>;
+@group(0) @binding(6) var<storage, read_write> dKeyValues: array<vec4f>;
 
 fn loadA(query: u32, queryHead: u32, d: u32) -> vec4f {
-  return qkv[queryAt(query, queryHead) + d];
+  return queries[queryAt(query, queryHead) + d];
 }
 
 fn loadB(query: u32, queryHead: u32, d: u32) -> vec4f {
@@ -16,7 +16,7 @@ fn loadB(query: u32, queryHead: u32, d: u32) -> vec4f {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-  {{ locate("params.kvHeads") }}
+  {{ locate("params.keys", "params.kvHeads") }}
   let range = ranges[owner];
   let firstQuery = ranges[low].x;
   var endQuery = 0u;
@@ -24,8 +24,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     endQuery = max(endQuery, ranges[key].y);
   }
 {% for i in range(slice) %}
-  let key{{ i }} = qkv[keyAt(owner, head) + lane + {{ i * lanes }}u] * params.scale;
-  let value{{ i }} = qkv[valueAt(owner, head) + lane + {{ i * lanes }}u];
+  let key{{ i }} = keyValues[keyAt(owner, head) + lane + {{ i * lanes }}u] * params.scale;
+  let value{{ i }} = keyValues[valueAt(owner, head) + lane + {{ i * lanes }}u];
   var dKey{{ i }} = vec4f();
   var dValue{{ i }} = vec4f();
 {% endfor %}
@@ -36,9 +36,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
       {{ dot_products([["scores", "key", "A"], ["dWeights", "value", "B"]], "query", "queryHead") }}
 {% for b in range(blocks) %}
       {
-        let queries = query + {{ 4 * b }}u + vec4u(0u, 1u, 2u, 3u);
-        let seen = (queries >= range.xxxx) & (queries < range.yyyy);
-        let at = min(queries, vec4u(params.tokens - 1u)) * params.heads + queryHead;
+        let rows = query + {{ 4 * b }}u + vec4u(0u, 1u, 2u, 3u);
+        let seen = (rows >= range.xxxx) & (rows < range.yyyy);
+        let at = min(rows, vec4u(params.queries - 1u)) * params.heads + queryHead;
         let offsets = vec4f(logSumExp[at.x], logSumExp[at.y], logSumExp[at.z], logSumExp[at.w]);
         let delta = vec4f(deltas[at.x], deltas[at.y], deltas[at.z], deltas[at.w]);
         let weights = softmaxWeights(scores{{ b }}, offsets, seen);
@@ -54,8 +54,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
   if (isOwner) {
 {% for i in range(slice) %}
-    dQkv[keyAt(owner, head) + lane + {{ i * lanes }}u] = dKey{{ i }} * params.scale;
-    dQkv[valueAt(owner, head) + lane + {{ i * lanes }}u] = dValue{{ i }};
+    dKeyValues[keyAt(owner, head) + lane + {{ i * lanes }}u] = dKey{{ i }} * params.scale;
+    dKeyValues[valueAt(owner, head) + lane + {{ i * lanes }}u] = dValue{{ i }};
 {% endfor %}
   }
 }

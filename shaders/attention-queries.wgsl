@@ -4,19 +4,19 @@
 @group(0) @binding(4) var<storage, read> dOutput: array<vec4f>;
 @group(0) @binding(5) var<storage, read> logSumExp: array<f32>;
 @group(0) @binding(6) var<storage, read_write> deltas: array<f32>;
-@group(0) @binding(7) var<storage, read_write> dQkv: array<vec4f>;
+@group(0) @binding(7) var<storage, read_write> dQueries: array<vec4f>;
 
 fn loadA(key: u32, kvHead: u32, d: u32) -> vec4f {
-  return qkv[keyAt(key, kvHead) + d];
+  return keyValues[keyAt(key, kvHead) + d];
 }
 
 fn loadB(key: u32, kvHead: u32, d: u32) -> vec4f {
-  return qkv[valueAt(key, kvHead) + d];
+  return keyValues[valueAt(key, kvHead) + d];
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-  {{ locate("params.heads") }}
+  {{ locate("params.queries", "params.heads") }}
   let kvHead = head / (params.heads / params.kvHeads);
   let start = outputAt(owner, head);
   let offset = vec4f(logSumExp[owner * params.heads + head]);
@@ -25,12 +25,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     delta += dot(dOutput[start + d], output[start + d]);
   }
 {% for i in range(slice) %}
-  let query{{ i }} = qkv[queryAt(owner, head) + lane + {{ i * lanes }}u] * params.scale;
+  let query{{ i }} = queries[queryAt(owner, head) + lane + {{ i * lanes }}u] * params.scale;
   let gradient{{ i }} = dOutput[start + lane + {{ i * lanes }}u];
   var dQuery{{ i }} = vec4f();
 {% endfor %}
 
-  for (var key = nextSeenKey(0u, low, high); key < params.tokens; key = nextSeenKey(key + TILE, low, high)) {
+  for (var key = nextSeenKey(0u, low, high); key < params.keys; key = nextSeenKey(key + TILE, low, high)) {
     {{ dot_products([["scores", "query", "A"], ["dWeights", "gradient", "B"]], "key", "kvHead") }}
 {% for b in range(blocks) %}
     let weights{{ b }} = softmaxWeights(scores{{ b }}, offset, seesFour(owner, key + {{ 4 * b }}u));
@@ -43,7 +43,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
   if (isOwner) {
 {% for i in range(slice) %}
-    dQkv[queryAt(owner, head) + lane + {{ i * lanes }}u] = dQuery{{ i }} * params.scale;
+    dQueries[queryAt(owner, head) + lane + {{ i * lanes }}u] = dQuery{{ i }} * params.scale;
 {% endfor %}
     if (lane == 0u) {
       deltas[owner * params.heads + head] = delta;

@@ -4,25 +4,25 @@
 @group(0) @binding(4) var<storage, read_write> logSumExp: array<f32>;
 
 fn loadA(key: u32, kvHead: u32, d: u32) -> vec4f {
-  return qkv[keyAt(key, kvHead) + d];
+  return keyValues[keyAt(key, kvHead) + d];
 }
 
 fn loadB(key: u32, kvHead: u32, d: u32) -> vec4f {
-  return qkv[valueAt(key, kvHead) + d];
+  return keyValues[valueAt(key, kvHead) + d];
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-  {{ locate("params.heads") }}
+  {{ locate("params.queries", "params.heads") }}
   let kvHead = head / (params.heads / params.kvHeads);
 {% for i in range(slice) %}
-  let query{{ i }} = qkv[queryAt(owner, head) + lane + {{ i * lanes }}u] * params.scale;
+  let query{{ i }} = queries[queryAt(owner, head) + lane + {{ i * lanes }}u] * params.scale;
   var sum{{ i }} = vec4f();
 {% endfor %}
   var peak = -1e30;
   var mass = 0.0;
 
-  for (var key = nextSeenKey(0u, low, high); key < params.tokens; key = nextSeenKey(key + TILE, low, high)) {
+  for (var key = nextSeenKey(0u, low, high); key < params.keys; key = nextSeenKey(key + TILE, low, high)) {
     {{ dot_products([["scores", "query", "A"]], "key", "kvHead") }}
     var peaks = vec4f(peak);
 {% for b in range(blocks) %}

@@ -15,11 +15,13 @@ struct Params {
   inputStride: u32,
   outputStart: u32,
   outputStride: u32,
+  weightStart: u32,
   biasStart: u32,
   hasBias: u32,
   hasResidual: u32,
   accumulate: u32,
 {% if lora %}
+  firstCol: u32,
   rank: u32,
   partCount: u32,
   narrowStart: u32,
@@ -71,10 +73,10 @@ fn weightBlock(k: u32, unclampedCol: u32) -> mat4x4f {
   let col = min(unclampedCol, params.cols - 1u);
 {% if backward %}
   let stride = params.cols;
-  let at = 4u * k * stride + col;
+  let at = params.weightStart + 4u * k * stride + col;
 {% else %}
   let stride = params.depth;
-  let at = 4u * col * stride + k;
+  let at = params.weightStart + 4u * col * stride + k;
 {% endif %}
   let block = mat4x4f(
     weightQuad(at),
@@ -105,7 +107,7 @@ fn store(row: u32, col: u32, sum: vec4f) {
     value += output[at];
   }
 {% if lora %}
-  value += loraUpdate(row, params.biasStart + col);
+  value += loraUpdate(row, params.firstCol + col);
 {% endif %}
   output[at] = value;
 }

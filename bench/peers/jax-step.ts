@@ -7,7 +7,7 @@ import { LEARNING_RATE, MAX_GRAD_NORM, type Pair } from "../../src/bench/step-wo
 import type { Workload } from "../../src/bench/workload.ts";
 import { layerProjections } from "../../src/hub/projections.ts";
 import type { DecoderConfig } from "../../src/hub/types.ts";
-import { ropeTable } from "../../src/kernels/rope.ts";
+import { ropeTable } from "../../src/ops/rope-table.ts";
 import { startJax } from "./jax.ts";
 import { type Dense, type DenseLayer, denseModel, transposed } from "./weights.ts";
 

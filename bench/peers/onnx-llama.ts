@@ -1,7 +1,7 @@
 // A Llama as ONNX Runtime likes it best: its fused attention and norms, with q/k/v and gate/up each one matmul.
 // Like Merit, it takes only each row's last token through the rest of the last layer and the head.
 import type { DecoderConfig, DenseWeights } from "../../src/hub/types.ts";
-import { ropeTable } from "../../src/kernels/rope.ts";
+import { ropeTable } from "../../src/ops/rope-table.ts";
 import { CONTRIB, ELEMENT, OnnxGraph } from "./onnx-graph.ts";
 import { type Dense, type DenseModel, transposed } from "./weights.ts";
 

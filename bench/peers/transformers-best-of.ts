@@ -1,4 +1,4 @@
-// Best-of-n in transformers.js on WebGPU: one batch to generate, with the cache on the GPU, and one to score.
+// Best-of-n in transformers.js on WebGPU or WASM: one batch to generate, with the cache on the device, and one to score.
 import {
   AutoModelForCausalLM,
   env,
@@ -10,6 +10,7 @@ import {
 } from "@huggingface/transformers";
 import type { BestOfTask } from "../../src/bench/best-of-work.ts";
 import type { Workload } from "../../src/bench/workload.ts";
+import type { DeviceInfo } from "../../src/core/device.ts";
 import type { DecoderConfig } from "../../src/hub/types.ts";
 import { onnxLlama } from "./onnx-llama.ts";
 import { denseModel } from "./weights.ts";
@@ -66,11 +67,13 @@ async function load(
   loader: Pick<typeof AutoModelForCausalLM, "from_pretrained">,
   config: object,
   graph: Uint8Array,
+  { kind, threads }: DeviceInfo,
 ): Promise<PreTrainedModel> {
   files.set("/bench/model/config.json", new Blob([JSON.stringify(config)]));
   files.set("/bench/model/onnx/model.onnx", new Blob([graph as BlobPart]));
+  env.backends.onnx.wasm!.numThreads = threads;
   return withoutNarrowSubgroups(() =>
-    loader.from_pretrained("bench/model", { device: "webgpu", dtype: "fp32" }),
+    loader.from_pretrained("bench/model", { device: kind === "cpu" ? "wasm" : "webgpu", dtype: "fp32" }),
   ).finally(() => files.clear());
 }
 
@@ -82,6 +85,7 @@ export async function transformersBestOf(
   config: DecoderConfig,
   { adapter, prompt, newTokens }: BestOfTask,
   candidates: number[][],
+  device: DeviceInfo,
 ): Promise<Workload & { greedy(): Promise<number[]> }> {
   const positions = prompt.length + newTokens;
   const policy = await load(
@@ -94,11 +98,13 @@ export async function transformersBestOf(
       num_key_value_heads: config.kvHeads,
     },
     onnxLlama(config, await denseModel(config), { positions }),
+    device,
   );
   const reward = await load(
     PreTrainedModel,
     { model_type: "custom" },
     onnxLlama(config, await denseModel(config, adapter), { positions, head: adapter.head }),
+    device,
   );
 
   async function generate(rows: number, dictation?: Dictation): Promise<number[][]> {

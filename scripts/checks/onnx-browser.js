@@ -10,6 +10,7 @@ import { fileURLToPath } from "node:url";
 import { chromium } from "@playwright/test";
 import sirv from "sirv";
 import { build, runnerImport } from "vite";
+import { wasmKernels } from "../vite/wasm-kernels.js";
 
 const TOKEN = "a-token";
 const folder = process.argv[2];
@@ -27,7 +28,7 @@ async function buildPage() {
     configFile: false,
     base: "./",
     logLevel: "error",
-    worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery()] },
+    worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery(), wasmKernels()] },
     build: { outDir: "site/sub-path", target: "es2023" },
   });
 }
@@ -52,7 +53,7 @@ function answerAsHub(request, response) {
 const cases = await json(process.stdin);
 await buildPage();
 const [site, endpoint] = [await serve(sirv(join(folder, "site"), { dev: true })), await serve(answerAsHub)];
-const { findChrome } = await importTs("../../src/cli/find-chrome.ts");
+const { findChrome } = await importTs("../../src/backends/webgpu/find-chrome.ts");
 const browser = await chromium.launch({ executablePath: findChrome(), args: ["--enable-unsafe-webgpu"] });
 try {
   const context = await browser.newContext();

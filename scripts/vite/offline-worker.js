@@ -1,5 +1,6 @@
 // The service worker. It asks the network first, so that a new release is never hidden, and answers from its copy
-// when there is none. It touches only the site's own files.
+// when there is none. It touches only the site's own files, and adds the headers that threads need, which a static host
+// does not send.
 /* global SITE, self, caches */
 const PREFIX = `merit ${self.registration.scope} `;
 const CACHE = PREFIX + SITE.version;
@@ -42,14 +43,22 @@ async function answer(event, file) {
     if (!SITE.files.includes(file)) return new Response(null, { status: 404 });
     const copy = await cache.match(file, { ignoreVary: true });
     if (!copy) throw error;
-    // A host may have redirected index.html, and a navigation refuses a redirected response.
-    return new Response(copy.body, copy);
+    return copy;
   }
+}
+
+/** As a new response it also loses any redirect of index.html, which a navigation would refuse. */
+function isolated(response) {
+  if (response.type === "opaqueredirect") return response;
+  const copy = new Response(response.body, response);
+  for (const [name, value] of Object.entries(SITE.headers)) copy.headers.set(name, value);
+  return copy;
 }
 
 self.addEventListener("fetch", (event) => {
   const { url, method } = event.request;
   if (method !== "GET" || !url.startsWith(self.registration.scope)) return;
   const file = url.slice(self.registration.scope.length).replace(/[?#].*/, "") || "index.html";
-  if (SITE.files.includes(file) || file.startsWith("starter/")) event.respondWith(answer(event, file));
+  if (SITE.files.includes(file) || file.startsWith("starter/"))
+    event.respondWith(answer(event, file).then(isolated));
 });

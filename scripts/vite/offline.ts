@@ -1,8 +1,9 @@
-// Writes dist/site/offline.js: scripts/vite/offline-worker.js, with the list of the site's files and their hash.
+// Writes dist/site/offline.js: scripts/vite/offline-worker.js, with the list of the site's files, their hash and their headers.
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { Plugin } from "vite";
+import { ISOLATION_HEADERS } from "../../src/core/isolation.ts";
 
 export function offline(): Plugin {
   return {
@@ -15,7 +16,11 @@ export function offline(): Plugin {
         .sort();
       const hash = createHash("sha256");
       for (const file of files) hash.update(file).update(readFileSync(join(dir, file)));
-      const site = JSON.stringify({ version: hash.digest("hex").slice(0, 16), files });
+      const site = JSON.stringify({
+        version: hash.digest("hex").slice(0, 16),
+        files,
+        headers: ISOLATION_HEADERS,
+      });
       const worker = readFileSync(new URL("offline-worker.js", import.meta.url), "utf8");
       writeFileSync(join(dir, "offline.js"), `const SITE = ${site};\n${worker}`);
     },

@@ -7,14 +7,18 @@
 
 struct Params {
   firstGroup: u32,
-  tokens: u32,
+  queries: u32,
+  keys: u32,
+  queryStride: u32,
+  keyStride: u32,
   heads: u32,
   kvHeads: u32,
   scale: f32,
 }
 
-// A token's row is [queries, keys, values].
-@group(0) @binding(1) var<storage, read> qkv: array<vec4f>;
+// A row of `queries` begins with them, and a row of `keyValues` ends with those. Often the two are one buffer.
+@group(0) @binding(1) var<storage, read> queries: array<vec4f>;
+@group(0) @binding(8) var<storage, read> keyValues: array<vec4f>;
 @group(0) @binding(2) var<storage, read> ranges: array<vec2u>;
 
 const HEAD_QUADS = {{ lanes * slice }}u;
@@ -22,30 +26,26 @@ const LANES = {{ lanes }}u;
 const OWNERS = THREADS / LANES;
 const TILE = {{ 4 * blocks }}u;
 
-// Reads past the last token are clamped to it, and masked.
-fn clampToken(token: u32) -> u32 {
-  return min(token, params.tokens - 1u);
+// Reads past the last query or key are clamped to it, and masked.
+fn queryAt(query: u32, head: u32) -> u32 {
+  return min(query, params.queries - 1u) * params.queryStride + head * HEAD_QUADS;
 }
 
-fn queryAt(token: u32, head: u32) -> u32 {
-  return (token * (params.heads + 2u * params.kvHeads) + head) * HEAD_QUADS;
+fn valueAt(key: u32, kvHead: u32) -> u32 {
+  return min(key + 1u, params.keys) * params.keyStride - (params.kvHeads - kvHead) * HEAD_QUADS;
 }
 
-fn keyAt(token: u32, kvHead: u32) -> u32 {
-  return queryAt(token, params.heads + kvHead);
+fn keyAt(key: u32, kvHead: u32) -> u32 {
+  return valueAt(key, kvHead) - params.kvHeads * HEAD_QUADS;
 }
 
-fn valueAt(token: u32, kvHead: u32) -> u32 {
-  return queryAt(token, params.heads + params.kvHeads + kvHead);
-}
-
-fn outputAt(token: u32, head: u32) -> u32 {
-  return (token * params.heads + head) * HEAD_QUADS;
+fn outputAt(query: u32, head: u32) -> u32 {
+  return (min(query, params.queries - 1u) * params.heads + head) * HEAD_QUADS;
 }
 
 fn sees(query: u32, key: u32) -> bool {
-  let range = ranges[clampToken(key)];
-  return key < params.tokens && range.x <= query && query < range.y;
+  let range = ranges[min(key, params.keys - 1u)];
+  return key < params.keys && range.x <= query && query < range.y;
 }
 
 fn seesFour(query: u32, key: u32) -> vec4<bool> {
@@ -57,19 +57,20 @@ fn softmaxWeights(scores: vec4f, offsets: vec4f, seen: vec4<bool>) -> vec4f {
   return select(vec4f(), exp(min(scores - offsets, vec4f())), seen);
 }
 
-// The first key from `start` on that a query in [low, high) sees, or the token count if there is none.
-// The layout is depth-first, so a key whose range has ended is skipped with everything below it.
+// The first key from `start` on that a query in [low, high) sees, or the key count if there is none.
+// The layout is depth-first, so where every token has a query, a key whose range has ended is skipped with
+// everything below it.
 fn nextSeenKey(start: u32, low: u32, high: u32) -> u32 {
   var key = start;
-  while (key < params.tokens) {
+  while (key < params.keys) {
     let range = ranges[key];
     if (range.x >= high) {
-      return params.tokens;
+      return params.keys;
     }
     if (range.y > low) {
       break;
     }
-    key = range.y;
+    key = select(key + 1u, range.y, params.queries == params.keys);
   }
   return key;
 }
@@ -82,7 +83,7 @@ var<workgroup> partials: array<vec4f, THREADS * {{ 2 * blocks }}u>;
 fn stage(first: u32, head: u32, thread: u32) {
   workgroupBarrier();
   for (var index = thread; index < TILE * HEAD_QUADS; index += THREADS) {
-    let token = clampToken(first + index / HEAD_QUADS);
+    let token = first + index / HEAD_QUADS;
     tileA[index] = loadA(token, head, index % HEAD_QUADS);
     tileB[index] = loadB(token, head, index % HEAD_QUADS);
   }
@@ -107,7 +108,7 @@ fn block{{ side }}(first: u32, head: u32, block: u32, d: u32) -> mat4x4f {
     {% if staged %}
     tile{{ side }}[(4u * block + {{ j }}u) * HEAD_QUADS + d],
     {% else %}
-    load{{ side }}(clampToken(first + 4u * block + {{ j }}u), head, d),
+    load{{ side }}(first + 4u * block + {{ j }}u, head, d),
     {% endif %}
   {% endfor %}
   );
@@ -115,15 +116,15 @@ fn block{{ side }}(first: u32, head: u32, block: u32, d: u32) -> mat4x4f {
 {% endfor %}
 
 // Declares `owner`, its `head` and `lane`, and [low, high): the tokens that walk together.
-{% macro locate(headCount) %}
+{% macro locate(count, headCount) %}
   let block = params.firstGroup + group.x;
   let head = block % {{ headCount }};
   let firstOwner = (block / {{ headCount }}) * OWNERS;
-  let isOwner = firstOwner + thread / LANES < params.tokens;
-  let owner = clampToken(firstOwner + thread / LANES);
+  let isOwner = firstOwner + thread / LANES < {{ count }};
+  let owner = min(firstOwner + thread / LANES, {{ count }} - 1u);
   let lane = thread % LANES;
   let low = {{ "firstOwner" if staged else "owner" }};
-  let high = {{ "min(firstOwner + OWNERS, params.tokens)" if staged else "owner + 1u" }};
+  let high = min({{ "firstOwner + OWNERS" if staged else "owner + 1u" }}, {{ count }});
 {% endmacro %}
 
 // For each of `products`, [name, owner's vector, side], declares name0, name1...: the dot products of

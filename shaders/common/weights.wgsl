@@ -1,5 +1,5 @@
 // Frozen weights stay in their stored width, in the binding `weight`, and are widened four at a time.
-// `weightQuad(at)` gives the four that begin at 4·at. src/kernels/quantize.ts describes the blocks.
+// `weightQuad(at)` gives the four that begin at 4·at. src/ops/quantize.ts describes the blocks.
 
 {% if dtype == "f32" %}
 alias Stored = vec4f;

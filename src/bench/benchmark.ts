@@ -1,15 +1,14 @@
 // Merit's part of the benchmark, on whatever device it is given. `npm run bench` adds the peers.
+import type { Backend, ProfileMethod } from "../backends/backend.ts";
+import type { DeviceInfo } from "../core/device.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { GpuInfo } from "../gpu/gpu.ts";
 import type { DecoderConfig } from "../hub/types.ts";
-import type { Tuning } from "../kernels/tuner.ts";
 import { type BaseModel, loadBaseModel } from "../model/base-model.ts";
 import { bestOfWork, CANDIDATES } from "./best-of-work.ts";
 import { layerProducts, matmulWork, type Product, productFlops, productName } from "./matmul-work.ts";
 import { randomCheckpoint, randomIds, randomReward, SMOLLM2, withLayers } from "./models.ts";
-import { type KernelTime, profileKernels, type ProfileMethod, profileMethod } from "./profile.ts";
 import { plainPairs, stepWork, usefulFlops } from "./step-work.ts";
-import { median, secondsOf, type TunedGpu, type Workload } from "./workload.ts";
+import { type KernelShare, median, profileOf, secondsOf, type Workload } from "./workload.ts";
 
 export interface BenchmarkSize {
   config: DecoderConfig;
@@ -24,8 +23,8 @@ export interface BenchmarkSize {
 }
 
 export interface BenchmarkReport {
-  adapter: GpuInfo;
-  tuning: Tuning;
+  adapter: DeviceInfo;
+  tuning: Backend["tuning"];
   size: BenchmarkSize;
   profileMethod: ProfileMethod;
   matmul: { work: string; gflops: number }[];
@@ -36,36 +35,40 @@ export interface BenchmarkReport {
     gflops: number;
     /** `gflops` over the best matmul's. */
     efficiency: number;
-    profile: KernelTime[];
+    profile: KernelShare[];
   };
   /** `tokensPerSecond` counts the new tokens of every candidate, over the time to generate and score. */
-  bestOf: { seconds: number; tokensPerSecond: number; profile: KernelTime[] };
+  bestOf: { seconds: number; tokensPerSecond: number; profile: KernelShare[] };
 }
 
-/** A GPU runs the whole of SmolLM2-135M, and repeats a matmul, as one is quicker than its readback. */
-export function benchmarkSize({ software }: GpuInfo, layers = software ? 3 : SMOLLM2.layers): BenchmarkSize {
-  const config = withLayers(SMOLLM2, layers);
-  const size = software
-    ? { pairs: 2, newTokens: 16, matmul: { rows: 128, repeats: 1 }, rounds: 3 }
-    : { pairs: 8, newTokens: 64, matmul: { rows: 1024, repeats: 100 }, rounds: 5 };
+/** A GPU repeats a matmul, as one is quicker than its readback. A software adapter is too slow for the whole model. */
+const SIZES = {
+  gpu: { layers: SMOLLM2.layers, pairs: 8, newTokens: 64, matmul: { rows: 1024, repeats: 100 }, rounds: 5 },
+  cpu: { layers: SMOLLM2.layers, pairs: 2, newTokens: 32, matmul: { rows: 512, repeats: 3 }, rounds: 3 },
+  software: { layers: 3, pairs: 2, newTokens: 16, matmul: { rows: 128, repeats: 1 }, rounds: 3 },
+};
+
+export function benchmarkSize({ kind, software }: DeviceInfo, layers?: number): BenchmarkSize {
+  const { layers: usual, ...size } = SIZES[kind === "cpu" ? "cpu" : software ? "software" : "gpu"];
+  const config = withLayers(SMOLLM2, layers ?? usual);
   return { config, length: 128, promptTokens: 64, ...size };
 }
 
 export function loadRandomModel(
-  { gpu, tuning }: TunedGpu,
+  backend: Backend,
   config: DecoderConfig,
   job?: JobOptions,
 ): Promise<BaseModel> {
-  return loadBaseModel({ gpu, tuning, config, checkpoint: randomCheckpoint(config) }, job);
+  return loadBaseModel({ backend, config, checkpoint: randomCheckpoint(config) }, job);
 }
 
 /** Takes the device for itself until it ends, and leaves nothing allocated. */
 export async function benchmarkDevice(
-  device: TunedGpu,
+  backend: Backend,
   job: JobOptions = {},
-  size = benchmarkSize(device.gpu.info),
+  size = benchmarkSize(backend.info),
 ): Promise<BenchmarkReport> {
-  const { gpu, tuning } = device;
+  await backend.tune(job);
   const { config, rounds, newTokens } = size;
   const products = layerProducts(config, size.matmul);
   const quietJob = { signal: job.signal };
@@ -87,10 +90,10 @@ export async function benchmarkDevice(
     return median(times.slice(1));
   }
 
-  async function measure(name: string, work: Workload): Promise<{ seconds: number; profile: KernelTime[] }> {
+  async function measure(name: string, work: Workload): Promise<{ seconds: number; profile: KernelShare[] }> {
     try {
       const seconds = await medianSeconds(`Timing ${name}`, work);
-      return { seconds, profile: await begin(`Profiling ${name}`, () => profileKernels(gpu, work.run)) };
+      return { seconds, profile: await begin(`Profiling ${name}`, () => profileOf(backend, work.run)) };
     } finally {
       await work.dispose();
     }
@@ -98,12 +101,12 @@ export async function benchmarkDevice(
 
   const matmul = [];
   for (const product of products) {
-    const work = await matmulWork(device, product);
+    const work = await matmulWork(backend, product);
     const seconds = await medianSeconds("Timing matmuls", work, 1 / products.length).finally(work.dispose);
     matmul.push({ work: productName(product), gflops: productFlops(product) / seconds / 1e9 });
   }
 
-  const base = await begin("Making a model", () => loadRandomModel(device, config, quietJob));
+  const base = await begin("Making a model", () => loadRandomModel(backend, config, quietJob));
   try {
     const adapter = randomReward(config);
     const pairs = plainPairs(config, size.pairs, size.length);
@@ -115,10 +118,10 @@ export async function benchmarkDevice(
     );
     const gflops = usefulFlops(config, adapter, pairs) / step.seconds / 1e9;
     return {
-      adapter: gpu.info,
-      tuning,
+      adapter: backend.info,
+      tuning: backend.tuning,
       size,
-      profileMethod: profileMethod(gpu),
+      profileMethod: backend.profileMethod,
       matmul,
       step: {
         ...step,

@@ -1,9 +1,9 @@
 // Best-of-n without the text: sample candidates of one length from the base, and score them with an adapter.
 import type { JobOptions } from "../core/job.ts";
-import type { Distribution } from "../kernels/decoding.ts";
 import type { BaseModel } from "../model/base-model.ts";
 import { Generator } from "../model/generator.ts";
 import { Scorer } from "../model/scorer.ts";
+import type { Distribution } from "../ops/ops.ts";
 import type { RewardAdapter } from "./models.ts";
 import { sequencesOf } from "./step-work.ts";
 import type { Workload } from "./workload.ts";

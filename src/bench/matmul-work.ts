@@ -1,11 +1,12 @@
-import { Arena } from "../gpu/arena.ts";
+import type { Backend } from "../backends/backend.ts";
 import { layerProjections } from "../hub/projections.ts";
 import type { ModelConfig } from "../hub/types.ts";
-import { matmul } from "../kernels/matmul.ts";
-import { reserveMatrix, reserveWeight } from "../kernels/matrix.ts";
 import { writeRows } from "../model/upload.ts";
+import { Arena } from "../ops/arena.ts";
+import { reserveMatrix, reserveWeight } from "../ops/matrix.ts";
+import type { Op } from "../ops/ops.ts";
 import { randomFloats, toBf16 } from "./models.ts";
-import type { TunedGpu, Workload } from "./workload.ts";
+import type { Workload } from "./workload.ts";
 
 /** output[rows, cols] = input[rows, depth] · weight, `repeats` times over. */
 export interface Product {
@@ -44,24 +45,23 @@ export function operandsOf(product: Product): Record<"input" | "weight", Float32
   };
 }
 
-/** As Merit trains: the tuned variant, on a bf16 weight. */
-export async function matmulWork({ gpu, tuning }: TunedGpu, product: Product): Promise<Workload> {
+/** As Merit trains: on a bf16 weight. */
+export async function matmulWork(backend: Backend, product: Product): Promise<Workload> {
   const { rows, depth, cols, backward, repeats } = product;
   const arena = new Arena();
   const input = reserveMatrix(arena, "input", rows, depth);
   const output = reserveMatrix(arena, "output", rows, cols);
   const shape = backward ? { rows: depth, cols } : { rows: cols, cols: depth };
-  const weight = reserveWeight(arena, "weight", { dtype: "bf16", ...shape }, gpu.limits.shardBytes);
-  await arena.commit(gpu, { purpose: "the benchmark" });
+  const weight = reserveWeight(arena, "weight", { dtype: "bf16", ...shape }, backend.limits.shardBytes);
+  await backend.allocate(arena, { purpose: "the benchmark" });
   const operands = operandsOf(product);
-  writeRows(gpu, weight, 0, toBf16(operands.weight));
-  gpu.queue.write(input.buffer, operands.input);
-  const variant = backward ? tuning.matmulBackward : tuning.matmulForward;
-  const once = [...matmul({ variant, backward, input, weight, output })];
+  writeRows(backend, weight, 0, toBf16(operands.weight));
+  backend.write(input.buffer, operands.input);
+  const op: Op = { op: "matmul", backward, input, weight, output };
   return {
     async run() {
-      await gpu.queue.run(Array.from({ length: repeats }, () => once).flat());
-      return gpu.queue.read(output.buffer);
+      await backend.run(Array<Op>(repeats).fill(op));
+      return backend.read(output.buffer);
     },
     dispose: () => arena.dispose(),
   };

@@ -1,10 +1,10 @@
 // Models of real shapes with seeded random weights, so that a benchmark downloads nothing.
+import { DEFAULT_LIMITS } from "../backends/backend.ts";
 import { seededRandom } from "../core/random.ts";
-import { Arena } from "../gpu/arena.ts";
-import { DEFAULT_LIMITS } from "../gpu/gpu.ts";
 import { matchTargets } from "../hub/projections.ts";
 import type { Adapter, Checkpoint, DecoderConfig, DenseWeights } from "../hub/types.ts";
 import { layOutWeights, WeightLayout } from "../model/weights.ts";
+import { Arena } from "../ops/arena.ts";
 
 export const SMOLLM2: DecoderConfig = {
   family: "llama",
@@ -88,7 +88,7 @@ export function randomReward(config: DecoderConfig): RewardAdapter {
   return { base: { name: "random" }, rank, alpha: 16, rsLora: false, dropout: 0, lora, head };
 }
 
-export function randomIds(config: DecoderConfig, length: number, seed: number): number[] {
+export function randomIds(config: Pick<DecoderConfig, "vocab">, length: number, seed: number): number[] {
   const random = seededRandom(seed, length);
   return Array.from({ length }, () => Math.floor(random() * config.vocab));
 }

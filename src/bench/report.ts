@@ -1,10 +1,11 @@
 // A benchmark as Markdown whose tables also line up in a terminal.
 import { version } from "../../package.json";
+import type { ProfileMethod } from "../backends/backend.ts";
+import { describeDevice, type DeviceInfo } from "../core/device.ts";
 import { formatCount } from "../core/format.ts";
-import type { GpuInfo } from "../gpu/gpu.ts";
 import type { BenchmarkReport } from "./benchmark.ts";
 import { CANDIDATES } from "./best-of-work.ts";
-import type { KernelTime } from "./profile.ts";
+import type { KernelShare } from "./workload.ts";
 
 export function formatFigure(value: number): string {
   return value.toLocaleString("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
@@ -24,7 +25,7 @@ export function formatTable(rows: string[][]): string {
     .join("\n");
 }
 
-export function formatProfile(profile: KernelTime[]): string {
+export function formatProfile(profile: KernelShare[]): string {
   return formatTable([
     ["Kernel", "Dispatches", "ms", "Share"],
     ...profile.map(({ kernel, dispatches, seconds, share }) => [
@@ -36,23 +37,27 @@ export function formatProfile(profile: KernelTime[]): string {
   ]);
 }
 
-export function formatHeading({ name, software }: GpuInfo): string {
+export function formatHeading(device: DeviceInfo): string {
   const warning = "\n\nThis is a software adapter. It runs on the CPU, and says nothing of a GPU's speed.";
-  return `# Merit ${version} on ${name}${software ? warning : ""}`;
+  return `# Merit ${version} on ${describeDevice(device)}${device.software && device.kind === "webgpu" ? warning : ""}`;
 }
+
+const CLOCKS: Record<ProfileMethod, string> = {
+  timestamps: "Kernels are timed by the device's timestamps.",
+  waiting: "This device has no timestamps, so kernels are timed by waiting for each, which is rough.",
+  clock: "Kernels are timed by the clock.",
+};
 
 export function formatBenchmark(report: BenchmarkReport): string {
   const { adapter, tuning, size, matmul, step, bestOf } = report;
-  const clock =
-    report.profileMethod === "timestamps"
-      ? "Kernels are timed by the device's timestamps."
-      : "This device has no timestamps, so kernels are timed by waiting for each, which is rough.";
+  const variants = Object.entries(tuning).flatMap(([name, value]) =>
+    name === "flopsPerSecond" ? [] : `${name} ${String(value)}`,
+  );
   return [
     formatHeading(adapter),
     `SmolLM2-135M's shape with ${formatCount(size.config.layers, "layer")}, and random weights. ` +
-      `Medians of ${formatCount(size.rounds, "run")} after a warm-up.\n${clock}\n` +
-      `Variants: ${tuning.matmulForward} forward, ${tuning.matmulBackward} backward, ` +
-      `${tuning.attention} attention, ${formatCount(tuning.lanes, "lane")}.`,
+      `Medians of ${formatCount(size.rounds, "run")} after a warm-up.\n${CLOCKS[report.profileMethod]}\n` +
+      `Variants: ${variants.join(", ")}.`,
     "## Matmul",
     formatTable([
       ["Rows × depth × columns", "GFLOP/s"],

@@ -20,7 +20,7 @@ export const MAX_GRAD_NORM = 1;
 const MOST_STEPS = 1000;
 
 /** Sequences of one length that differ from their first token on. */
-export function plainPairs(config: DecoderConfig, count: number, length: number): Pair[] {
+export function plainPairs(config: Pick<DecoderConfig, "vocab">, count: number, length: number): Pair[] {
   const sequence = (index: number): number[] => [index, ...randomIds(config, length - 1, index)];
   return Array.from({ length: count }, (_, pair) => [sequence(2 * pair), sequence(2 * pair + 1)]);
 }
@@ -34,20 +34,18 @@ export function sequencesOf(ids: readonly number[][]): TokenSequence[] {
  * Whatever is padded, computed twice or computed and not used is left out.
  */
 export function usefulFlops(config: DecoderConfig, adapter: RewardAdapter, pairs: readonly Pair[]): number {
-  const { tokens, picks, visiblePairs, arrays } = buildForest(sequencesOf(pairs.flat()), true);
+  const { tokens, picks, visiblePairs, pickedPairs } = buildForest(sequencesOf(pairs.flat()), true);
   const [query, key, value] = layerProjections(config, 0).qkv.map(({ inputs, outputs }) => inputs * outputs);
   const layer = layerParameters(config) / config.layers;
   const last = tokens * (key + value) + picks * (layer - key - value);
   const forward = (config.layers - 1) * tokens * layer + last;
   const backward = forward - tokens * (key + value) - (config.layers > 1 ? tokens : picks) * query;
-  const pickedPairs = arrays.pickSlots.reduce((sum, slot) => sum + arrays.positions[slot] + 1, 0);
   // Two products forward and four backward.
   const attention = 6 * ((config.layers - 1) * visiblePairs + pickedPairs) * config.heads * config.headDim;
   const lora = [...adapter.lora.values()].reduce((sum, { a, b }) => sum + a.length + b.length, 0);
   return 2 * (forward + backward + attention + 3 * tokens * lora);
 }
 
-/** Each run is the next step, and gives its loss and its gradient's norm. */
 export async function stepWork(
   base: BaseModel,
   { adapter, pairs }: { adapter: RewardAdapter; pairs: readonly Pair[] },
@@ -93,6 +91,15 @@ export async function stepWork(
     shortened: 0,
     totalSteps: MOST_STEPS,
   };
+  return stepsOf(base, prepared, job);
+}
+
+/** Each run is the next step, and gives its loss and its gradient's norm. */
+export async function stepsOf(
+  base: BaseModel,
+  prepared: PreparedRun,
+  job: JobOptions = {},
+): Promise<Workload> {
   const trainer = await Trainer.create(base, prepared, job);
   const steps = trainer.run(job.signal);
   return {

@@ -1,9 +1,10 @@
-// The base models of one command, on one GPU. Adapters with the same base share one copy of its weights.
+// The base models of one command, on one device. Adapters with the same base share one copy of its weights.
 import { isDeepStrictEqual } from "node:util";
+import type { Backend } from "../backends/backend.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { checkModelFits, type BaseModel } from "../model/base-model.ts";
-import { loadBase, openDevice, type Device, type DeviceFlags } from "./device.ts";
+import { loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import { say } from "./terminal.ts";
 
 /** An adapter carries its own copy of the starter, which may be of another release. */
@@ -16,15 +17,15 @@ export function isSameBase(a: ModelFiles, b: ModelFiles): boolean {
   );
 }
 
-/** Opens the GPU only when a model needs it. */
+/** Opens the device only when a model needs it. */
 export class Bases {
-  device?: Device;
+  backend?: Backend;
   private readonly loaded: { model: ModelFiles; base: BaseModel }[] = [];
   private readonly flags: DeviceFlags;
 
-  constructor(flags: DeviceFlags, device?: Device) {
+  constructor(flags: DeviceFlags, backend?: Backend) {
     this.flags = flags;
-    this.device = device;
+    this.backend = backend;
   }
 
   async load(model: ModelFiles, job: JobOptions): Promise<BaseModel> {
@@ -33,9 +34,9 @@ export class Bases {
       say(`Sharing the weights of ${model.source.name}.`);
       return known.base;
     }
-    this.device ??= await openDevice(model, this.flags, job);
-    checkModelFits(this.device.gpu, model.config, model.quantize);
-    const base = await loadBase(this.device, model, job);
+    this.backend ??= await openDevice(model, this.flags, job);
+    checkModelFits(this.backend, model.config, model.quantize);
+    const base = await loadBase(this.backend, model, job);
     this.loaded.push({ model, base });
     return base;
   }

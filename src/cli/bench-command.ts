@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { benchmarkDevice, benchmarkSize } from "../bench/benchmark.ts";
 import { SMOLLM2 } from "../bench/models.ts";
 import { formatBenchmark } from "../bench/report.ts";
-import { type DeviceFlags, gpuMemoryOption, openDevice } from "./device.ts";
+import { type DeviceFlags, deviceOptions, openDevice } from "./device.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { clearStatus, showProgress } from "./terminal.ts";
 
@@ -21,18 +21,18 @@ export function parseLayers(text: string): number {
 
 async function runBench(flags: BenchFlags): Promise<void> {
   const job = { onProgress: showProgress, signal: abortOnInterrupt() };
-  const device = await openDevice(undefined, flags, job);
-  const report = await benchmarkDevice(device, job, benchmarkSize(device.gpu.info, flags.layers));
+  const backend = await openDevice(undefined, flags, job);
+  const report = await benchmarkDevice(backend, job, benchmarkSize(backend.info, flags.layers));
   clearStatus();
   process.stdout.write(`${flags.json ? JSON.stringify(report) : formatBenchmark(report)}\n`);
 }
 
 export function addBenchCommand(program: Command): void {
-  program
+  const command = program
     .command("bench")
     .description("measure this device: matmuls, a training step and best-of-8, with a profile by kernel")
     .option("--layers <count>", "of SmolLM2-135M's 30; default: all, or 3 on a software adapter", parseLayers)
     .option("--json", "print the report as JSON, not Markdown")
-    .addOption(gpuMemoryOption())
     .action(runBench);
+  for (const option of deviceOptions()) command.addOption(option);
 }

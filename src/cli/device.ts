@@ -1,23 +1,18 @@
-// The GPU and the base model, opened for one command.
+// The device and the base model, opened for one command.
 import { InvalidArgumentError, Option } from "commander";
+import type { Backend } from "../backends/backend.ts";
+import { openNodeBackend } from "../backends/node.ts";
+import { describeDevice, type DeviceChoice, DEVICES, MOST_THREADS } from "../core/device.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Gpu } from "../gpu/gpu.ts";
 import { openCheckpoint } from "../hub/checkpoint.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
-import { tuneKernels, type Tuning } from "../kernels/tuner.ts";
 import { checkModelFits, loadBaseModel, type BaseModel } from "../model/base-model.ts";
 import { folderStore } from "./folder-store.ts";
-import { openNodeGpu } from "./gpu.ts";
 import { cacheFolder } from "./locations.ts";
 import { say } from "./terminal.ts";
 
-export interface DeviceFlags {
+export interface DeviceFlags extends DeviceChoice {
   gpuMemory?: number;
-}
-
-export interface Device {
-  gpu: Gpu;
-  tuning: Tuning;
 }
 
 function parseMemory(text: string): number {
@@ -26,13 +21,36 @@ function parseMemory(text: string): number {
   return Math.round(Number(amount) * 2 ** (unit.toLowerCase() === "g" ? 30 : 20));
 }
 
-export function gpuMemoryOption(): Option {
-  return new Option(
-    "--gpu-memory <size>",
-    "The most GPU memory to plan for, such as 8GiB. WebGPU cannot tell.",
-  )
-    .argParser(parseMemory)
-    .helpGroup("Memory:");
+export function parseThreads(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MOST_THREADS) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 1 to ${MOST_THREADS}.`);
+}
+
+export function deviceOptions(): Option[] {
+  const device = new Option(
+    "--device <name>",
+    "Where to compute. Default: auto, which is a hardware GPU, else the CPU.",
+  );
+  return [
+    // An empty variable is one that is not set.
+    (process.env.MERIT_DEVICE === "" ? device : device.env("MERIT_DEVICE")).choices(DEVICES),
+    new Option("--threads <count>", "Threads on the CPU. Default: one for each core, up to 16.").argParser(
+      parseThreads,
+    ),
+    new Option(
+      "--gpu-memory <size>",
+      "The most memory to plan for, such as 8GiB. WebGPU cannot tell how much a GPU has.",
+    ).argParser(parseMemory),
+  ].map((option) => option.helpGroup("Device:"));
+}
+
+function announce({ info }: Backend, flags: DeviceFlags): void {
+  if (info.kind === "cpu")
+    return say(`Device: ${describeDevice(info)}.${flags.device === "cpu" ? "" : " No GPU was found."}`);
+  say(
+    `GPU: ${info.name}${info.software ? ". This is a software adapter, and --device cpu is much faster." : ""}`,
+  );
+  if (flags.threads !== undefined) say("--threads has no effect on a GPU.");
 }
 
 /** Refuses a model that is too big before any of its weights are downloaded. */
@@ -40,21 +58,20 @@ export async function openDevice(
   model: ModelFiles | undefined,
   flags: DeviceFlags,
   job: JobOptions,
-): Promise<Device> {
-  const gpu = await openNodeGpu({ memoryLimit: flags.gpuMemory });
-  const { name, software } = gpu.info;
-  say(
-    software ? `GPU: ${name}. This is a software adapter: it runs on the CPU, and is slow.` : `GPU: ${name}`,
-  );
-  if (model) checkModelFits(gpu, model.config, model.quantize);
-  return { gpu, tuning: await tuneKernels(gpu, folderStore(cacheFolder()), job) };
+): Promise<Backend> {
+  const { device, threads, gpuMemory: memoryLimit } = flags;
+  const backend = await openNodeBackend({ device, threads, memoryLimit, store: folderStore(cacheFolder()) });
+  announce(backend, flags);
+  if (model) checkModelFits(backend, model.config, model.quantize);
+  await backend.tune(job);
+  return backend;
 }
 
 export async function loadBase(
-  device: Device,
+  backend: Backend,
   { source, config, quantize }: ModelFiles,
   job: JobOptions,
 ): Promise<BaseModel> {
   if (quantize) say(`Holding the weights of ${source.name} in ${quantize}.`);
-  return loadBaseModel({ ...device, config, quantize, checkpoint: await openCheckpoint(source, job) }, job);
+  return loadBaseModel({ backend, config, quantize, checkpoint: await openCheckpoint(source, job) }, job);
 }

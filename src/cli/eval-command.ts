@@ -18,7 +18,7 @@ import { mean } from "../inspect/statistics.ts";
 import type { Report } from "../inspect/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { encodingOption, loadData, mapOption } from "./data-input.ts";
-import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
+import { deviceOptions, loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import {
   encodingOf,
   modelOption,
@@ -137,5 +137,5 @@ export function addEvalCommand(program: Command): void {
     .option("--overwrite", "replace those files if they exist")
     .action(runEval);
   const text = [...templateOptions(), settingOption("maxLength"), settingOption("responseReserve")];
-  for (const option of [...text, quantizeOption(), gpuMemoryOption()]) command.addOption(option);
+  for (const option of [...text, quantizeOption(), ...deviceOptions()]) command.addOption(option);
 }

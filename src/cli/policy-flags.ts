@@ -9,7 +9,7 @@ import {
 } from "../core/sampling-settings.ts";
 import type { Sampling } from "../sample/policy.ts";
 import { SERVER_DEFAULTS } from "../sample/server-client.ts";
-import { gpuMemoryOption, type DeviceFlags } from "./device.ts";
+import { deviceOptions, type DeviceFlags } from "./device.ts";
 import { quantizeOption, templateOptions, type ModelFlags } from "./model-input.ts";
 import { rewardOptions, type ScorerFlags } from "./scorer-input.ts";
 import { flagOf, parseNumber } from "./setting-flags.ts";
@@ -79,7 +79,7 @@ export function policyOptions(): Option[] {
     ...serverOptions().map((option) => option.helpGroup("Server policy:")),
     ...templateOptions(),
     quantizeOption(),
-    gpuMemoryOption(),
+    ...deviceOptions(),
   ];
 }
 

@@ -19,7 +19,7 @@ import { loadScorer, openPolicyFor, readScorer } from "./scorer-input.ts";
 export interface OpenSelector extends Selector {
   /** The tokens that the policy reads. Unknown for a server. */
   countPrompt?: (prompt: Message[], reserve: number) => number;
-  /** Set once the GPU is lost. */
+  /** Set once the device is lost. */
   failure: () => Error | undefined;
 }
 
@@ -80,7 +80,7 @@ export async function openSelector(flags: PolicyFlags, job: JobOptions): Promise
     policy,
     reward: await loadScorer(rewardFiles, bases, job),
     judge: judgeFiles && (await loadScorer(judgeFiles, bases, job)),
-    failure: () => bases.device?.gpu.failure,
+    failure: () => bases.backend?.failure,
   });
   if (flags.server !== undefined) return withScorers(await serverPolicy(flags, rewardFiles, job));
 

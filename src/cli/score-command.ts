@@ -9,7 +9,7 @@ import { createTextEncoder } from "../hub/text-encoder.ts";
 import type { TextEncoder, TokenSequence } from "../hub/types.ts";
 import type { Scorer } from "../model/scorer.ts";
 import { encodingOption, loadData, mapOption } from "./data-input.ts";
-import { gpuMemoryOption, loadBase, openDevice, type DeviceFlags } from "./device.ts";
+import { deviceOptions, loadBase, openDevice, type DeviceFlags } from "./device.ts";
 import {
   encodingOf,
   modelOption,
@@ -136,5 +136,5 @@ export function addScoreCommand(program: Command): void {
     .addOption(encodingOption())
     .action(runScore);
   const text = [...templateOptions(), settingOption("maxLength"), settingOption("responseReserve")];
-  for (const option of [...text, quantizeOption(), gpuMemoryOption()]) command.addOption(option);
+  for (const option of [...text, quantizeOption(), ...deviceOptions()]) command.addOption(option);
 }

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { InvalidArgumentError, type Command } from "commander";
 import sirv from "sirv";
 import { MeritError } from "../core/errors.ts";
+import { ISOLATION_HEADERS } from "../core/isolation.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { SITE_FOLDER } from "./locations.ts";
 import { say } from "./terminal.ts";
@@ -35,7 +36,10 @@ async function runStudio({ port }: { port?: number }): Promise<void> {
   if (!existsSync(join(SITE_FOLDER, "index.html")))
     throw new MeritError("The studio is not built. Run `npm run build`.");
   // `dev` looks at the disk on each request, so that a rebuild is served without a restart.
-  const server = createServer(sirv(SITE_FOLDER, { dev: true, etag: true }));
+  const serve = sirv(SITE_FOLDER, { dev: true, etag: true });
+  const server = createServer((request, response) =>
+    serve(request, response.setHeaders(new Headers(ISOLATION_HEADERS))),
+  );
   if (!(await listen(server, port ?? DEFAULT_PORT))) {
     if (port !== undefined) throw new MeritError(`Port ${port} is in use. Choose another with --port.`);
     say(

@@ -14,7 +14,7 @@ import { partingStep } from "../train/over-optimisation.ts";
 import { headNoteOf, type PreparedRun } from "../train/prepare.ts";
 import { contextOf, judgeRun } from "../train/verdict/index.ts";
 import { encodingOption, mapOption } from "./data-input.ts";
-import { gpuMemoryOption } from "./device.ts";
+import { deviceOptions } from "./device.ts";
 import { protectAdapter } from "./earlier-adapter.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { modelOption, templateOptions } from "./model-input.ts";
@@ -213,6 +213,6 @@ export function addTrainCommand(program: Command): void {
     )
     .action(runTrain);
   const scorers = [...rewardOptions(), ...judgeOptions()].map((option) => option.helpGroup("Policy:"));
-  for (const option of [...settingOptions(), ...scorers, ...templateOptions(), gpuMemoryOption()])
+  for (const option of [...settingOptions(), ...scorers, ...templateOptions(), ...deviceOptions()])
     command.addOption(option);
 }

@@ -1,6 +1,5 @@
-// The GPU side of `merit train`: the base and the scorers, loaded once, and again whenever the device is lost.
+// The device's side of `merit train`: the base and the scorers, loaded once, and again whenever the device is lost.
 import type { JobOptions } from "../core/job.ts";
-import { type EarlierDevice, resumedTuning } from "../runs/resumed-tuning.ts";
 import type { RunEngine } from "../runs/run-driver.ts";
 import { timedEstimate } from "../train/pace.ts";
 import { Bases } from "./bases.ts";
@@ -13,14 +12,14 @@ import { describePlan } from "./train-report.ts";
 export function engineOpener(
   { model, prepared, reward, judge }: RunParts,
   flags: DeviceFlags,
-): (job: JobOptions, earlier?: EarlierDevice) => Promise<RunEngine> {
+): (job: JobOptions) => Promise<RunEngine> {
   let engine: RunEngine | undefined;
-  return async (job, earlier) => {
-    if (engine && !engine.base.gpu.failure) return engine;
-    engine?.base.gpu.destroy();
-    const { gpu, tuning } = await openDevice(model, flags, job);
-    if (!engine) say(describePlan(prepared, await timedEstimate(prepared, { gpu, tuning }, job)));
-    const bases = new Bases(flags, { gpu, tuning: resumedTuning(gpu, tuning, earlier) });
+  return async (job) => {
+    if (engine && !engine.base.backend.failure) return engine;
+    engine?.base.backend.destroy();
+    const backend = await openDevice(model, flags, job);
+    if (!engine) say(describePlan(prepared, await timedEstimate(prepared, backend, job)));
+    const bases = new Bases(flags, backend);
     try {
       return (engine = {
         base: await bases.load(model, job),
@@ -28,7 +27,7 @@ export function engineOpener(
         judge: judge && (await loadScorer(judge, bases, job)),
       });
     } catch (error) {
-      gpu.destroy();
+      backend.destroy();
       throw error;
     }
   };

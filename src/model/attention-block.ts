@@ -1,128 +1,160 @@
-// Self-attention with its projections and residual, for decoders and encoders alike. In the last layer
-// only the tokens that the head reads go on past attention.
-import type { Work } from "../gpu/dispatch.ts";
-import { attention, type AttentionArguments, attentionBackward } from "../kernels/attention.ts";
-import { gather } from "../kernels/gather.ts";
-import { headNorm } from "../kernels/head-norm.ts";
-import type { Matrix } from "../kernels/matrix.ts";
-import { rope, type RopeArguments } from "../kernels/rope.ts";
+// Self-attention with its projections and residual, for decoders and encoders alike. In the last layer every token
+// still makes keys and values, but only those that the head reads make queries and go on.
+import type { DeviceBuffer } from "../ops/arena.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { AttentionOperands, HeadShape, Rope, Work } from "../ops/ops.ts";
 import { isCausal } from "./forest.ts";
-import { linearBackward, linearForward } from "./linear.ts";
-import { forestBuffer, type LayerMemory, tokenRows } from "./pass.ts";
+import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
+import { forestBuffer, type LayerMemory, pickedRows, tokenRows } from "./pass.ts";
 
 export const ROPE_TABLE = "rope table";
 
-interface Activations {
-  attending: AttentionArguments;
-  /** Queries, keys and values before Qwen3's head norm. */
-  projected: Matrix;
-  /** Attention's output, for the rows that go on. */
-  attended: Matrix;
+/** One matmul's share of the queries, keys and values. */
+interface Projected {
+  name: string;
+  call: LinearCall;
+  shape: HeadShape;
+  positions: () => DeviceBuffer;
+  /** Before Qwen3's head norm. */
+  raw: Matrix;
+  heads: Matrix;
 }
 
-function activationsOf(memory: LayerMemory): Activations {
-  const { pass, layer } = memory;
-  const { config, forest, tuning } = pass;
-  const weights = pass.weights.layers[layer];
-  const qkv = memory.saved("qkv", forest.tokens, weights.qkv.weight.rows);
-  const output = memory.saved("attended", forest.tokens, weights.output.weight.cols);
-  const logSumExp = memory.saved("logSumExp", forest.tokens, config.heads).buffer;
-  const ranges = forestBuffer(pass, "ranges");
+/** The first has the queries, and the last the keys and values. Mostly they are the same one. */
+function projectionsOf(memory: LayerMemory, input: Matrix): Projected[] {
+  const { pass } = memory;
+  const { qkv: linear, headNorm } = pass.weights.layers[memory.layer];
+  const { heads, kvHeads, headDim } = pass.config;
+  const project = (name: string, shape: HeadShape, call: LinearCall): Projected => {
+    const { count } = call.rows;
+    const cols = call.outputs?.count ?? linear.weight.rows;
+    const result = memory.saved(name, count, cols);
+    const positions = (): DeviceBuffer =>
+      forestBuffer(pass, name === "queries" ? "pickPositions" : "positions");
+    return {
+      name,
+      call,
+      shape,
+      positions,
+      heads: result,
+      raw: headNorm ? memory.saved(`raw ${name}`, count, cols) : result,
+    };
+  };
+  const everyToken = { linear, input, rows: tokenRows(pass) };
+  if (!memory.keepsPicks) return [project("qkv", { heads, kvHeads, headDim }, everyToken)];
+
+  const queryCols = heads * headDim;
+  const picked = {
+    linear,
+    input: memory.saved("picked input", pass.forest.picks, input.cols),
+    rows: pickedRows(pass),
+  };
+  return [
+    project(
+      "queries",
+      { heads, kvHeads: 0, headDim },
+      { ...picked, outputs: { first: 0, count: queryCols } },
+    ),
+    project(
+      "qkv",
+      { heads: 0, kvHeads, headDim },
+      { ...everyToken, outputs: { first: queryCols, count: 2 * kvHeads * headDim } },
+    ),
+  ];
+}
+
+function attendedOf(memory: LayerMemory): Matrix {
+  const { heads, headDim } = memory.pass.config;
+  return memory.saved("attended", memory.tail.count, heads * headDim);
+}
+
+function attentionOf(memory: LayerMemory, projections: Projected[]): AttentionOperands {
+  const { pass, keepsPicks, tail } = memory;
+  const { config, forest } = pass;
   return {
-    attending: {
-      variant: tuning.attention,
-      shape: config,
-      visiblePairs: forest.visiblePairs,
-      ranges,
-      qkv,
-      output,
-      logSumExp,
-    },
-    projected: weights.headNorm ? memory.saved("projected", qkv.rows, qkv.cols) : qkv,
-    attended: memory.isLast ? memory.inputOf(weights.output, forest.picks) : output,
+    shape: config,
+    queries: projections[0].heads,
+    keyValues: projections[projections.length - 1].heads,
+    ranges: forestBuffer(pass, keepsPicks ? "pickRanges" : "ranges"),
+    visiblePairs: keepsPicks ? forest.pickedPairs : forest.visiblePairs,
+    output: attendedOf(memory),
+    logSumExp: memory.saved("logSumExp", tail.count, config.heads).buffer,
   };
 }
 
-function rotationOf({ pass }: LayerMemory, qkv: Matrix): RopeArguments | undefined {
-  if (!isCausal(pass.config)) return undefined;
-  const table = pass.workspace.buffer(ROPE_TABLE, qkv.rows * pass.config.headDim);
-  return { shape: pass.config, table, positions: forestBuffer(pass, "positions"), qkv };
+function rotation({ pass }: LayerMemory, { shape, positions }: Projected, qkv: Matrix): Rope {
+  const table = pass.workspace.buffer(ROPE_TABLE, pass.forest.tokens * shape.headDim);
+  return { op: "rope", shape, table, positions: positions(), qkv };
 }
 
 /** output = the layer's input + attention(input) */
 export function* attentionBlockForward(memory: LayerMemory, input: Matrix, output: Matrix): Work {
-  const { pass } = memory;
-  const weights = pass.weights.layers[memory.layer];
-  const { attending, projected, attended } = activationsOf(memory);
-
-  yield* linearForward(memory, { linear: weights.qkv, rows: tokenRows(pass), input, output: projected });
-  if (weights.headNorm)
-    yield headNorm({ shape: pass.config, norm: weights.headNorm, input: projected, output: attending.qkv });
-  const rotation = rotationOf(memory, attending.qkv);
-  if (!rotation) yield attention(attending);
-  else yield* pass.attend?.(memory.layer, attending, rotation) ?? [rope(rotation), attention(attending)];
+  const { pass, layer } = memory;
+  const { headNorm: norm, output: linear } = pass.weights.layers[layer];
+  const projections = projectionsOf(memory, input);
 
   let residual = memory.input;
-  if (memory.isLast) {
+  if (memory.keepsPicks) {
     const indices = forestBuffer(pass, "pickSlots");
-    residual = memory.scratch("picked input", output.rows, output.cols);
-    yield* gather({ table: memory.input, indices, output: residual });
-    yield* gather({ table: attending.output, indices, output: attended });
+    residual = memory.scratch("picked residual", output.rows, output.cols);
+    yield { op: "gather", table: memory.input, indices, output: residual };
+    yield { op: "gather", table: input, indices, output: projections[0].call.input };
   }
-  yield* linearForward(memory, {
-    linear: weights.output,
-    rows: memory.tail,
-    input: attended,
-    residual,
-    output,
-  });
+  for (const projected of projections) {
+    const { call, shape, raw, heads } = projected;
+    yield* linearForward(memory, { ...call, output: raw });
+    if (norm) yield { op: "headNorm", shape, norm, input: raw, output: heads };
+    if (isCausal(pass.config))
+      yield {
+        ...rotation(memory, projected, heads),
+        store: shape.kvHeads > 0 ? pass.cache?.store(layer) : undefined,
+      };
+  }
+  const attended = attendedOf(memory);
+  yield (
+    pass.cache?.attend?.(memory, { shape: pass.config, queries: projections[0].heads, output: attended }) ?? {
+      op: "attention",
+      ...attentionOf(memory, projections),
+    }
+  );
+  yield* linearForward(memory, { linear, rows: memory.tail, input: attended, residual, output });
 }
 
 /** Takes its output's gradient from `memory.dOutput`, and leaves the residual's in `memory.dInput`. */
 export function* attentionBlockBackward(
   memory: LayerMemory,
-  call: { input: Matrix; dInput: Matrix; accumulate?: boolean },
+  { input, dInput, accumulate }: { input: Matrix; dInput: Matrix; accumulate?: boolean },
 ): Work {
-  const { pass, dOutput } = memory;
-  const weights = pass.weights.layers[memory.layer];
-  const { attending, projected, attended } = activationsOf(memory);
-  const dAttended = memory.scratch("dAttended", attending.output.rows, attended.cols);
-  const dPicked = memory.isLast
-    ? memory.scratch("picked dAttended", attended.rows, attended.cols)
-    : dAttended;
-  const dQkv = memory.scratch("dQkv", projected.rows, projected.cols);
-  const deltas = memory.scratch("deltas", projected.rows, pass.config.heads).buffer;
+  const { pass, dOutput, keepsPicks, tail } = memory;
+  const { headNorm: norm, output: linear } = pass.weights.layers[memory.layer];
+  const projections = projectionsOf(memory, input);
+  const attention = attentionOf(memory, projections);
+  const dAttended = memory.scratch("dAttended", tail.count, attention.output.cols);
+  const gradients = projections.map(({ name, heads }) =>
+    memory.scratch(`gradient of ${name}`, heads.rows, heads.cols),
+  );
 
-  yield* linearBackward(memory, {
-    linear: weights.output,
-    rows: memory.tail,
-    input: attended,
-    dOutput,
-    dInput: dPicked,
-  });
-  if (memory.isLast) {
-    const indices = forestBuffer(pass, "pickOfSlot");
-    yield* gather({ table: dPicked, indices, output: dAttended });
-    yield* gather({ table: dOutput, indices, output: memory.dInput });
+  yield* linearBackward(memory, { linear, rows: tail, input: attention.output, dOutput, dInput: dAttended });
+  yield {
+    op: "attentionBackward",
+    ...attention,
+    dOutput: dAttended,
+    deltas: memory.scratch("deltas", tail.count, pass.config.heads).buffer,
+    dQueries: gradients[0],
+    dKeyValues: gradients[gradients.length - 1],
+  };
+
+  const goesOn = memory.layer > pass.parameters.lowestLayer;
+  const dPicked = goesOn && keepsPicks ? memory.scratch("dPicked input", tail.count, input.cols) : undefined;
+  const indices = dPicked && forestBuffer(pass, "pickOfSlot");
+  if (indices) yield { op: "gather", table: dOutput, indices, output: memory.dInput };
+  for (const [index, projected] of projections.entries()) {
+    const { call, shape, raw } = projected;
+    const gradient = gradients[index];
+    if (isCausal(pass.config)) yield { ...rotation(memory, projected, gradient), backward: true };
+    if (norm) yield { op: "headNorm", shape, norm, input: raw, output: gradient, backward: true };
+    const target = shape.kvHeads === 0 ? { dInput: dPicked } : goesOn && { dInput, accumulate };
+    yield* linearBackward(memory, { ...call, dOutput: gradient, ...target });
   }
-
-  yield* attentionBackward({ ...attending, dOutput: dAttended, deltas, dQkv });
-  const rotation = rotationOf(memory, dQkv);
-  if (rotation) yield rope({ ...rotation, backward: true });
-  if (weights.headNorm)
-    yield headNorm({
-      shape: pass.config,
-      norm: weights.headNorm,
-      input: projected,
-      output: dQkv,
-      backward: true,
-    });
-  const dInput = memory.layer > pass.parameters.lowestLayer ? call.dInput : undefined;
-  yield* linearBackward(memory, {
-    ...call,
-    linear: weights.qkv,
-    rows: tokenRows(pass),
-    dOutput: dQkv,
-    dInput,
-  });
+  if (indices) yield { op: "gather", table: dPicked, indices, output: dInput, accumulate: true };
 }

@@ -1,20 +1,18 @@
 // A frozen model on the device. One copy serves any number of adapters.
+import { type Backend, DEFAULT_LIMITS, type Limits, type MemoryRequest } from "../backends/backend.ts";
 import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
-import { Arena, type MemoryRequest } from "../gpu/arena.ts";
-import { DEFAULT_LIMITS, type Gpu, type Limits } from "../gpu/gpu.ts";
 import { readFloats } from "../hub/checkpoint.ts";
 import { layerProjections } from "../hub/projections.ts";
 import type { Checkpoint, DenseWeights, ModelConfig, Quantization } from "../hub/types.ts";
-import type { Weight } from "../kernels/matrix.ts";
-import { testedForModel, type Tuning } from "../kernels/tuner.ts";
+import { Arena } from "../ops/arena.ts";
+import type { Weight } from "../ops/matrix.ts";
 import { findTensor, uploadWeights } from "./upload.ts";
 import { layOutWeights, WeightLayout, type Weights } from "./weights.ts";
 
 /** Enough to plan a model's work and memory, whether or not its weights are loaded. */
 export interface ModelOutline {
   config: ModelConfig;
-  tuning: Tuning;
   limits: Limits;
   weights: Weights;
   /** The LM head. With it, a sequence's score is its targets' log-probability. */
@@ -22,15 +20,14 @@ export interface ModelOutline {
 }
 
 export interface BaseRequest {
-  gpu: Gpu;
-  tuning: Tuning;
+  backend: Backend;
   config: ModelConfig;
   checkpoint: Checkpoint;
   quantize?: Quantization;
 }
 
 export interface BaseModel extends ModelOutline {
-  gpu: Gpu;
+  backend: Backend;
   quantize?: Quantization;
   /** The checkpoint's own one-label head, if it has one. */
   head?: DenseWeights;
@@ -50,21 +47,22 @@ export function outlineWeights(
   return { weights: layOutWeights(layout, config, true, quantize), arena };
 }
 
-function memoryRequest(gpu: Gpu, config: ModelConfig, quantize?: Quantization): MemoryRequest {
-  const { bytes } = outlineWeights(config, gpu.limits, "nf4").arena;
-  const mayHelp = quantize !== "nf4" && bytes < (gpu.memoryLimit ?? Infinity);
+function memoryRequest(backend: Backend, config: ModelConfig, quantize?: Quantization): MemoryRequest {
+  const { bytes } = outlineWeights(config, backend.limits, "nf4").arena;
+  const mayHelp = quantize !== "nf4" && bytes < (backend.memoryLimit ?? Infinity);
+  const otherwise = `a smaller model${backend.info.kind === "cpu" ? ", or use a GPU" : ""}.`;
   return {
     purpose: quantize ? `this model in ${quantize}` : "this model",
     advice: mayHelp
-      ? `Quantise its weights (${formatBytes(bytes)} in nf4), or choose a smaller model.`
-      : "Choose a smaller model.",
+      ? `Quantise its weights (${formatBytes(bytes)} in nf4), or choose ${otherwise}`
+      : `Choose ${otherwise}`,
   };
 }
 
 /** Refuses a model that cannot fit before any of it is downloaded. What is loaded now may be freed first. */
-export function checkModelFits(gpu: Gpu, config: ModelConfig, quantize?: Quantization): void {
-  const { arena } = outlineWeights(config, gpu.limits, quantize);
-  arena.checkFits(gpu, memoryRequest(gpu, config, quantize), gpu.memoryLimit ?? Infinity);
+export function checkModelFits(backend: Backend, config: ModelConfig, quantize?: Quantization): void {
+  const { arena } = outlineWeights(config, backend.limits, quantize);
+  backend.checkFits(arena, memoryRequest(backend, config, quantize), backend.memoryLimit ?? Infinity);
 }
 
 async function readHead(checkpoint: Checkpoint, config: ModelConfig): Promise<DenseWeights | undefined> {
@@ -76,21 +74,21 @@ async function readHead(checkpoint: Checkpoint, config: ModelConfig): Promise<De
 
 /** Lays weights out, checks them against the checkpoint, and only then takes memory and fills it. */
 async function loadWeights<T>(
-  { gpu, config, checkpoint, quantize }: BaseRequest,
+  { backend, config, checkpoint, quantize }: BaseRequest,
   layOut: (layout: WeightLayout) => T,
   job: JobOptions,
 ): Promise<{ loaded: T; arena: Arena }> {
   const arena = new Arena();
   const layout = new WeightLayout(arena, {
-    shardBytes: gpu.limits.shardBytes,
+    shardBytes: backend.limits.shardBytes,
     dtypeOf: (name) => findTensor(checkpoint, name).dtype,
   });
   const loaded = layOut(layout);
   for (const { name, shape } of layout.uploads.flatMap((upload) => upload.tensors))
     findTensor(checkpoint, name, shape);
-  await arena.commit(gpu, memoryRequest(gpu, config, quantize));
+  await backend.allocate(arena, memoryRequest(backend, config, quantize));
   try {
-    await uploadWeights(gpu, checkpoint, layout.uploads, job);
+    await uploadWeights(backend, checkpoint, layout.uploads, job);
   } catch (error) {
     arena.dispose();
     throw error;
@@ -99,9 +97,9 @@ async function loadWeights<T>(
 }
 
 export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}): Promise<BaseModel> {
-  const { gpu, tuning, config, checkpoint, quantize } = request;
+  const { backend, config, checkpoint, quantize } = request;
   const { dtype } = findTensor(checkpoint, `${layerProjections(config, 0).qkv[0].path}.weight`);
-  const tested = await testedForModel(gpu, tuning, { headDim: config.headDim, dtype: quantize ?? dtype });
+  await backend.tune(job, { headDim: config.headDim, dtype: quantize ?? dtype });
   const head = await readHead(checkpoint, config);
   const hasPooler = checkpoint.has("pooler.dense.weight");
   const { loaded: weights, arena } = await loadWeights(
@@ -125,5 +123,5 @@ export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}):
     untied?.arena.dispose();
   }
 
-  return { gpu, tuning: tested, config, quantize, limits: gpu.limits, weights, head, lmHead, dispose };
+  return { backend, config, quantize, limits: backend.limits, weights, head, lmHead, dispose };
 }

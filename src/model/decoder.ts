@@ -1,8 +1,6 @@
 // Llama, Qwen2 and Qwen3: RMSNorm before each block, SwiGLU, and one more norm at the end.
-import type { Work } from "../gpu/dispatch.ts";
-import { gather } from "../kernels/gather.ts";
-import type { Matrix } from "../kernels/matrix.ts";
-import { normBackward, normForward } from "../kernels/norm.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { Work } from "../ops/ops.ts";
 import { attentionBlockBackward, attentionBlockForward } from "./attention-block.ts";
 import type { Family } from "./family.ts";
 import { mlpBlockBackward, mlpBlockForward } from "./mlp-block.ts";
@@ -19,54 +17,51 @@ function activationsOf(memory: LayerMemory): Record<"normed" | "middle" | "middl
 }
 
 function* embed({ pass, input }: LayerMemory): Work {
-  yield* gather({ table: pass.weights.embeddings.words, indices: forestBuffer(pass, "ids"), output: input });
+  yield {
+    op: "gather",
+    table: pass.weights.embeddings.words,
+    indices: forestBuffer(pass, "ids"),
+    output: input,
+  };
 }
 
 function* forward(memory: LayerMemory, isRecomputing: boolean): Work {
-  const { lanes } = memory.pass.tuning;
   const { attentionNorm, mlpNorm } = memory.pass.weights.layers[memory.layer];
   const { normed, middle, middleNormed } = activationsOf(memory);
   const output = isRecomputing ? undefined : memory.output;
 
-  yield normForward({ lanes, norm: attentionNorm, input: memory.input, output: normed });
+  yield { op: "norm", norm: attentionNorm, input: memory.input, output: normed };
   yield* attentionBlockForward(memory, normed, middle);
-  yield normForward({ lanes, norm: mlpNorm, input: middle, output: middleNormed });
+  yield { op: "norm", norm: mlpNorm, input: middle, output: middleNormed };
   yield* mlpBlockForward(memory, { kind: "swiglu", input: middleNormed, residual: middle, output });
 }
 
 function* backward(memory: LayerMemory): Work {
   const { pass, input, dInput, dOutput } = memory;
-  const { lanes } = pass.tuning;
   const { attentionNorm, mlpNorm } = pass.weights.layers[memory.layer];
   const { normed, middle, middleNormed } = activationsOf(memory);
   const dNormed = memory.scratch("dNormed", input.rows, input.cols);
 
   yield* mlpBlockBackward(memory, { kind: "swiglu", input: middleNormed, dOutput, dInput: dNormed });
-  yield normBackward({
-    lanes,
+  yield {
+    op: "normBackward",
     norm: mlpNorm,
     input: middle,
     dOutput: dNormed,
     dInput: dOutput,
     accumulate: true,
-  });
+  };
   yield* attentionBlockBackward(memory, { input: normed, dInput: dNormed });
   if (memory.layer === pass.parameters.lowestLayer) return;
-  yield normBackward({ lanes, norm: attentionNorm, input, dOutput: dNormed, dInput, accumulate: true });
+  yield { op: "normBackward", norm: attentionNorm, input, dOutput: dNormed, dInput, accumulate: true };
 }
 
 function* finish({ pass, input }: LayerMemory, features: Matrix): Work {
-  yield normForward({ lanes: pass.tuning.lanes, norm: pass.weights.outerNorm, input, output: features });
+  yield { op: "norm", norm: pass.weights.outerNorm, input, output: features };
 }
 
 function* finishBackward({ pass, input, dInput }: LayerMemory, dFeatures: Matrix): Work {
-  yield normBackward({
-    lanes: pass.tuning.lanes,
-    norm: pass.weights.outerNorm,
-    input,
-    dOutput: dFeatures,
-    dInput,
-  });
+  yield { op: "normBackward", norm: pass.weights.outerNorm, input, dOutput: dFeatures, dInput };
 }
 
 export const decoder: Family = { embed, forward, backward, finish, finishBackward };

@@ -1,13 +1,8 @@
 // The work of generation: the prompts go through once as a forest and leave their keys and values in a
 // cache; then each step runs one token of every branch against that cache.
-import type { DeviceBuffer } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import { attention } from "../kernels/attention.ts";
-import { cachedAttention, cacheStore, type Distribution, sample } from "../kernels/decoding.ts";
-import { gather } from "../kernels/gather.ts";
-import { fewRowsVariant, matmul } from "../kernels/matmul.ts";
-import type { Matrix, Weight } from "../kernels/matrix.ts";
-import { rope } from "../kernels/rope.ts";
+import type { DeviceBuffer } from "../ops/arena.ts";
+import type { Matrix, Weight } from "../ops/matrix.ts";
+import type { CacheStore, Distribution, Work } from "../ops/ops.ts";
 import { ROPE_TABLE } from "./attention-block.ts";
 import type { ForestSize } from "./forest.ts";
 import { featuresOf, forwardToFeatures } from "./network.ts";
@@ -55,8 +50,8 @@ function cacheOf({ workspace, capacity, config }: Decoding, layer: number): Matr
 
 /** One token a row, and every one of them picked. */
 function stepPass(decoding: Decoding, rows: number): Pass {
-  const tuning = { ...decoding.tuning, matmulForward: fewRowsVariant(decoding.tuning.lanes) };
-  return { ...decoding, tuning, forest: { tokens: rows, sequences: rows, picks: rows, visiblePairs: rows } };
+  const forest = { tokens: rows, sequences: rows, picks: rows, visiblePairs: rows, pickedPairs: rows };
+  return { ...decoding, forest, decoding: true, picksAll: true };
 }
 
 function* drawFrom(decoding: Decoding, features: Matrix, draw: Draw): Work {
@@ -70,45 +65,45 @@ function* drawFrom(decoding: Decoding, features: Matrix, draw: Draw): Work {
     ids: forestBuffer(pass, "ids"),
     positions: forestBuffer(pass, "positions"),
   };
-  yield* matmul({
-    variant: pass.tuning.matmulForward,
-    input: features,
-    weight: outputWeight,
-    output: logits,
-  });
-  yield sample({ ...draw, lanes: pass.tuning.lanes, logits, vocab: config.vocab, buffers });
+  yield { op: "matmul", input: features, weight: outputWeight, output: logits, decoding: true };
+  yield { op: "sample", ...draw, logits, vocab: config.vocab, buffers };
 }
 
 /** `forest` has a sequence for each branch. Draws every branch's first token. */
 export function* prefill(decoding: Decoding, forest: ForestSize, draw: Draw): Work {
   const { workspace, capacity, config } = decoding;
   const { slots } = decodingBuffers(decoding);
-  const attend: Pass["attend"] = (layer, args, rotation) => [
-    rope(rotation),
-    cacheStore({ qkv: args.qkv, cache: cacheOf(decoding, layer), slots, slotOffset: 0 }),
-    attention(args),
-  ];
-  const pass = { ...decoding, forest, attend };
+  const store = (layer: number): CacheStore => ({ cache: cacheOf(decoding, layer), slots, slotOffset: 0 });
+  const pass = { ...decoding, forest, cache: { store } };
   // Branches reach positions that no prompt has.
   workspace.buffer(ROPE_TABLE, capacity.positions * config.headDim);
   yield* forwardToFeatures(pass);
   const features = workspace.matrix("branch features", draw.rows, config.hidden);
-  yield* gather({ table: featuresOf(pass), indices: forestBuffer(pass, "pickOfSequence"), output: features });
+  yield {
+    op: "gather",
+    table: featuresOf(pass),
+    indices: forestBuffer(pass, "pickOfSequence"),
+    output: features,
+  };
   yield* drawFrom(decoding, features, draw);
 }
 
 /** Runs each branch's last token, and draws the next. `promptPairs` is the total length of their prompts. */
 export function* decodeStep(decoding: Decoding, promptPairs: number, draw: Draw): Work {
   const { slots, branches, paths } = decodingBuffers(decoding);
-  const attend: Pass["attend"] = (layer, { shape, qkv, output }, rotation) => {
-    const cache = cacheOf(decoding, layer);
-    const sizes = { generated: draw.step, visiblePairs: promptPairs + draw.rows * draw.step };
-    return [
-      rope(rotation, { cache, slots, slotOffset: draw.step - 1 }),
-      cachedAttention({ lanes: decoding.tuning.lanes, shape, qkv, cache, branches, paths, output, ...sizes }),
-    ];
+  const sizes = { generated: draw.step, visiblePairs: promptPairs + draw.rows * draw.step };
+  const cache: Pass["cache"] = {
+    store: (layer) => ({ cache: cacheOf(decoding, layer), slots, slotOffset: draw.step - 1 }),
+    attend: ({ layer }, attention) => ({
+      ...attention,
+      ...sizes,
+      op: "cachedAttention",
+      cache: cacheOf(decoding, layer),
+      branches,
+      paths,
+    }),
   };
-  const pass = { ...stepPass(decoding, draw.rows), attend };
+  const pass = { ...stepPass(decoding, draw.rows), cache };
   yield* forwardToFeatures(pass);
   yield* drawFrom(decoding, featuresOf(pass), draw);
 }

@@ -1,10 +1,7 @@
 // BERT: LayerNorm after each block, GELU, and a pooler on the first token.
 import { MeritError } from "../core/errors.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import { activate, activateBackward } from "../kernels/activation.ts";
-import { gather } from "../kernels/gather.ts";
-import type { Matrix } from "../kernels/matrix.ts";
-import { normBackward, normForward } from "../kernels/norm.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { Work } from "../ops/ops.ts";
 import { attentionBlockBackward, attentionBlockForward } from "./attention-block.ts";
 import type { Family } from "./family.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
@@ -24,36 +21,41 @@ function* embed(memory: LayerMemory): Work {
   const { pass, input } = memory;
   const { words, types, positions } = pass.weights.embeddings;
   const output = memory.scratch("embedded", input.rows, input.cols);
-  yield* gather({ table: words, indices: forestBuffer(pass, "ids"), output });
-  if (types) yield* gather({ table: types, indices: forestBuffer(pass, "types"), output, accumulate: true });
+  yield { op: "gather", table: words, indices: forestBuffer(pass, "ids"), output };
+  if (types)
+    yield { op: "gather", table: types, indices: forestBuffer(pass, "types"), output, accumulate: true };
   if (positions)
-    yield* gather({ table: positions, indices: forestBuffer(pass, "positions"), output, accumulate: true });
-  yield normForward({ lanes: pass.tuning.lanes, norm: pass.weights.outerNorm, input: output, output: input });
+    yield {
+      op: "gather",
+      table: positions,
+      indices: forestBuffer(pass, "positions"),
+      output,
+      accumulate: true,
+    };
+  yield { op: "norm", norm: pass.weights.outerNorm, input: output, output: input };
 }
 
 function* forward(memory: LayerMemory, isRecomputing: boolean): Work {
-  const { lanes } = memory.pass.tuning;
   const { attentionNorm, mlpNorm } = memory.pass.weights.layers[memory.layer];
   const { middle, middleNormed, summed } = activationsOf(memory);
 
   yield* attentionBlockForward(memory, memory.input, middle);
-  yield normForward({ lanes, norm: attentionNorm, input: middle, output: middleNormed });
+  yield { op: "norm", norm: attentionNorm, input: middle, output: middleNormed };
   yield* mlpBlockForward(memory, {
     kind: "gelu",
     input: middleNormed,
     residual: middleNormed,
     output: summed,
   });
-  if (!isRecomputing) yield normForward({ lanes, norm: mlpNorm, input: summed, output: memory.output });
+  if (!isRecomputing) yield { op: "norm", norm: mlpNorm, input: summed, output: memory.output };
 }
 
 function* backward(memory: LayerMemory): Work {
-  const { lanes } = memory.pass.tuning;
   const { attentionNorm, mlpNorm } = memory.pass.weights.layers[memory.layer];
   const { middle, middleNormed, summed } = activationsOf(memory);
   const dSummed = memory.scratch("dSummed", summed.rows, summed.cols);
 
-  yield normBackward({ lanes, norm: mlpNorm, input: summed, dOutput: memory.dOutput, dInput: dSummed });
+  yield { op: "normBackward", norm: mlpNorm, input: summed, dOutput: memory.dOutput, dInput: dSummed };
   yield* mlpBlockBackward(memory, {
     kind: "gelu",
     input: middleNormed,
@@ -61,7 +63,7 @@ function* backward(memory: LayerMemory): Work {
     dInput: dSummed,
     accumulate: true,
   });
-  yield normBackward({ lanes, norm: attentionNorm, input: middle, dOutput: dSummed, dInput: memory.dOutput });
+  yield { op: "normBackward", norm: attentionNorm, input: middle, dOutput: dSummed, dInput: memory.dOutput };
   yield* attentionBlockBackward(memory, { input: memory.input, dInput: memory.dInput, accumulate: true });
 }
 
@@ -76,13 +78,13 @@ function poolerCall(memory: LayerMemory): LinearCall & { output: Matrix } {
 function* finish(memory: LayerMemory, features: Matrix): Work {
   const call = poolerCall(memory);
   yield* linearForward(memory, call);
-  yield activate({ kind: "tanh", input: call.output, output: features });
+  yield { op: "activate", kind: "tanh", input: call.output, output: features };
 }
 
 function* finishBackward(memory: LayerMemory, dFeatures: Matrix): Work {
   const call = poolerCall(memory);
   const dPooled = memory.scratch("dPooled", dFeatures.rows, dFeatures.cols);
-  yield activateBackward({ kind: "tanh", input: call.output, dOutput: dFeatures, dInput: dPooled });
+  yield { op: "activateBackward", kind: "tanh", input: call.output, dOutput: dFeatures, dInput: dPooled };
   yield* linearBackward(memory, { ...call, dOutput: dPooled, dInput: memory.dInput });
 }
 

@@ -1,5 +1,5 @@
-import type { Work } from "../gpu/dispatch.ts";
-import type { Matrix } from "../kernels/matrix.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { Work } from "../ops/ops.ts";
 import type { LayerMemory } from "./pass.ts";
 
 /** How one kind of model puts the blocks together. */

@@ -2,7 +2,7 @@
 // prefix is computed once. Query i sees key j when ranges[2j] <= i < ranges[2j + 1].
 import { mix } from "../core/random.ts";
 import type { ModelConfig, TokenSequence } from "../hub/types.ts";
-import { NO_ROW } from "../kernels/gather.ts";
+import { NO_ROW } from "../ops/ops.ts";
 import { listTargets, type Target, type TargetArrays } from "./targets.ts";
 
 export interface ForestSize {
@@ -12,6 +12,8 @@ export interface ForestSize {
   picks: number;
   /** How many (query, key) pairs attention computes. */
   visiblePairs: number;
+  /** How many of those have a pick as their query. */
+  pickedPairs: number;
   /** Next-token targets, where the sequences mark any. */
   targets?: number;
 }
@@ -23,7 +25,11 @@ export interface ForestArrays {
   ranges: Uint32Array;
   /** Of each token with all before it; keys dropout. */
   prefixHashes: Uint32Array;
+  /** Picks are in the order of their slots. */
   pickSlots: Uint32Array;
+  pickPositions: Uint32Array;
+  /** As `ranges`, but of the picks that see each key. */
+  pickRanges: Uint32Array;
   pickHashes: Uint32Array;
   /** For each token its pick, or NO_ROW. */
   pickOfSlot: Uint32Array;
@@ -67,16 +73,11 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
     hashes: [],
   };
   const { ids, positions, types, ranges, hashes } = columns;
-  const pickOfSlot = new Map<number, number>();
-  const pickOfSequence = new Uint32Array(sequences.length);
-  const targets: Target[] = [];
+  const picked = new Set<number>();
+  const slotOfSequence = new Uint32Array(sequences.length);
+  const targets: (Omit<Target, "pick"> & { slot: number })[] = [];
   const path: number[] = [];
   const paths: number[][] = [];
-  const pick = (slot: number): number => {
-    const index = pickOfSlot.get(slot) ?? pickOfSlot.size;
-    pickOfSlot.set(slot, index);
-    return index;
-  };
   const closeDownTo = (depth: number): void => {
     for (const slot of path.splice(depth)) ranges[2 * slot + 1] = ids.length;
   };
@@ -95,21 +96,29 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
       ranges.push(causal ? slot : path[0], 0);
     }
     paths[index] = [...path];
-    if (firstTarget === undefined) pickOfSequence[index] = pick(path[causal ? tokens.length - 1 : 0]);
+    if (firstTarget === undefined) picked.add((slotOfSequence[index] = path[causal ? tokens.length - 1 : 0]));
     for (let position = firstTarget ?? tokens.length; position < tokens.length; position++) {
-      targets.push({ pick: pick(path[position - 1]), token: tokens[position], sequence: index });
+      picked.add(path[position - 1]);
+      targets.push({ slot: path[position - 1], token: tokens[position], sequence: index });
     }
   });
   closeDownTo(0);
 
-  const pickSlots = Uint32Array.from(pickOfSlot.keys());
+  const pickSlots = Uint32Array.from(picked).sort();
+  const picksBefore = [0];
+  ids.forEach((_, slot) => picksBefore.push(picksBefore[slot] + Number(picked.has(slot))));
+  const pickRanges = Uint32Array.from(ranges, (slot) => picksBefore[slot]);
+  const pairsIn = (spans: ArrayLike<number>): number =>
+    ids.reduce((sum, _, slot) => sum + spans[2 * slot + 1] - spans[2 * slot], 0);
+  const pickedTargets = targets.map(({ slot, ...target }) => ({ ...target, pick: picksBefore[slot] }));
   return {
     tokens: ids.length,
     sequences: sequences.length,
     picks: pickSlots.length,
     targets: targets.length,
     paths,
-    visiblePairs: ids.reduce((sum, _, slot) => sum + ranges[2 * slot + 1] - ranges[2 * slot], 0),
+    visiblePairs: pairsIn(ranges),
+    pickedPairs: pairsIn(pickRanges),
     arrays: {
       ids: Uint32Array.from(ids),
       positions: Uint32Array.from(positions),
@@ -117,10 +126,12 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
       ranges: Uint32Array.from(ranges),
       prefixHashes: Uint32Array.from(hashes),
       pickSlots,
+      pickPositions: pickSlots.map((slot) => positions[slot]),
+      pickRanges,
       pickHashes: pickSlots.map((slot) => hashes[slot]),
-      pickOfSlot: Uint32Array.from(ids, (_, slot) => pickOfSlot.get(slot) ?? NO_ROW),
-      pickOfSequence,
-      ...(targets.length > 0 && listTargets(targets, pickSlots.length, sequences.length)),
+      pickOfSlot: Uint32Array.from(ids, (_, slot) => (picked.has(slot) ? picksBefore[slot] : NO_ROW)),
+      pickOfSequence: slotOfSequence.map((slot) => picksBefore[slot]),
+      ...(targets.length > 0 && listTargets(pickedTargets, pickSlots.length, sequences.length)),
     },
   };
 }

@@ -6,7 +6,6 @@ import type { ModelConfig, TokenSequence } from "../hub/types.ts";
 import { buildForest, type Forest, isCausal } from "./forest.ts";
 import { forestTokens } from "./micro-batches.ts";
 import { checkStamp, forwardFrozen, frozenOutputOf, type Network, writeForest } from "./network.ts";
-
 import type { Weights } from "./weights.ts";
 
 const MOST_BYTES = 2 ** 30;
@@ -60,7 +59,7 @@ export class FrozenLayers {
   async write(forest: Forest, sequences: Sequences, signal?: AbortSignal): Promise<void> {
     for (const sequence of sequences)
       if (!this.statesOf.has(sequence)) await this.load(this.rowOf.get(sequence) ?? [sequence], signal);
-    const { gpu, workspace } = this.network;
+    const { backend, workspace } = this.network;
     const { buffer, rows, cols } = frozenOutputOf({ ...this.network, forest });
     const values = new Float32Array(rows * cols);
     sequences.forEach((sequence, index) => {
@@ -69,8 +68,8 @@ export class FrozenLayers {
         values.set(output.subarray(places[at] * cols, (places[at] + 1) * cols), place * cols),
       );
     });
-    writeForest(gpu, workspace, forest);
-    gpu.queue.write(buffer, values);
+    writeForest(backend, workspace, forest);
+    backend.write(buffer, values);
   }
 
   /** Past the last layer, only the token that the head reads is left. */
@@ -80,16 +79,16 @@ export class FrozenLayers {
   }
 
   private async load(row: Sequences, signal?: AbortSignal): Promise<void> {
-    const { gpu, workspace, config, parameters } = this.network;
+    const { backend, workspace, config, parameters } = this.network;
     const key = keyOf(row, parameters.lowestLayer);
     const pass = { ...this.network, forest: buildForest(row, isCausal(config)) };
     let output = this.outputs.get(key);
     if (!output) {
       signal?.throwIfAborted();
       const { buffer, rows, cols } = frozenOutputOf(pass);
-      writeForest(gpu, workspace, pass.forest);
-      await gpu.queue.run(forwardFrozen(pass), signal);
-      output = await gpu.queue.read(buffer, rows * cols);
+      writeForest(backend, workspace, pass.forest);
+      await backend.run(forwardFrozen(pass), signal);
+      output = await backend.read(buffer, rows * cols);
       // A device that is out of memory answers with zeros, which must not be kept.
       checkStamp(Number(output.some((value) => value !== 0)), 1);
     }

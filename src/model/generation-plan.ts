@@ -1,6 +1,6 @@
 // How much room generation needs, worked out without a device.
-import { Arena } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
+import { Arena } from "../ops/arena.ts";
+import type { Work } from "../ops/ops.ts";
 import type { ModelOutline } from "./base-model.ts";
 import { decodeStep, type Decoding, type DecodingCapacity, prefill } from "./decoding.ts";
 import { withHeadroom } from "./growing-workspace.ts";
@@ -25,7 +25,7 @@ export function branchesAtOnce({ config, limits, weights }: ModelOutline, maxNew
   const layerBytes = 8 * config.kvHeads * config.headDim * maxNewTokens;
   const affordable = Math.min(
     MODEST_CACHE_BYTES / (layerBytes * config.layers),
-    limits.bindingBytes / Math.max(2 * layerBytes, 4 * weights.embeddings.words.rows),
+    limits.bufferBytes / Math.max(2 * layerBytes, 4 * weights.embeddings.words.rows),
   );
   return Math.max(1, Math.min(MOST_ROWS, Math.floor(affordable)));
 }

@@ -1,10 +1,10 @@
-// Samples many continuations at once. Tokens are drawn on the GPU and read back several steps at a time;
+// Samples many continuations at once. Tokens are drawn on the device and read back several steps at a time;
 // between readbacks, finished branches are dropped from the batch.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import { Arena } from "../gpu/arena.ts";
-import type { Distribution } from "../kernels/decoding.ts";
-import { pieces, type Weight } from "../kernels/matrix.ts";
+import { Arena } from "../ops/arena.ts";
+import { pieces, type Weight } from "../ops/matrix.ts";
+import type { Distribution } from "../ops/ops.ts";
 import type { BaseModel } from "./base-model.ts";
 import {
   decodeStep,
@@ -21,7 +21,7 @@ import { GrowingWorkspace } from "./growing-workspace.ts";
 import { checkStamp, nextStamp, writeForest } from "./network.ts";
 import { NO_ADAPTER, Parameters } from "./parameters.ts";
 
-/** A readback costs a software adapter nothing, and a step on a finished branch a lot. */
+/** A readback costs the processor nothing, and a step on a finished branch a lot. */
 const SOFTWARE_BURST = 2;
 
 export interface Branch {
@@ -67,8 +67,8 @@ export class Generator {
     const outputWeight = await base.lmHead(job);
     const arena = new Arena();
     const parameters = new Parameters(arena, base.config, adapter, base.limits.shardBytes);
-    await arena.commit(base.gpu, { purpose: "this adapter" });
-    parameters.write(base.gpu);
+    await base.backend.allocate(arena, { purpose: "this adapter" });
+    parameters.write(base.backend);
     return new Generator(base, outputWeight, parameters, arena);
   }
 
@@ -100,7 +100,7 @@ export class Generator {
     limits: GenerationLimits,
     job: JobOptions,
   ): Promise<void> {
-    const { gpu } = this.base;
+    const { backend } = this.base;
     const { maxNewTokens } = limits;
     const forest = buildForest(
       branches.map(({ prompt }) => ({ ids: prompt })),
@@ -120,14 +120,14 @@ export class Generator {
     const decoding = await this.decodingFor(size, job);
     const { workspace } = decoding;
     const buffers = decodingBuffers(decoding);
-    writeForest(gpu, workspace, forest);
-    gpu.queue.write(buffers.paths, Uint32Array.from(paths.flat()));
-    gpu.queue.write(
+    writeForest(backend, workspace, forest);
+    backend.write(buffers.paths, Uint32Array.from(paths.flat()));
+    backend.write(
       buffers.slots,
       forest.arrays.ids.map((_, slot) => slot),
     );
 
-    const burst = gpu.info.software ? SOFTWARE_BURST : LONGEST_BURST;
+    const burst = backend.info.software ? SOFTWARE_BURST : LONGEST_BURST;
     for (let step = 0; step < maxNewTokens && rows.length > 0;) {
       job.signal?.throwIfAborted();
       job.onProgress?.({ label: "Generating", done: step, total: maxNewTokens });
@@ -141,7 +141,7 @@ export class Generator {
         stamp,
       }));
       const promptPairs = rows.reduce((sum, { prompt }) => sum + prompt.length, 0);
-      gpu.queue.write(
+      backend.write(
         buffers.branches,
         Uint32Array.from(rows.flatMap((row) => [row.pathStart, row.prompt.length, row.firstSlot, row.seed])),
       );
@@ -149,9 +149,9 @@ export class Generator {
       const work = draws.flatMap((draw) => [
         ...(step === 0 ? prefill(decoding, forest, draw) : decodeStep(decoding, promptPairs, draw)),
       ]);
-      await gpu.queue.run(work, job.signal);
+      await backend.run(work, job.signal);
 
-      const drawn = await gpu.queue.read(buffers.drawn, 1 + steps * rows.length);
+      const drawn = await backend.read(buffers.drawn, 1 + steps * rows.length);
       checkStamp(drawn[0], stamp);
       rows = rows.filter((row, index) =>
         draws.every(({ firstOutput }) => {
@@ -169,15 +169,13 @@ export class Generator {
 
   /** The input of `step`, for the rows that are still going. */
   private writeRows(decoding: Decoding, rows: Row[], step: number): void {
-    const column = (valueOf: (row: Row, index: number) => number): Uint32Array =>
-      Uint32Array.from(rows, valueOf);
+    const column = (valueOf: (row: Row) => number): Uint32Array => Uint32Array.from(rows, valueOf);
     const arrays = {
       ids: column((row) => row.lastToken),
       positions: column((row) => row.prompt.length + step - 1),
-      pickSlots: column((_, index) => index),
     };
-    writeForest(this.base.gpu, decoding.workspace, { arrays });
-    this.base.gpu.queue.write(
+    writeForest(this.base.backend, decoding.workspace, { arrays });
+    this.base.backend.write(
       decodingBuffers(decoding).slots,
       column((row) => row.firstSlot),
     );

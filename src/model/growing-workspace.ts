@@ -1,6 +1,7 @@
+import type { MemoryRequest } from "../backends/backend.ts";
 import type { JobOptions } from "../core/job.ts";
-import { Arena, type MemoryRequest } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
+import { Arena } from "../ops/arena.ts";
+import type { Work } from "../ops/ops.ts";
 import type { BaseModel } from "./base-model.ts";
 import { writeTables } from "./network.ts";
 import { Workspace } from "./workspace.ts";
@@ -27,13 +28,13 @@ export class GrowingWorkspace<C extends Record<keyof C, number>> {
     const names = Object.keys(capacity) as (keyof C)[];
     if (current && names.every((name) => capacity[name] <= current.capacity[name])) return current;
     this.dispose();
-    const { gpu, config } = this.base;
+    const { backend, config } = this.base;
     this.arena = new Arena();
     const planned = { workspace: new Workspace(this.arena), capacity };
     const work = planned.workspace.rehearse(() => this.rehearse(planned));
-    await this.arena.commit(gpu, request);
-    writeTables(gpu, planned.workspace, config);
-    await gpu.pipelines.prepare(work, job);
+    await backend.allocate(this.arena, request);
+    writeTables(backend, planned.workspace, config);
+    await backend.prepare(work, job);
     return (this.planned = planned);
   }
 

@@ -1,10 +1,7 @@
 // y = Wx + b + scale · B·A·dropout(x), for the projections of one fused matmul.
 import { hash } from "../core/random.ts";
-import type { DeviceBuffer } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import { type LoraArguments, loraDown, loraGradient, loraUp } from "../kernels/lora.ts";
-import { isFewRows, matmul } from "../kernels/matmul.ts";
-import { type Matrix, sliceRows } from "../kernels/matrix.ts";
+import { type Matrix, sliceRows, sliceWeight, type Weight } from "../ops/matrix.ts";
+import type { LoraOperands, Work } from "../ops/ops.ts";
 import { type LayerMemory, roleOf, type Rows } from "./pass.ts";
 import type { Linear } from "./weights.ts";
 
@@ -14,44 +11,57 @@ export interface LinearCall {
   rows: Rows;
   /** Where `input` begins among `rows`, if it is a chunk. */
   firstRow?: number;
+  /** Only these outputs are made. They must be whole projections. */
+  outputs?: { first: number; count: number };
 }
 
-interface Lora {
+interface Lora extends Record<"a" | "b", Omit<LoraOperands, "wide">> {
   shard: number;
-  matrices: DeviceBuffer;
-  /** A·dropout(x), kept for the backward pass. */
-  reduced: Matrix;
-  a: Omit<LoraArguments, "wide" | "narrow">;
-  b: Omit<LoraArguments, "wide" | "narrow">;
 }
 
-function loraOf(memory: LayerMemory, { linear, input, rows, firstRow = 0 }: LinearCall): Lora | undefined {
-  const { parameters, training, tuning } = memory.pass;
+function weightOf({ linear: { weight }, outputs }: LinearCall): Weight {
+  return outputs ? sliceWeight(weight, outputs.first, outputs.count) : weight;
+}
+
+/** Both halves' `narrow` is A·dropout(x), which is kept for the backward pass. */
+function loraOf(
+  memory: LayerMemory,
+  { linear, input, rows, firstRow = 0, outputs }: LinearCall,
+): Lora | undefined {
+  const { parameters, training } = memory.pass;
+  const { first, count } = outputs ?? { first: 0, count: Infinity };
   const group = parameters.groups.get(linear.projections[0].path);
-  if (!group) return undefined;
-  const { shard, projections } = group;
+  const projections = group?.projections.filter(
+    ({ firstOutput }) => firstOutput >= first && firstOutput < first + count,
+  );
+  if (!group || !projections?.length) return undefined;
   const reduced = memory.saved(
-    `reduced ${roleOf(linear)}`,
+    `reduced ${roleOf(linear)} ${first}`,
     rows.count,
     projections.length * parameters.paddedRank,
   );
-  const common = { lanes: tuning.lanes, prefixHashes: rows.prefixHashes, firstToken: firstRow };
+  const common = {
+    narrow: sliceRows(reduced, firstRow, input.rows),
+    matrices: parameters.shards[group.shard],
+    prefixHashes: rows.prefixHashes,
+    firstToken: firstRow,
+  };
   const aParts = projections.map(({ inputs, aStart, path }) => ({
     firstCol: 0,
     cols: inputs,
     matrixStart: aStart,
-    dropoutKey: hash(training?.dropoutKey ?? 0, ...Array.from(path, (letter) => letter.charCodeAt(0))),
+    dropoutKey: training
+      ? hash(training.dropoutKey, ...Array.from(path, (letter) => letter.charCodeAt(0)))
+      : 0,
   }));
-  const bParts = projections.map(({ firstOutput, outputs, bStart }) => ({
-    firstCol: firstOutput,
-    cols: outputs,
+  const bParts = projections.map(({ firstOutput, outputs: cols, bStart }) => ({
+    firstCol: firstOutput - first,
+    cols,
     matrixStart: bStart,
     dropoutKey: 0,
   }));
   return {
-    shard,
-    matrices: parameters.shards[shard],
-    reduced: sliceRows(reduced, firstRow, input.rows),
+    shard: group.shard,
     a: { ...common, parts: aParts, scale: 1, dropoutRate: training?.dropoutRate ?? 0 },
     b: { ...common, parts: bParts, scale: parameters.scale, dropoutRate: 0 },
   };
@@ -64,14 +74,16 @@ export function* linearForward(
 ): Work {
   const { linear, input, output, residual } = call;
   const lora = loraOf(memory, call);
-  if (lora) yield loraDown({ ...lora.a, wide: input, narrow: lora.reduced }, lora.matrices);
+  if (lora) yield { op: "loraDown", ...lora.a, wide: input };
   if (!output) return;
-  const variant = memory.pass.tuning.matmulForward;
-  const up = lora && { ...lora.b, narrow: lora.reduced, matrices: lora.matrices };
-  // With few rows a dispatch costs more than its work, so LoRA rides on the matmul.
-  const isFused = isFewRows(variant);
-  yield* matmul({ variant, input, ...linear, residual, output, lora: isFused ? up : undefined });
-  if (up && !isFused) yield loraUp({ ...up, wide: output }, up.matrices);
+  const bias = linear.bias && {
+    buffer: linear.bias,
+    start: call.outputs?.first ?? 0,
+    rows: 1,
+    cols: output.cols,
+  };
+  const { decoding } = memory.pass;
+  yield { op: "matmul", input, weight: weightOf(call), bias, residual, output, lora: lora?.b, decoding };
 }
 
 /** Without a `dInput`, finds only LoRA's gradients. */
@@ -79,24 +91,24 @@ export function* linearBackward(
   memory: LayerMemory,
   call: LinearCall & { dOutput: Matrix; dInput?: Matrix; accumulate?: boolean },
 ): Work {
-  const { linear, input, dOutput, dInput, accumulate } = call;
-  const { tuning, training } = memory.pass;
-  if (dInput) {
-    yield* matmul({
-      variant: tuning.matmulBackward,
+  const { input, dOutput, dInput, accumulate } = call;
+  const { training } = memory.pass;
+  if (dInput)
+    yield {
+      op: "matmul",
       backward: true,
       input: dOutput,
-      weight: linear.weight,
+      weight: weightOf(call),
       output: dInput,
       accumulate,
-    });
-  }
+    };
   const lora = loraOf(memory, call);
   if (!lora || !training) return;
+  const { a, b } = lora;
   const gradients = training.gradients[lora.shard];
-  const dReduced = memory.scratch("dReduced", lora.reduced.rows, lora.reduced.cols);
-  yield loraGradient({ ...lora.b, wide: dOutput, narrow: lora.reduced }, gradients);
-  yield loraDown({ ...lora.b, wide: dOutput, narrow: dReduced }, lora.matrices);
-  yield loraGradient({ ...lora.a, wide: input, narrow: dReduced }, gradients);
-  if (dInput) yield loraUp({ ...lora.a, wide: dInput, narrow: dReduced }, lora.matrices);
+  const dReduced = memory.scratch("dReduced", b.narrow.rows, b.narrow.cols);
+  yield { op: "loraGradient", ...b, wide: dOutput, matrices: gradients };
+  yield { op: "loraDown", ...b, wide: dOutput, narrow: dReduced };
+  yield { op: "loraGradient", ...a, wide: input, narrow: dReduced, matrices: gradients };
+  if (dInput) yield { op: "loraUp", ...a, wide: dInput, narrow: dReduced };
 }

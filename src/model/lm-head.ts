@@ -1,10 +1,9 @@
 // Scores a sequence by the summed log-probability of its targets. Logits exist only for tokens that have a
 // target, and only a chunk of them at a time; the backward pass makes each chunk again.
-import type { DeviceBuffer } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import { type LogProbArguments, logProbs, logProbsBackward, sequenceSums } from "../kernels/log-probs.ts";
-import { matmul } from "../kernels/matmul.ts";
-import { type Matrix, pieces, sliceRows, type Weight } from "../kernels/matrix.ts";
+import type { DeviceBuffer } from "../ops/arena.ts";
+import { type Matrix, pieces, sliceRows, type Weight } from "../ops/matrix.ts";
+import type { Op, Work } from "../ops/ops.ts";
+import type { LogProbOperands } from "../ops/training.ts";
 import type { Pass } from "./pass.ts";
 
 /** 110 tokens of Qwen's vocabulary. */
@@ -25,7 +24,7 @@ export function entropiesOf({ workspace, forest }: Pass): DeviceBuffer {
   return workspace.buffer("entropies", forest.picks);
 }
 
-function chunksOf(pass: Pass, { weight }: LmHead): LogProbArguments[] {
+function chunksOf(pass: Pass, { weight }: LmHead): LogProbOperands[] {
   const { workspace, forest, config, limits, perToken } = pass;
   const buffers = {
     targetStarts: targetStartsOf(pass),
@@ -42,17 +41,8 @@ function chunksOf(pass: Pass, { weight }: LmHead): LogProbArguments[] {
   }));
 }
 
-function project(
-  { tuning }: Pass,
-  { weight, features }: LmHead,
-  { logits, firstPick }: LogProbArguments,
-): Work {
-  return matmul({
-    variant: tuning.matmulForward,
-    input: sliceRows(features, firstPick, logits.rows),
-    weight,
-    output: logits,
-  });
+function project({ weight, features }: LmHead, { logits, firstPick }: LogProbOperands): Op {
+  return { op: "matmul", input: sliceRows(features, firstPick, logits.rows), weight, output: logits };
 }
 
 export function* lmHeadForward(
@@ -60,14 +50,14 @@ export function* lmHeadForward(
   head: LmHead,
   { scores, stamp }: { scores: DeviceBuffer; stamp: number },
 ): Work {
-  const { workspace, tuning, perToken } = pass;
+  const { workspace, perToken } = pass;
   const { sequences, targets = 0 } = pass.forest;
   const results = perToken
     ? { logProbs: scores, entropies: entropiesOf(pass) }
     : { logProbs: workspace.buffer("logProbs", targets) };
   for (const chunk of chunksOf(pass, head)) {
-    yield* project(pass, head, chunk);
-    yield logProbs({ ...chunk, lanes: tuning.lanes, ...results });
+    yield project(head, chunk);
+    yield { op: "logProbs", ...chunk, ...results };
   }
   if (perToken) return;
   const buffers = {
@@ -76,7 +66,7 @@ export function* lmHeadForward(
     logProbs: results.logProbs,
     scores,
   };
-  yield sequenceSums({ sequences, targets, stamp, buffers });
+  yield { op: "sequenceSums", sequences, targets, stamp, buffers };
 }
 
 export function* lmHeadBackward(
@@ -86,15 +76,9 @@ export function* lmHeadBackward(
 ): Work {
   // The last chunk's logits are still in place.
   for (const [index, chunk] of chunksOf(pass, head).reverse().entries()) {
-    if (index > 0) yield* project(pass, head, chunk);
-    yield logProbsBackward({ ...chunk, dScores, byTarget: pass.perToken !== undefined });
+    if (index > 0) yield project(head, chunk);
+    yield { op: "logProbsBackward", ...chunk, dScores, byTarget: pass.perToken !== undefined };
     const output = sliceRows(dFeatures, chunk.firstPick, chunk.logits.rows);
-    yield* matmul({
-      variant: pass.tuning.matmulBackward,
-      backward: true,
-      input: chunk.logits,
-      weight: head.weight,
-      output,
-    });
+    yield { op: "matmul", backward: true, input: chunk.logits, weight: head.weight, output };
   }
 }

@@ -1,13 +1,13 @@
 // How many tokens a micro-batch may hold, and whether layers are recomputed, for the memory at hand.
-import type { Arena } from "../gpu/arena.ts";
-import { DEFAULT_LIMITS, type Limits } from "../gpu/gpu.ts";
+import { DEFAULT_LIMITS, type Limits } from "../backends/backend.ts";
 import type { ModelConfig, Quantization } from "../hub/types.ts";
+import type { Arena } from "../ops/arena.ts";
 import { outlineWeights } from "./base-model.ts";
 import type { ForestSize } from "./forest.ts";
 import type { Capacity } from "./micro-batches.ts";
 
-/** Enough rows to fill a large GPU's matmuls; more only takes memory. */
-export const PREFERRED_TOKENS = 2048;
+/** For passes that keep no activations, and so take little memory on any device. */
+export const PREFERRED_TOKENS = DEFAULT_LIMITS.batchTokens;
 export const MOST_SEQUENCES = 256;
 /** Below this, small matmuls lose more than recomputing costs. */
 const FEWEST_TOKENS_WORTH_KEEPING = 512;
@@ -23,7 +23,7 @@ export interface MemoryNeeds {
   longestRow: number;
   wholeBatch: number;
   sequences: number;
-  tokenBudget?: number;
+  tokenBudget: number;
   recompute: "auto" | "always" | "never";
 }
 
@@ -36,7 +36,7 @@ export function fullForest({ tokens, sequences }: Capacity, hasTargets = false):
   const read = hasTargets
     ? { picks: tokens, targets: tokens * sequences }
     : { picks: Math.min(tokens, sequences) };
-  return { tokens, sequences, visiblePairs: tokens, ...read };
+  return { tokens, sequences, visiblePairs: tokens, pickedPairs: tokens, ...read };
 }
 
 /** From the quickest plan to the smallest. */
@@ -47,7 +47,7 @@ function candidatePlans({
   tokenBudget,
   recompute,
 }: MemoryNeeds): MemoryPlan[] {
-  const budgets = [Math.max(longestRow, Math.min(wholeBatch, tokenBudget ?? PREFERRED_TOKENS))];
+  const budgets = [Math.max(longestRow, Math.min(wholeBatch, tokenBudget))];
   while (budgets[budgets.length - 1] > longestRow)
     budgets.push(Math.max(longestRow, budgets[budgets.length - 1] >> 1));
   const kept = budgets.map((tokens) => ({ tokens, sequences, recompute: false }));
@@ -69,7 +69,7 @@ export function choosePlan<T extends { arena: Arena }>(
   const plans = candidatePlans(needs);
   for (const plan of plans.slice(0, -1)) {
     const laidOut = layOut(plan);
-    if (laidOut.arena.bytes <= allowance && laidOut.arena.largestBytes <= device.limits.bindingBytes)
+    if (laidOut.arena.bytes <= allowance && laidOut.arena.largestBytes <= device.limits.bufferBytes)
       return laidOut;
   }
   return layOut(plans[plans.length - 1]);

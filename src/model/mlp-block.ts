@@ -1,7 +1,6 @@
-// The feed-forward block. Its activations are the widest, so it runs on chunks of tokens that fit a binding.
-import type { Work } from "../gpu/dispatch.ts";
-import { activate, activateBackward, type Activation } from "../kernels/activation.ts";
-import { type Matrix, pieces, sliceRows } from "../kernels/matrix.ts";
+// The feed-forward block. Its activations are the widest, so it runs on chunks of tokens that fit a buffer.
+import { type Matrix, pieces, sliceRows } from "../ops/matrix.ts";
+import type { Activation, Work } from "../ops/ops.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
 import type { LayerMemory } from "./pass.ts";
 
@@ -32,7 +31,7 @@ export function* mlpBlockForward(
   const { kind, residual, output } = call;
   for (const { up, wide, down, rowsOf } of chunksOf(memory, call.input)) {
     yield* linearForward(memory, { ...up, output: wide });
-    yield activate({ kind, input: wide, output: down.input });
+    yield { op: "activate", kind, input: wide, output: down.input };
     yield* linearForward(memory, { ...down, residual: rowsOf(residual), output: output && rowsOf(output) });
   }
 }
@@ -46,7 +45,7 @@ export function* mlpBlockBackward(
     const dActivated = memory.scratch("dActivated", wide.rows, down.input.cols);
     const dWide = memory.scratch("dWide", wide.rows, wide.cols);
     yield* linearBackward(memory, { ...down, dOutput: rowsOf(dOutput), dInput: dActivated });
-    yield activateBackward({ kind, input: wide, dOutput: dActivated, dInput: dWide });
+    yield { op: "activateBackward", kind, input: wide, dOutput: dActivated, dInput: dWide };
     yield* linearBackward(memory, { ...up, dOutput: dWide, dInput: rowsOf(dInput), accumulate });
   }
 }

@@ -1,12 +1,12 @@
 // The whole network, from token ids to scores and back.
+import type { Backend } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
-import type { DeviceBuffer } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import type { Gpu } from "../gpu/gpu.ts";
 import type { ModelConfig, TokenSequence } from "../hub/types.ts";
-import type { Matrix } from "../kernels/matrix.ts";
-import { ropeTable } from "../kernels/rope.ts";
-import { scoreHead, type ScoreHeadArguments, scoreHeadBackward } from "../kernels/score-head.ts";
+import type { DeviceBuffer } from "../ops/arena.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { Work } from "../ops/ops.ts";
+import { ropeTable } from "../ops/rope-table.ts";
+import type { ScoreHeadOperands } from "../ops/training.ts";
 import { ROPE_TABLE } from "./attention-block.ts";
 import { decoder } from "./decoder.ts";
 import { encoder } from "./encoder.ts";
@@ -19,7 +19,7 @@ import type { Workspace } from "./workspace.ts";
 
 /** A model with an adapter and room to run it. */
 export interface Network extends Omit<Pass, "forest" | "training"> {
-  gpu: Gpu;
+  backend: Backend;
   capacity: Capacity;
   /** Writes a forest together with the frozen layers' output, so that passes can skip them. */
   frozen?: {
@@ -36,7 +36,7 @@ const FAMILIES: Record<ModelConfig["family"], Family> = {
 
 let lastStamp = 0;
 
-/** A number for the GPU to write into a readback, exact in f32 and never zero. */
+/** A number for the device to write into a readback, exact in f32 and never zero. */
 export function nextStamp(): number {
   lastStamp = (lastStamp % 2 ** 24) + 1;
   return lastStamp;
@@ -64,7 +64,7 @@ export function scoresOf(pass: Pass): DeviceBuffer {
   return pass.workspace.buffer("scores", scoreCount(pass) + 1);
 }
 
-function headArguments(pass: Pass): ScoreHeadArguments {
+function headArguments(pass: Pass): ScoreHeadOperands {
   const { shards, headShard, headStart } = pass.parameters;
   return {
     sequences: scoreCount(pass),
@@ -100,7 +100,7 @@ export function* forward(pass: Pass, stamp = 0): Work {
   const { outputWeight: weight } = pass;
   const result = { scores: scoresOf(pass), stamp };
   if (weight) yield* lmHeadForward(pass, { weight, features: featuresOf(pass) }, result);
-  else yield scoreHead({ ...headArguments(pass), ...result });
+  else yield { op: "scoreHead", ...headArguments(pass), ...result };
 }
 
 /** Adds to the gradients. */
@@ -112,13 +112,14 @@ export function* backward(pass: Pass & { training: Training }, dScores: DeviceBu
   const { outputWeight: weight } = pass;
   if (weight) yield* lmHeadBackward(pass, { weight, features: featuresOf(pass) }, { dScores, dFeatures });
   else
-    yield scoreHeadBackward({
+    yield {
+      op: "scoreHeadBackward",
       ...headArguments(pass),
       hasBias: parameters.hasBias,
       dScores,
       dFeatures,
       gradients,
-    });
+    };
   yield* family.finishBackward(new LayerMemory(pass, config.layers), dFeatures);
   for (let layer = config.layers - 1; layer >= parameters.lowestLayer; layer--) {
     const memory = new LayerMemory(pass, layer);
@@ -129,19 +130,19 @@ export function* backward(pass: Pass & { training: Training }, dScores: DeviceBu
 }
 
 /** Fills the tables that depend only on a workspace's size. */
-export function writeTables(gpu: Gpu, workspace: Workspace, config: ModelConfig): void {
+export function writeTables(backend: Backend, workspace: Workspace, config: ModelConfig): void {
   const table = workspace.find(ROPE_TABLE);
   if (table && config.family !== "bert")
-    gpu.queue.write(table, ropeTable(config, table.bytes / 4 / config.headDim));
+    backend.write(table, ropeTable(config, table.bytes / 4 / config.headDim));
 }
 
 export function writeForest(
-  gpu: Gpu,
+  backend: Backend,
   workspace: Workspace,
   { arrays }: { arrays: Partial<Forest["arrays"]> },
 ): void {
   for (const [name, values] of Object.entries(arrays)) {
     const buffer = workspace.find(name);
-    if (buffer) gpu.queue.write(buffer, values);
+    if (buffer) backend.write(buffer, values);
   }
 }

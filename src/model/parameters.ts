@@ -1,10 +1,10 @@
 // An adapter on the device: every trainable number in one flat buffer, or a few if it must be sharded.
 // Ranks are padded to a multiple of four with zeros, whose gradients are zero too, and B is stored
 // transposed so that it is shaped like A.
-import type { Arena, DeviceBuffer } from "../gpu/arena.ts";
-import type { Gpu } from "../gpu/gpu.ts";
+import type { Backend } from "../backends/backend.ts";
 import { layerProjections, poolerProjection, type Projection } from "../hub/projections.ts";
 import type { Adapter, ModelConfig } from "../hub/types.ts";
+import type { Arena, DeviceBuffer } from "../ops/arena.ts";
 import { writeRows } from "./upload.ts";
 import { type Linear, WeightLayout } from "./weights.ts";
 
@@ -41,6 +41,8 @@ export class Parameters {
   /** The backward pass stops here. */
   readonly lowestLayer: number;
   readonly pooler?: Linear;
+  /** There is always room for one, which a policy does not use. */
+  private hasHead = false;
   private readonly config: ModelConfig;
   private readonly initial: Adapter;
 
@@ -96,7 +98,8 @@ export class Parameters {
   }
 
   /** `adapter` must have the rank and targets of the one that this was laid out for, as must `buffers`. */
-  write(gpu: Gpu, adapter = this.initial, buffers = this.shards): void {
+  write(backend: Backend, adapter = this.initial, buffers = this.shards): void {
+    this.hasHead ||= adapter.head !== undefined;
     const flat = this.shards.map(({ bytes }) => new Float32Array(bytes / 4));
     for (const { shard, projections } of this.groups.values()) {
       for (const { path, outputs, aStart, bStart } of projections) {
@@ -108,16 +111,16 @@ export class Parameters {
     }
     flat[this.headShard].set(adapter.head?.weight ?? [], this.headStart);
     flat[this.headShard].set(adapter.head?.bias ?? [], this.headStart + this.config.hidden);
-    buffers.forEach((buffer, shard) => gpu.queue.write(buffer, flat[shard]));
+    buffers.forEach((buffer, shard) => backend.write(buffer, flat[shard]));
 
     if (buffers !== this.shards || !adapter.pooler || !this.pooler?.bias) return;
-    writeRows(gpu, this.pooler.weight, 0, adapter.pooler.weight);
-    gpu.queue.write(this.pooler.bias, adapter.pooler.bias ?? new Float32Array(this.config.hidden));
+    writeRows(backend, this.pooler.weight, 0, adapter.pooler.weight);
+    backend.write(this.pooler.bias, adapter.pooler.bias ?? new Float32Array(this.config.hidden));
   }
 
   /** Reads the parameters, or any buffers laid out like them, as an adapter. */
-  async read(gpu: Gpu, buffers = this.shards): Promise<Adapter> {
-    const flat = await Promise.all(buffers.map((buffer) => gpu.queue.read(buffer)));
+  async read(backend: Backend, buffers = this.shards): Promise<Adapter> {
+    const flat = await Promise.all(buffers.map((buffer) => backend.read(buffer)));
     const { rank } = this.initial;
     const lora: Adapter["lora"] = new Map();
     for (const { shard, projections } of this.groups.values()) {
@@ -131,7 +134,7 @@ export class Parameters {
     const head = this.hasBias
       ? { weight, bias: flat[this.headShard].slice(biasStart, biasStart + 1) }
       : { weight };
-    return { ...this.initial, lora, head };
+    return { ...this.initial, lora, ...(this.hasHead && { head }) };
   }
 }
 

@@ -1,9 +1,7 @@
 // What one walk through the network needs, and where its activations live.
-import type { DeviceBuffer } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import type { AttentionArguments } from "../kernels/attention.ts";
-import type { Matrix } from "../kernels/matrix.ts";
-import type { RopeArguments } from "../kernels/rope.ts";
+import type { DeviceBuffer } from "../ops/arena.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { CachedAttention, CacheStore } from "../ops/ops.ts";
 import type { ModelOutline } from "./base-model.ts";
 import type { ForestArrays, ForestSize } from "./forest.ts";
 import type { Parameters } from "./parameters.ts";
@@ -29,11 +27,21 @@ export interface Pass extends ModelOutline {
   perToken?: { temperature: number };
   /** The input of the lowest adapted layer is in place, so the layers below are skipped. */
   skipsFrozen?: boolean;
-  /** Stands in for RoPE and attention, to fill and read a cache of keys and values. */
-  attend?: (layer: number, args: AttentionArguments, rotation: RopeArguments) => Work;
+  /** The tokens are a few new ones, after others that are in the cache. */
+  decoding?: boolean;
+  /** The head reads every token, whatever the forest's size. */
+  picksAll?: boolean;
+  /** Keys and values are kept. With `attend`, queries attend to all that is kept, and not only to this forest. */
+  cache?: {
+    store(layer: number): CacheStore;
+    attend?(
+      memory: LayerMemory,
+      attention: Pick<CachedAttention, "shape" | "queries" | "output">,
+    ): CachedAttention;
+  };
 }
 
-/** The rows that a block works on: every token or, late in the last layer, only those that the head reads. */
+/** The rows that a block works on: every token or, in the last layer, only those that the head reads. */
 export interface Rows {
   count: number;
   prefixHashes: DeviceBuffer;
@@ -42,7 +50,9 @@ export interface Rows {
 export function forestBuffer({ workspace, forest }: Pass, name: keyof ForestArrays): DeviceBuffer {
   const lengths = {
     ranges: 2 * forest.tokens,
+    pickRanges: 2 * forest.tokens,
     pickSlots: forest.picks,
+    pickPositions: forest.picks,
     pickHashes: forest.picks,
     pickOfSequence: forest.sequences,
   };
@@ -66,7 +76,9 @@ export class LayerMemory {
   readonly pass: Pass;
   readonly layer: number;
   readonly isLast: boolean;
-  /** The rows after attention. */
+  /** Only the tokens that the head reads go through this layer's attention. */
+  readonly keepsPicks: boolean;
+  /** The rows from attention on. */
   readonly tail: Rows;
   private readonly hasBackward: boolean;
 
@@ -75,7 +87,8 @@ export class LayerMemory {
     this.pass = pass;
     this.layer = layer;
     this.isLast = layer >= pass.config.layers - 1;
-    this.tail = this.isLast ? pickedRows(pass) : tokenRows(pass);
+    this.keepsPicks = this.isLast && !pass.picksAll;
+    this.tail = this.keepsPicks ? pickedRows(pass) : tokenRows(pass);
     this.hasBackward = pass.training !== undefined && layer >= pass.parameters.lowestLayer;
   }
 

@@ -1,12 +1,9 @@
 // Scores one sequence after another, and keeps the keys and values of the last: what the next one shares with it,
 // such as the prompt, is not computed again.
 import type { JobOptions } from "../core/job.ts";
-import type { Work } from "../gpu/dispatch.ts";
 import type { TokenSequence } from "../hub/types.ts";
-import { attention } from "../kernels/attention.ts";
-import { cachedAttention, cacheStore } from "../kernels/decoding.ts";
-import { fewRowsVariant } from "../kernels/matmul.ts";
-import { rope } from "../kernels/rope.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { Work } from "../ops/ops.ts";
 import type { BaseModel } from "./base-model.ts";
 import { buildForest, commonPrefixLength } from "./forest.ts";
 import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
@@ -62,35 +59,39 @@ export class PrefixScorer {
 
   /** For `count` tokens after `known` that are in the cache. A token's slot there is its position. */
   private passOf({ workspace, capacity }: Room, known: number, count: number): Pass {
-    const { config, tuning } = this.base;
+    const { kvHeads, headDim } = this.base.config;
     const visiblePairs = count * known + (count * (count + 1)) / 2;
     const paths = workspace.buffer("paths", capacity.tokens);
     const branches = workspace.buffer("branches", 4 * MOST_NEW_TOKENS);
-    const attend: Pass["attend"] = function* (layer, args, rotation) {
-      const cache = workspace.matrix(
-        `cache of ${layer}`,
-        capacity.tokens,
-        2 * config.kvHeads * config.headDim,
-      );
-      yield rope(rotation);
-      yield cacheStore({ qkv: args.qkv, cache, slots: paths, slotOffset: known });
-      if (known === 0) yield attention(args);
-      else yield cachedAttention({ ...args, lanes: tuning.lanes, cache, branches, paths, generated: 0 });
+    const lastBranch = workspace.buffer("last branch", 4);
+    const cacheOf = (layer: number): Matrix =>
+      workspace.matrix(`cache of ${layer}`, capacity.tokens, 2 * kvHeads * headDim);
+    const cache: Pass["cache"] = {
+      store: (layer) => ({ cache: cacheOf(layer), slots: paths, slotOffset: known }),
     };
-    const matmulForward =
-      known > 0 && count <= FEW_ROWS ? fewRowsVariant(tuning.lanes) : tuning.matmulForward;
+    if (known > 0) {
+      cache.attend = ({ layer, keepsPicks }, attention) => ({
+        ...attention,
+        op: "cachedAttention",
+        cache: cacheOf(layer),
+        branches: keepsPicks ? lastBranch : branches,
+        paths,
+        generated: 0,
+        visiblePairs: keepsPicks ? known + count : visiblePairs,
+      });
+    }
     return {
       ...this.base,
-      tuning: { ...tuning, matmulForward },
       parameters: this.parameters,
       workspace,
-      forest: { tokens: count, sequences: 1, picks: 1, visiblePairs },
-      attend,
+      forest: { tokens: count, sequences: 1, picks: 1, visiblePairs, pickedPairs: known + count },
+      decoding: known > 0 && count <= FEW_ROWS,
+      cache,
     };
   }
 
   private async scoreOne(room: Room, ids: Uint32Array, { signal }: JobOptions): Promise<number> {
-    const { gpu } = this.base;
+    const { backend } = this.base;
     const { workspace } = room;
     const shared = this.cached?.workspace === workspace ? commonPrefixLength(this.cached.ids, ids) : 0;
     const known = ids.length - shared > MOST_NEW_TOKENS ? 0 : Math.min(shared, ids.length - 1);
@@ -98,19 +99,20 @@ export class PrefixScorer {
     this.cached = { workspace, ids: ids.slice(0, known) };
     const { arrays } = buildForest([{ ids: ids.subarray(known) }], true);
     const positions = arrays.positions.map((position) => known + position);
-    writeForest(gpu, workspace, { arrays: { ...arrays, positions } });
-    gpu.queue.write(
+    writeForest(backend, workspace, { arrays: { ...arrays, positions, pickPositions: positions.slice(-1) } });
+    backend.write(
       workspace.find("paths")!,
       ids.map((_, position) => position),
     );
     if (known > 0) {
       const branches = [...positions].flatMap((position) => [0, position + 1, 0, 0]);
-      gpu.queue.write(workspace.find("branches")!, Uint32Array.from(branches));
+      backend.write(workspace.find("branches")!, Uint32Array.from(branches));
+      backend.write(workspace.find("last branch")!, Uint32Array.from(branches.slice(-4)));
     }
     const pass = this.passOf(room, known, positions.length);
     const stamp = nextStamp();
-    await gpu.queue.run(forward(pass, stamp), signal);
-    const [score, found] = await gpu.queue.read(scoresOf(pass), 2);
+    await backend.run(forward(pass, stamp), signal);
+    const [score, found] = await backend.read(scoresOf(pass), 2);
     checkStamp(found, stamp);
     this.cached = { workspace, ids };
     return score;

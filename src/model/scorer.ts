@@ -1,7 +1,8 @@
+import { TooBigError } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import { Arena, TooBigError } from "../gpu/arena.ts";
 import type { Adapter, TokenSequence } from "../hub/types.ts";
+import { Arena } from "../ops/arena.ts";
 import type { BaseModel } from "./base-model.ts";
 import { buildForest, type Forest, isCausal } from "./forest.ts";
 import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
@@ -28,7 +29,7 @@ async function* forwardInForests(
   sequences: readonly TokenSequence[],
   job: JobOptions,
 ): AsyncGenerator<{ indices: number[]; pass: Pass & { forest: Forest }; scores: Float32Array }> {
-  const { gpu, workspace, capacity, frozen } = network;
+  const { backend, workspace, capacity, frozen } = network;
   const causal = isCausal(network.config);
   let done = 0;
   for (const indices of cutIntoMicroBatches(
@@ -42,9 +43,9 @@ async function* forwardInForests(
     const pass = { ...network, forest: buildForest(batch, causal), skipsFrozen: frozen !== undefined };
     const stamp = nextStamp();
     if (frozen) await frozen.write(pass.forest, batch, job.signal);
-    else writeForest(gpu, workspace, pass.forest);
-    await gpu.queue.run(forward(pass, stamp), job.signal);
-    const scores = await gpu.queue.read(scoresOf(pass), indices.length + 1);
+    else writeForest(backend, workspace, pass.forest);
+    await backend.run(forward(pass, stamp), job.signal);
+    const scores = await backend.read(scoresOf(pass), indices.length + 1);
     checkStamp(scores[indices.length], stamp);
     yield { indices, pass, scores };
     done += indices.length;
@@ -72,7 +73,7 @@ export async function readFeatures(
   const result = new Array<Float32Array>(sequences.length);
   for await (const { indices, pass } of forwardInForests(network, sequences, job)) {
     const { buffer, rows, cols } = featuresOf(pass);
-    const features = await network.gpu.queue.read(buffer, rows * cols);
+    const features = await network.backend.read(buffer, rows * cols);
     pass.forest.arrays.pickOfSequence.forEach(
       (row, at) => (result[indices[at]] = features.subarray(row * cols, (row + 1) * cols)),
     );
@@ -107,8 +108,8 @@ export class Scorer {
     }
     const scorer = new Scorer(base, { ...(adapter ?? NO_ADAPTER), head });
     try {
-      await scorer.parameterArena.commit(base.gpu, { purpose: "this adapter" });
-      scorer.parameters.write(base.gpu);
+      await base.backend.allocate(scorer.parameterArena, { purpose: "this adapter" });
+      scorer.parameters.write(base.backend);
       await scorer.networkFor(1, job);
     } catch (error) {
       scorer.dispose();

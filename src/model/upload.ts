@@ -1,11 +1,11 @@
 // Streams a checkpoint to the device, a few megabytes at a time, quantising on the way.
+import type { Backend } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Gpu } from "../gpu/gpu.ts";
 import { readFloatRange } from "../hub/checkpoint.ts";
 import type { Checkpoint, StoredTensor } from "../hub/types.ts";
-import { pieces, rowLayout, type Weight } from "../kernels/matrix.ts";
-import { isQuantized, quantizeBlocks } from "../kernels/quantize.ts";
+import { pieces, rowLayout, type Weight } from "../ops/matrix.ts";
+import { isQuantized, quantizeBlocks } from "../ops/quantize.ts";
 import type { Upload } from "./weights.ts";
 
 const PIECE_WEIGHTS = 2 ** 22;
@@ -24,16 +24,16 @@ export function findTensor(checkpoint: Checkpoint, name: string, shape?: number[
 }
 
 /** Writes whole rows, already in the weight's format, into whichever shards hold them. */
-export function writeRows(gpu: Gpu, weight: Weight, firstRow: number, data: ArrayBufferView): void {
+export function writeRows(backend: Backend, weight: Weight, firstRow: number, data: ArrayBufferView): void {
   const { header, rowBytes } = rowLayout(weight);
   const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   for (const shard of weight.shards) {
     const from = Math.max(firstRow, shard.firstRow);
     const to = Math.min(firstRow + bytes.length / rowBytes, shard.firstRow + shard.rows);
     if (from >= to) continue;
-    if (from === shard.firstRow && header.length > 0) gpu.queue.write(shard.buffer, header);
+    if (from === shard.firstRow && header.length > 0) backend.write(shard.buffer, header);
     const part = bytes.subarray((from - firstRow) * rowBytes, (to - firstRow) * rowBytes);
-    gpu.queue.write(shard.buffer, part, header.byteLength + (from - shard.firstRow) * rowBytes);
+    backend.write(shard.buffer, part, header.byteLength + (from - shard.firstRow) * rowBytes);
   }
 }
 
@@ -50,15 +50,15 @@ async function readRows(
 }
 
 export async function uploadWeights(
-  gpu: Gpu,
+  backend: Backend,
   checkpoint: Checkpoint,
   uploads: Upload[],
   job: JobOptions,
 ): Promise<void> {
   const total = uploads.reduce((sum, { target }) => sum + target.rows * rowLayout(target).rowBytes, 0);
   const label = uploads.some(({ target }) => isQuantized(target.dtype))
-    ? "Quantising weights onto the GPU"
-    : "Loading weights onto the GPU";
+    ? "Quantising weights"
+    : "Loading weights";
   let [done, flushed] = [0, 0];
   for (const { target, tensors } of uploads) {
     let firstRow = 0;
@@ -69,16 +69,16 @@ export async function uploadWeights(
       for (const piece of pieces(shape[0], pieceRows)) {
         job.signal?.throwIfAborted();
         const data = await readRows(tensor, target, piece);
-        writeRows(gpu, target, firstRow + piece.first, data);
+        writeRows(backend, target, firstRow + piece.first, data);
         done += data.byteLength;
-        // The queue holds a copy of every write until the device has taken it.
+        // A GPU's queue holds a copy of every write until the device has taken it.
         if (done - flushed < FLUSH_BYTES) continue;
-        await gpu.queue.finish();
+        await backend.finish();
         flushed = done;
         job.onProgress?.({ label, done, total, unit: "bytes" });
       }
       firstRow += shape[0];
     }
   }
-  await gpu.queue.finish();
+  await backend.finish();
 }

@@ -1,6 +1,5 @@
 // Where each tensor of a checkpoint goes on the device. Laying out allocates nothing, so the same code
 // sizes a model before it is downloaded.
-import type { Arena, DeviceBuffer } from "../gpu/arena.ts";
 import {
   layerPath,
   layerProjections,
@@ -9,8 +8,9 @@ import {
   type Projection,
 } from "../hub/projections.ts";
 import type { Dtype, ModelConfig, Quantization } from "../hub/types.ts";
-import { reserveWeight, type Weight } from "../kernels/matrix.ts";
-import type { Norm } from "../kernels/norm.ts";
+import type { Arena, DeviceBuffer } from "../ops/arena.ts";
+import { reserveWeight, type Weight } from "../ops/matrix.ts";
+import type { Norm } from "../ops/ops.ts";
 
 /** Projections that share an input, stacked into one matmul. */
 export interface Linear {

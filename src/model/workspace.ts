@@ -1,8 +1,8 @@
 // Activation memory, planned by rehearsal: the passes are walked once at full capacity, asking for
 // buffers by name, before anything is allocated. So the plan cannot differ from what the passes use.
-import type { Arena, DeviceBuffer } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
-import type { Matrix } from "../kernels/matrix.ts";
+import { type Arena, type DeviceBuffer, growBuffer } from "../ops/arena.ts";
+import type { Matrix } from "../ops/matrix.ts";
+import type { Work } from "../ops/ops.ts";
 
 export class Workspace {
   private readonly arena: Arena;
@@ -16,9 +16,9 @@ export class Workspace {
   /** Walks `work` without running it, making room for all that it asks for. */
   rehearse(work: () => Work): Work {
     this.isRehearsing = true;
-    const dispatches = [...work()];
+    const ops = [...work()];
     this.isRehearsing = false;
-    return dispatches;
+    return ops;
   }
 
   /** Room for `words` 32-bit values. Every caller of one name gets the same buffer. */
@@ -26,7 +26,7 @@ export class Workspace {
     let buffer = this.buffers.get(name);
     if (this.isRehearsing) {
       buffer ??= this.arena.reserve(name, 0);
-      buffer.growTo(4 * words);
+      growBuffer(buffer, 4 * words);
       this.buffers.set(name, buffer);
     }
     if (!buffer || buffer.bytes < 4 * words) throw new Error(`The memory plan has no room for "${name}".`);

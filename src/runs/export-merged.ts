@@ -18,7 +18,7 @@ import {
   type ModelConfig,
   type StoredTensor,
 } from "../hub/types.ts";
-import { BLOCK_WEIGHTS, dequantizeBlocks, quantizeBlocks } from "../kernels/quantize.ts";
+import { BLOCK_WEIGHTS, dequantizeBlocks, quantizeBlocks } from "../ops/quantize.ts";
 import { findTensor } from "../model/upload.ts";
 import type { ExportFiles, StreamedFile } from "./export-files.ts";
 import { mergedConfigs, padTokenOf } from "./export-merged-configs.ts";

@@ -1,9 +1,9 @@
 // What to do when the device fails under a run: try again, try smaller, or give up and say why.
+import { type Backend, DeviceFailure, TooBigError } from "../backends/backend.ts";
+import { deviceNoun } from "../core/device.ts";
 import { MeritError, messageOf } from "../core/errors.ts";
 import { formatBytes } from "../core/format.ts";
 import { sleep } from "../core/job.ts";
-import { TooBigError } from "../gpu/arena.ts";
-import { type Gpu, GpuFailure } from "../gpu/gpu.ts";
 
 /** A driver that has just been reset offers no adapter for a few seconds. */
 const WAITS_MS = [0, 500, 2000, 8000];
@@ -17,6 +17,7 @@ export class Recovery {
   memoryBytes?: number;
   /** Since the run last got further than ever. */
   private failures = 0;
+  private device = "device";
   private furthestStep = 0;
   private refusedBytes = Infinity;
 
@@ -28,34 +29,40 @@ export class Recovery {
   /** Says what happened, if the run should be tried again, and otherwise throws. `planBytes` is the plan in use. */
   async after(
     error: unknown,
-    { gpu, planBytes }: { gpu?: Gpu; planBytes?: number },
+    { backend, planBytes }: { backend?: Backend; planBytes?: number },
     signal?: AbortSignal,
   ): Promise<string> {
-    if (gpu && !(error instanceof MeritError)) await sleep(LOSS_DELAY_MS);
-    if (error instanceof GpuFailure) gpu?.fail(error.message, error.outOfMemory);
-    const cause = gpu?.failure ?? error;
-    const isReopening = this.failures > 0 && !gpu;
-    const isOutOfMemory = cause instanceof TooBigError || (cause instanceof GpuFailure && cause.outOfMemory);
+    if (backend && !(error instanceof MeritError)) await sleep(LOSS_DELAY_MS);
+    if (backend) this.device = deviceNoun(backend.info);
+    if (error instanceof DeviceFailure) backend?.fail(error.message, error.outOfMemory);
+    const cause = backend?.failure ?? error;
+    const isReopening = this.failures > 0 && !backend;
+    const isOutOfMemory =
+      cause instanceof TooBigError || (cause instanceof DeviceFailure && cause.outOfMemory);
     const message = messageOf(cause).replace(/\.?$/, ".");
 
     if (isOutOfMemory && planBytes !== undefined) {
       if (planBytes >= this.refusedBytes)
         throw new MeritError(
-          `The GPU ran out of memory, even on the smallest plan (${formatBytes(planBytes)}). ${ADVICE}`,
+          `The ${this.device} ran out of memory, even on the smallest plan (${formatBytes(planBytes)}). ${ADVICE}`,
           { cause },
         );
       this.refusedBytes = planBytes;
       this.memoryBytes = planBytes / 2;
-      return `The GPU ran out of memory on a plan of ${formatBytes(planBytes)}. Trying a smaller one.`;
+      return `The ${this.device} ran out of memory on a plan of ${formatBytes(planBytes)}. Trying a smaller one.`;
     }
-    if (!(cause instanceof GpuFailure) && !isReopening) {
+    if (!(cause instanceof DeviceFailure) && !isReopening) {
       if (!(cause instanceof TooBigError) || this.memoryBytes === undefined) throw cause;
-      throw new MeritError(`The GPU ran out of memory, and there is no smaller plan. ${ADVICE}`, { cause });
+      throw new MeritError(`The ${this.device} ran out of memory, and there is no smaller plan. ${ADVICE}`, {
+        cause,
+      });
     }
     if (this.failures === WAITS_MS.length) {
       const advice = isOutOfMemory
         ? ADVICE
-        : "Close other programs that use the GPU, or update its driver, and resume.";
+        : this.device === "CPU"
+          ? "Close other programs, or use fewer threads, and resume."
+          : "Close other programs that use the GPU, or update its driver, and resume.";
       throw new MeritError(`${message} Merit tried ${WAITS_MS.length} more times. ${advice}`, { cause });
     }
     // Some drivers drop the device rather than say that they are out of memory.

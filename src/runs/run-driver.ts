@@ -1,19 +1,17 @@
 // The loop that makes a run last: it resumes from the last checkpoint, saves as it goes, and outlives its device.
+import { DeviceFailure, TooBigError } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
-import { TooBigError } from "../gpu/arena.ts";
-import { GpuFailure } from "../gpu/gpu.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
 import type { MetricsLine } from "../train/metrics.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 import type { SampledResponse } from "../train/rollouts.ts";
-import { exportedAdapter } from "../train/trainer-state.ts";
 import { Trainer } from "../train/trainer.ts";
+import { exportedAdapter } from "../train/trainer-state.ts";
 import type { Checkpoint } from "./checkpoint-format.ts";
 import { Recovery } from "./recovery.ts";
-import type { EarlierDevice } from "./resumed-tuning.ts";
 import { RunSaver } from "./run-saver.ts";
 import type { StoredRun } from "./stored-run.ts";
 
@@ -32,7 +30,7 @@ export interface RunNotice {
 /** What the browser or the command line lends to a run. It also keeps other writers away from the run's folder. */
 export interface RunHost {
   /** Called before the first step, and again after a failure or `release`. It replaces a device that has failed. */
-  open(job: JobOptions, earlier?: EarlierDevice): Promise<RunEngine>;
+  open(job: JobOptions): Promise<RunEngine>;
   onNotice?(notice: RunNotice): void;
   onSamples?(samples: SampledResponse[], step: number): void;
   /** Adds a line to metrics.jsonl at once. Without it, that file is written with each checkpoint. */
@@ -50,7 +48,7 @@ export class RunDriver {
   private readonly host: RunHost;
   private readonly saver: RunSaver;
   private readonly recovery = new Recovery();
-  /** The newest state that is off the GPU. It is on disk too, unless `unsaved` says otherwise. */
+  /** The newest state that is off the device. It is on disk too, unless `unsaved` says otherwise. */
   private latest?: Checkpoint;
   private engine?: RunEngine;
   private trainer?: Trainer;
@@ -63,7 +61,7 @@ export class RunDriver {
     this.rewind();
   }
 
-  /** Reads the last sound checkpoint. Needs no GPU, and writes nothing. */
+  /** Reads the last sound checkpoint. Needs no device, and writes nothing. */
   static async open(run: StoredRun, prepared: PreparedRun, host: RunHost): Promise<RunDriver> {
     const latest = await run.checkpoints.read("last");
     for (const fault of run.checkpoints.damaged.values()) {
@@ -100,10 +98,10 @@ export class RunDriver {
       try {
         yield* this.advance(job);
       } catch (error) {
-        const attempt = { gpu: this.engine?.base.gpu, planBytes: this.trainer?.bytes };
+        const attempt = { backend: this.engine?.base.backend, planBytes: this.trainer?.bytes };
         // After any other error the weights may be half updated, or read back as zeros.
         const isOrderly =
-          error === job.signal?.reason || (error instanceof MeritError && !(error instanceof GpuFailure));
+          error === job.signal?.reason || (error instanceof MeritError && !(error instanceof DeviceFailure));
         if (!isOrderly) this.release();
         await this.save();
         job.signal?.throwIfAborted();
@@ -126,7 +124,7 @@ export class RunDriver {
     return this.latest && { ...exportedAdapter(this.latest.state), base: this.prepared.base };
   }
 
-  /** Frees the GPU and goes back to the last save. A new call of `run` goes on from there. */
+  /** Frees the device and goes back to the last save. A new call of `run` goes on from there. */
   release(): void {
     this.trainer?.dispose();
     this.trainer = this.engine = undefined;
@@ -142,7 +140,10 @@ export class RunDriver {
   private async startTrainer(job: JobOptions): Promise<Trainer> {
     job.signal?.throwIfAborted();
     const { latest, host } = this;
-    const { base, ...scorers } = (this.engine = await host.open(job, latest));
+    const { base, ...scorers } = (this.engine = await host.open(job));
+    const isSameDevice = latest?.device === base.backend.info.name;
+    // Kernel variants are chosen by timing and round differently, so a run keeps those that it began with.
+    if (isSameDevice) base.backend.restoreTuning(latest.kernels);
     const { memoryBytes } = this.recovery;
     const create = (keepsPlan: boolean): Promise<Trainer> =>
       Trainer.create(base, this.prepared, job, {
@@ -151,7 +152,7 @@ export class RunDriver {
         memoryBytes,
         onSamples: host.onSamples,
       });
-    const keepsPlan = latest?.device === base.gpu.info.name && memoryBytes === undefined;
+    const keepsPlan = isSameDevice && memoryBytes === undefined;
     const trainer = await create(keepsPlan).catch((error: unknown) => {
       if (keepsPlan && error instanceof TooBigError) return create(false);
       throw error;
@@ -179,7 +180,7 @@ export class RunDriver {
     if (await this.snapshot(true)) await this.write(this.latest!);
   }
 
-  /** Takes the state off the GPU, and says whether there was anything new to take. */
+  /** Takes the state off the device, and says whether there was anything new to take. */
   private async snapshot(hasEnded = false): Promise<boolean> {
     const { trainer, engine, lines, latest, prepared } = this;
     const isNew = (this.step > 0 && lines.length !== latest?.lines.length) || (hasEnded && !this.finished);
@@ -192,8 +193,8 @@ export class RunDriver {
       finished: hasEnded || (state.step === prepared.totalSteps && isValidated),
       score: this.saver.scoreOf(lines.at(-1)),
       seconds: this.seconds,
-      device: engine.base.gpu.info.name,
-      kernels: engine.base.tuning,
+      device: engine.base.backend.info.name,
+      kernels: engine.base.backend.tuning,
     };
     return true;
   }

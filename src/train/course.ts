@@ -11,7 +11,7 @@ import type { TrainerState } from "./trainer-state.ts";
 export interface TrainerOptions {
   /** Go on from here. The run must be prepared as it was then. */
   resume?: TrainerState;
-  /** The most GPU memory that the plan may take, to try again with less. */
+  /** The most memory that the plan may take, to try again with less. */
   memoryBytes?: number;
   /** GRPO and PPO: what the policy is trained against, and a second scorer that is only watched. */
   reward?: Reward;

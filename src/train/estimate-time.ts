@@ -1,12 +1,12 @@
-// How long a run will take: the cost of its own dispatches, at the speed that the tuner measured.
-import { Arena } from "../gpu/arena.ts";
-import type { Work } from "../gpu/dispatch.ts";
+// How long a run will take: the cost of its own ops, at the speed that the back end measured.
+import type { Backend } from "../backends/backend.ts";
 import { mean } from "../inspect/statistics.ts";
 import { decodeStep } from "../model/decoding.ts";
 import { cachesFrozenLayers } from "../model/frozen-layers.ts";
 import { capacityFor } from "../model/generation-plan.ts";
 import { forward, forwardFrozen } from "../model/network.ts";
 import { Workspace } from "../model/workspace.ts";
+import { Arena } from "../ops/arena.ts";
 import { microBatchesOf } from "./learner.ts";
 import { generationSize } from "./memory-needs.ts";
 import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
@@ -16,14 +16,8 @@ import { runBatches, validationSampling } from "./schedule.ts";
 import type { StepPlan } from "./step-plan.ts";
 
 const SAMPLED_STEPS = 6;
-const DISPATCH_SECONDS = 50e-6;
 
-export function secondsOf({ network }: StepPlan, work: Work): number {
-  return [...work].reduce(
-    (sum, { cost }) => sum + DISPATCH_SECONDS + cost / network.tuning.flopsPerSecond,
-    0,
-  );
-}
+type Device = Pick<Backend, "secondsFor">;
 
 function sampledBatches(run: PreparedRun): Row[][] {
   const batchAt = runBatches(run);
@@ -46,6 +40,7 @@ export function firstStepRows(run: PreparedRun): Row[] {
 
 /** The seconds that a row takes on average, to learn from and to score. */
 function rowCosts(
+  device: Device,
   plan: StepPlan,
   batches: Row[][],
   skipsFrozen = false,
@@ -53,8 +48,9 @@ function rowCosts(
   const costs = { learning: 0, scoring: 0 };
   const rows = batches.flat().length;
   for (const batch of batches.flatMap((each) => microBatchesOf(plan, each))) {
-    costs.learning += secondsOf(plan, plan.accumulate({ ...batch, skipsFrozen }, 1)) / rows;
-    costs.scoring += secondsOf(plan, forward({ ...plan.network, forest: batch.forest, skipsFrozen })) / rows;
+    costs.learning += device.secondsFor(plan.accumulate({ ...batch, skipsFrozen }, 1)) / rows;
+    costs.scoring +=
+      device.secondsFor(forward({ ...plan.network, forest: batch.forest, skipsFrozen })) / rows;
   }
   return costs;
 }
@@ -64,14 +60,14 @@ function trainedRows({ train, totalSteps, settings: { batchSize } }: PreparedRun
   return Math.floor(totalSteps / steps) * train.length + (totalSteps % steps) * batchSize;
 }
 
-export function rowSeconds(run: PreparedRun, plan: StepPlan): number {
+export function rowSeconds(device: Device, run: PreparedRun, plan: StepPlan): number {
   const { config, train, validation, settings, totalSteps } = run;
   const batches = sampledBatches(run);
   const all = train.concat(validation).map(({ sequences }) => sequences);
   const isCached = cachesFrozenLayers(config, plan.network.parameters.lowestLayer, all);
-  const { learning, scoring } = rowCosts(plan, batches, isCached);
+  const { learning, scoring } = rowCosts(device, plan, batches, isCached);
   const frozenCost = (row: Row): number =>
-    secondsOf(plan, forwardFrozen({ ...plan.network, forest: microBatchesOf(plan, [row])[0].forest }));
+    device.secondsFor(forwardFrozen({ ...plan.network, forest: microBatchesOf(plan, [row])[0].forest }));
   const onceForEachRow =
     (isCached ? mean(batches.flat().map(frozenCost)) : 0) +
     (OBJECTIVES[settings.objective].targetFromReference ? scoring : 0);
@@ -82,7 +78,7 @@ export function rowSeconds(run: PreparedRun, plan: StepPlan): number {
   );
 }
 
-function writingSeconds(run: PreparedRun, plan: StepPlan): number {
+function writingSeconds(device: Device, run: PreparedRun, plan: StepPlan): number {
   const { network } = plan;
   const size = generationSize(run);
   const capacity = capacityFor(network, size);
@@ -105,14 +101,14 @@ function writingSeconds(run: PreparedRun, plan: StepPlan): number {
     topK: 0,
   };
   const work = workspace.rehearse(() => decodeStep(decoding, rows * size.longestPrompt, draw));
-  return (size.maxNewTokens * secondsOf(plan, work)) / rows;
+  return (size.maxNewTokens * device.secondsFor(work)) / rows;
 }
 
 /** For samples that all reach the token limit, and a reward model that costs what the policy does. */
-export function rolloutSeconds(run: PreparedRun, plan: StepPlan): number {
+export function rolloutSeconds(device: Device, run: PreparedRun, plan: StepPlan): number {
   const { groupSize, passes, evalSteps } = run.settings;
-  const { learning, scoring } = rowCosts(plan, [firstStepRows(run)]);
-  const sampling = writingSeconds(run, plan) + scoring;
+  const { learning, scoring } = rowCosts(device, plan, [firstStepRows(run)]);
+  const sampling = writingSeconds(device, run, plan) + scoring;
   const measurements = plan.value ? 3 : passes > 1 ? 2 : 1;
   const { prompts, samplesEach } = validationSampling(run.validation.length);
   return (

@@ -1,12 +1,11 @@
 // A run's memory and time, from its real plan and a few of its real batches, before any weight is loaded.
-import { Arena } from "../gpu/arena.ts";
-import type { Gpu } from "../gpu/gpu.ts";
+import type { Backend } from "../backends/backend.ts";
 import { quantizationOf } from "../hub/types.ts";
-import { reserveWeight } from "../kernels/matrix.ts";
-import type { Tuning } from "../kernels/tuner.ts";
 import { outlineWeights } from "../model/base-model.ts";
 import { generationBytes } from "../model/generation-plan.ts";
 import { Parameters } from "../model/parameters.ts";
+import { Arena } from "../ops/arena.ts";
+import { reserveWeight } from "../ops/matrix.ts";
 import { rolloutSeconds, rowSeconds } from "./estimate-time.ts";
 import { initialAdapter } from "./initial-adapter.ts";
 import { generationSize } from "./memory-needs.ts";
@@ -26,11 +25,10 @@ export interface RunEstimate {
 
 export function estimateRun(
   run: PreparedRun,
-  gpu: Pick<Gpu, "limits" | "memoryLimit">,
-  tuning: Tuning,
+  backend: Pick<Backend, "limits" | "memoryLimit" | "secondsFor">,
 ): RunEstimate {
   const { config, settings } = run;
-  const { limits, memoryLimit = Infinity } = gpu;
+  const { limits, memoryLimit = Infinity } = backend;
   const { weights, arena } = outlineWeights(config, limits, quantizationOf(settings.quantize));
   const objective = OBJECTIVES[settings.objective];
   const { words } = weights.embeddings;
@@ -41,7 +39,7 @@ export function estimateRun(
         ? words
         : reserveWeight(arena, "LM head", words, limits.shardBytes)
       : undefined;
-  const model = { config, tuning, limits, weights, outputWeight };
+  const model = { config, limits, weights, outputWeight };
   const hasRollouts = isRolloutObjective(objective);
   const adapter = initialAdapter(run);
   const parameters = new Parameters(new Arena(), config, adapter, limits.shardBytes);
@@ -51,9 +49,9 @@ export function estimateRun(
   const bytes = besidePlan + plan.arena.bytes;
   return {
     bytes,
-    seconds: hasRollouts ? rolloutSeconds(run, plan) : rowSeconds(run, plan),
+    seconds: hasRollouts ? rolloutSeconds(backend, run, plan) : rowSeconds(backend, run, plan),
     isUpperBound: hasRollouts,
-    fits: bytes <= memoryLimit && plan.arena.largestBytes <= limits.bindingBytes,
+    fits: bytes <= memoryLimit && plan.arena.largestBytes <= limits.bufferBytes,
     recompute: plan.memory.recompute,
   };
 }

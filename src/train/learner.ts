@@ -1,7 +1,6 @@
 // An adapter being trained on the device: gradients in, updates out.
+import { type Backend, TooBigError } from "../backends/backend.ts";
 import type { JobOptions } from "../core/job.ts";
-import { TooBigError } from "../gpu/arena.ts";
-import type { Gpu } from "../gpu/gpu.ts";
 import type { Adapter, TokenSequence } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
 import { buildForest, type Forest, isCausal } from "../model/forest.ts";
@@ -66,14 +65,14 @@ export interface MemoryChoice {
 
 export class Learner {
   readonly plan: StepPlan;
-  private readonly gpu: Gpu;
+  private readonly backend: Backend;
   private updates = 0;
   private lossCount = 0;
   private hasGradient = false;
   private frozen?: FrozenLayers;
 
-  private constructor(gpu: Gpu, plan: StepPlan) {
-    this.gpu = gpu;
+  private constructor(backend: Backend, plan: StepPlan) {
+    this.backend = backend;
     this.plan = plan;
   }
 
@@ -83,13 +82,13 @@ export class Learner {
     adapter: Adapter,
     run: PreparedRun,
     job?: JobOptions,
-    { memory, bytes = base.gpu.freeBytes }: MemoryChoice = {},
+    { memory, bytes = base.backend.freeBytes }: MemoryChoice = {},
   ): Promise<Learner> {
     let plan = memory && new StepPlan(base, adapter, run.settings, memory, initialValueModel(run));
     if (!plan || plan.arena.bytes > bytes) plan = planSteps(base, adapter, run, bytes);
     for (;;) {
       try {
-        return await Learner.start(base.gpu, plan, job);
+        return await Learner.start(base.backend, plan, job);
       } catch (error) {
         if (!(error instanceof TooBigError)) throw error;
         const smaller: StepPlan = planSteps(base, adapter, run, plan.arena.bytes / 2);
@@ -100,22 +99,22 @@ export class Learner {
   }
 
   /** Allocates and compiles all that the plan will need. */
-  static async start(gpu: Gpu, plan: StepPlan, job: JobOptions = {}): Promise<Learner> {
-    await plan.arena.commit(gpu, {
+  static async start(backend: Backend, plan: StepPlan, job: JobOptions = {}): Promise<Learner> {
+    await backend.allocate(plan.arena, {
       purpose: `training on ${plan.memory.tokens} tokens at once`,
       advice: "Lower the length limit, the token budget or the rank, or choose a smaller model.",
     });
     try {
-      writeTables(gpu, plan.network.workspace, plan.network.config);
-      plan.network.parameters.write(gpu);
-      plan.reference?.write(gpu);
-      plan.value?.parameters.write(gpu);
-      await gpu.pipelines.prepare(plan.rehearsal, job);
+      writeTables(backend, plan.network.workspace, plan.network.config);
+      plan.network.parameters.write(backend);
+      plan.reference?.write(backend);
+      plan.value?.parameters.write(backend);
+      await backend.prepare(plan.rehearsal, job);
     } catch (error) {
       plan.arena.dispose();
       throw error;
     }
-    return new Learner(gpu, plan);
+    return new Learner(backend, plan);
   }
 
   /** From now on the layers below the adapter run once for each of these rows, if their output can be kept. */
@@ -138,31 +137,31 @@ export class Learner {
     step: number,
     signal?: AbortSignal,
   ): Promise<number> {
-    const { gpu, plan, frozen } = this;
+    const { backend, plan, frozen } = this;
     // A step that was stopped part way has left its share behind.
     if (this.hasGradient)
-      for (const buffer of plan.gradients) gpu.queue.write(buffer, new Uint8Array(buffer.bytes));
+      for (const buffer of plan.gradients) backend.write(buffer, new Uint8Array(buffer.bytes));
     this.hasGradient = true;
     let tokens = 0;
     for (const { targets, sequences, ...batch } of batches) {
       signal?.throwIfAborted();
       if (frozen) await frozen.write(batch.forest, sequences, signal);
-      else writeForest(gpu, plan.network.workspace, batch.forest);
-      gpu.queue.write(plan.targets, Float32Array.from(targets));
-      await gpu.queue.run(plan.accumulate({ ...batch, skipsFrozen: frozen !== undefined }, step), signal);
+      else writeForest(backend, plan.network.workspace, batch.forest);
+      backend.write(plan.targets, Float32Array.from(targets));
+      await backend.run(plan.accumulate({ ...batch, skipsFrozen: frozen !== undefined }, step), signal);
       tokens += batch.forest.tokens;
     }
     return tokens;
   }
 
   async update(learningRate: number): Promise<Update> {
-    const { gpu, plan } = this;
+    const { backend, plan } = this;
     const stamp = nextStamp();
-    await gpu.queue.run(
+    await backend.run(
       plan.update({ lossCount: this.lossCount, learningRate, update: this.updates + 1, stamp }),
     );
     this.hasGradient = false;
-    const [loss, norm, clip, found] = await gpu.queue.read(plan.summary);
+    const [loss, norm, clip, found] = await backend.read(plan.summary);
     checkStamp(found, stamp);
     const skipped = clip === 0;
     if (!skipped) this.updates++;
@@ -171,23 +170,23 @@ export class Learner {
 
   /** The adapter as it stands, to run forward between steps. */
   get network(): Network {
-    return { ...this.plan.network, gpu: this.gpu, capacity: this.plan.memory, frozen: this.frozen };
+    return { ...this.plan.network, backend: this.backend, capacity: this.plan.memory, frozen: this.frozen };
   }
 
   read(): Promise<Adapter> {
-    return this.plan.network.parameters.read(this.gpu);
+    return this.plan.network.parameters.read(this.backend);
   }
 
   write(adapter: Adapter): void {
-    this.plan.network.parameters.write(this.gpu, adapter);
+    this.plan.network.parameters.write(this.backend, adapter);
   }
 
   async state(): Promise<LearnerState> {
-    const { gpu, plan, updates } = this;
+    const { backend, plan, updates } = this;
     const read = async ({ parameters, shards }: Trainable): Promise<OptimisedAdapter> => ({
-      weights: await parameters.read(gpu),
-      firstMoments: await parameters.read(gpu, buffersOf(shards, "firstMoments")),
-      secondMoments: await parameters.read(gpu, buffersOf(shards, "secondMoments")),
+      weights: await parameters.read(backend),
+      firstMoments: await parameters.read(backend, buffersOf(shards, "firstMoments")),
+      secondMoments: await parameters.read(backend, buffersOf(shards, "secondMoments")),
     });
     const { tokens, sequences, recompute } = plan.memory;
     return {
@@ -199,11 +198,11 @@ export class Learner {
   }
 
   restore({ updates, trained, value }: LearnerState): void {
-    const { gpu, plan } = this;
+    const { backend, plan } = this;
     const write = ({ parameters, shards }: Trainable, saved: OptimisedAdapter): void => {
-      parameters.write(gpu, saved.weights);
+      parameters.write(backend, saved.weights);
       for (const kind of ["firstMoments", "secondMoments"] as const)
-        parameters.write(gpu, saved[kind], buffersOf(shards, kind));
+        parameters.write(backend, saved[kind], buffersOf(shards, kind));
     };
     this.updates = updates;
     write(plan.trained, trained);

@@ -1,4 +1,5 @@
 // The room that a run's longest rows ask for, in training and in sampling.
+import type { Limits } from "../backends/backend.ts";
 import { isCausal } from "../model/forest.ts";
 import type { GenerationSize } from "../model/generation-plan.ts";
 import { type MemoryNeeds, MOST_SEQUENCES, PREFERRED_TOKENS } from "../model/memory-plan.ts";
@@ -17,7 +18,7 @@ function longestOf({ config, train, validation, settings }: PreparedRun): { row:
   };
 }
 
-export function memoryNeeds(run: PreparedRun): MemoryNeeds {
+export function memoryNeeds(run: PreparedRun, { batchTokens }: Limits): MemoryNeeds {
   const { objective, batchSize, groupSize, maxNewTokens, tokenBudget, recompute } = run.settings;
   const { row, batch } = longestOf(run);
   if (isRolloutObjective(OBJECTIVES[objective])) {
@@ -27,7 +28,7 @@ export function memoryNeeds(run: PreparedRun): MemoryNeeds {
       wholeBatch: batch + samples * maxNewTokens,
       sequences: Math.min(MOST_SEQUENCES, samples),
       // A group that is cut computes its prompt twice.
-      tokenBudget: tokenBudget ?? Math.max(PREFERRED_TOKENS, row + groupSize * maxNewTokens),
+      tokenBudget: tokenBudget ?? Math.max(batchTokens, row + groupSize * maxNewTokens),
       recompute,
     };
   }
@@ -35,7 +36,13 @@ export function memoryNeeds(run: PreparedRun): MemoryNeeds {
     .concat(run.validation)
     .reduce((most, { sequences }) => Math.max(most, sequences.length), 0);
   const sequences = Math.max(widest, Math.min(MOST_SEQUENCES, batchSize * widest));
-  return { longestRow: row, wholeBatch: batch, sequences, tokenBudget, recompute };
+  return {
+    longestRow: row,
+    wholeBatch: batch,
+    sequences,
+    tokenBudget: tokenBudget ?? batchTokens,
+    recompute,
+  };
 }
 
 /** GRPO and PPO: the most that is sampled at once. */

@@ -1,18 +1,16 @@
 // Counting a run's work tells its time only roughly. So a small step is timed on the device, with a few layers of the
 // model's shape and no weights, and the count is corrected by as much as it missed there.
+import { type Backend, TooBigError } from "../backends/backend.ts";
 import type { JobOptions } from "../core/job.ts";
-import { TooBigError } from "../gpu/arena.ts";
-import type { Gpu } from "../gpu/gpu.ts";
 import { inAnyLayer } from "../hub/projections.ts";
 import { quantizationOf, type TokenSequence } from "../hub/types.ts";
 import { mean } from "../inspect/statistics.ts";
-import type { Tuning } from "../kernels/tuner.ts";
 import { type ModelOutline, outlineWeights } from "../model/base-model.ts";
 import { buildForest, isCausal } from "../model/forest.ts";
 import { PREFERRED_TOKENS } from "../model/memory-plan.ts";
 import { recommendedSettings } from "./defaults.ts";
 import { estimateRun, type RunEstimate } from "./estimate.ts";
-import { firstStepRows, secondsOf } from "./estimate-time.ts";
+import { firstStepRows } from "./estimate-time.ts";
 import { initialAdapter } from "./initial-adapter.ts";
 import { Learner, microBatchesOf } from "./learner.ts";
 import { OBJECTIVES } from "./objectives/index.ts";
@@ -28,7 +26,7 @@ const FEWEST_TOKENS = 48;
 /** A run shorter than this is over before the trial would be. */
 const SHORTEST_TIMED_SECONDS = 3;
 
-const paces = new WeakMap<Gpu, Map<string, number>>();
+const paces = new WeakMap<Backend, Map<string, number>>();
 
 /** The same run on a model of few layers. Its vocabulary shrinks with them, so that the LM head keeps its share. */
 function shallow({ config: whole, settings, ...run }: PreparedRun): PreparedRun {
@@ -55,6 +53,7 @@ function lastTokens({ ids, firstTarget }: TokenSequence, count: number, vocab: n
 
 /** As much of a step as is quick to time: fewer rows first, and then shorter ones. */
 function planTrial(
+  backend: Backend,
   model: ModelOutline,
   run: PreparedRun,
   all: Row[],
@@ -69,8 +68,7 @@ function planTrial(
     const { tokens } = buildForest(sequences, isCausal(run.config));
     const memory = { tokens: 2 * tokens, sequences: sequences.length, recompute: false };
     const plan = new StepPlan(model, initialAdapter(run), { ...run.settings, batchSize: count }, memory);
-    const seconds = secondsOf(
-      plan,
+    const seconds = backend.secondsFor(
       microBatchesOf(plan, rows).flatMap((batch) => [...plan.accumulate(batch, 1)]),
     );
     const isSmall = seconds <= mostSeconds && tokens <= PREFERRED_TOKENS / 2;
@@ -84,16 +82,22 @@ function planTrial(
 async function measurePace(
   run: PreparedRun,
   { rows, seconds }: { rows: Row[]; seconds: number },
-  { gpu, tuning }: { gpu: Gpu; tuning: Tuning },
+  backend: Backend,
   job: JobOptions,
 ): Promise<number> {
   const { config, settings } = run;
-  const { weights, arena } = outlineWeights(config, gpu.limits, quantizationOf(settings.quantize));
+  const { weights, arena } = outlineWeights(config, backend.limits, quantizationOf(settings.quantize));
   const outputWeight = settings.objective === "sft" ? weights.embeddings.words : undefined;
-  const trial = planTrial({ config, tuning, limits: gpu.limits, weights, outputWeight }, run, rows, seconds);
+  const trial = planTrial(
+    backend,
+    { config, limits: backend.limits, weights, outputWeight },
+    run,
+    rows,
+    seconds,
+  );
   try {
-    await arena.commit(gpu, { purpose: "timing a step" });
-    const learner = await Learner.start(gpu, trial.plan, job);
+    await backend.allocate(arena, { purpose: "timing a step" });
+    const learner = await Learner.start(backend, trial.plan, job);
     const times = [];
     for (let round = 0; round < TRIALS; round++) {
       const started = performance.now();
@@ -112,13 +116,14 @@ async function measurePace(
   }
 }
 
-/** `estimateRun`, with its time corrected on the device. The shaders that this compiles are the run's own. */
+/** `estimateRun`, with its time corrected on the device. The kernels that this compiles are the run's own. */
 export async function timedEstimate(
   run: PreparedRun,
-  { gpu, tuning }: { gpu: Gpu; tuning: Tuning },
+  backend: Backend,
   job: JobOptions = {},
 ): Promise<RunEstimate> {
-  const estimate = estimateRun(run, gpu, tuning);
+  await backend.tune(job);
+  const estimate = estimateRun(run, backend);
   if (!estimate.fits || estimate.seconds < SHORTEST_TIMED_SECONDS) return estimate;
   const [trial, rows] = [shallow(run), firstStepRows(run)];
   const { objective, targetModules, loraR, quantize } = trial.settings;
@@ -134,10 +139,10 @@ export async function timedEstimate(
     TRIAL.mostSeconds,
     Math.max(TRIAL.leastSeconds, TRIAL.shareOfRun * estimate.seconds),
   );
-  const known = paces.get(gpu) ?? new Map<string, number>();
+  const known = paces.get(backend) ?? new Map<string, number>();
   paces.set(
-    gpu,
-    known.set(key, known.get(key) ?? (await measurePace(trial, { rows, seconds }, { gpu, tuning }, job))),
+    backend,
+    known.set(key, known.get(key) ?? (await measurePace(trial, { rows, seconds }, backend, job))),
   );
   return { ...estimate, seconds: estimate.seconds * known.get(key)! };
 }

@@ -1,15 +1,15 @@
 // One step's rollouts, as the policy learns from them: what each token earned is settled once, and every pass
 // then trains on that.
+import type { Forest } from "../model/forest.ts";
+import { forward, scoreCount, scoresOf, writeForest } from "../model/network.ts";
+import type { Pass } from "../model/pass.ts";
 import {
   SAMPLED_FIELDS,
   type SampledToken,
   SUM_FIELDS,
   type TokenMeans,
   tokenMeans,
-} from "../kernels/token-loss.ts";
-import type { Forest } from "../model/forest.ts";
-import { forward, scoreCount, scoresOf, writeForest } from "../model/network.ts";
-import type { Pass } from "../model/pass.ts";
+} from "../ops/training.ts";
 import { type FilledBatch, type Learner, microBatchesOf } from "./learner.ts";
 import type { Credit, MeasuredResponse, RolloutObjective } from "./objectives/objective.ts";
 import type { Rollout } from "./rollouts.ts";
@@ -31,7 +31,7 @@ function placesOf({ sequences, arrays }: Forest): { bySequence: number[][]; pick
 
 /** Each response's tokens, as `network` scores them in the forests that training will use. */
 async function measure(
-  { network: { gpu } }: Learner,
+  { network: { backend } }: Learner,
   network: Omit<Pass, "forest">,
   batches: readonly FilledBatch[],
   signal?: AbortSignal,
@@ -40,9 +40,9 @@ async function measure(
   for (const { forest, indices } of batches) {
     signal?.throwIfAborted();
     const pass = { ...network, forest };
-    writeForest(gpu, pass.workspace, forest);
-    await gpu.queue.run(forward(pass), signal);
-    const scores = await gpu.queue.read(scoresOf(pass), scoreCount(pass));
+    writeForest(backend, pass.workspace, forest);
+    await backend.run(forward(pass), signal);
+    const scores = await backend.read(scoresOf(pass), scoreCount(pass));
     const { bySequence, pickOfTarget } = placesOf(forest);
     bySequence.forEach((places, at) => {
       result[indices[at]] = places.map((place) => scores[pass.outputWeight ? place : pickOfTarget[place]]);
@@ -120,15 +120,15 @@ export class RolloutBatch {
   /** Finds one pass's gradient, for the learner to apply. */
   async accumulate(signal?: AbortSignal): Promise<TokenMeans & { tokens: number }> {
     const { learner } = this;
-    const { queue } = learner.network.gpu;
+    const { backend } = learner.network;
     const floats = SUM_FIELDS.length * Math.max(...this.batches.map(({ forest }) => forest.picks));
     const isOnPolicy = this.passesDone++ === 0;
-    queue.write(learner.plan.losses, new Float32Array(floats));
+    backend.write(learner.plan.losses, new Float32Array(floats));
     const tokens = await learner.accumulateBatches(
       this.batches.map((batch) => ({ ...batch, isOnPolicy })),
       0,
       signal,
     );
-    return { ...tokenMeans(await queue.read(learner.plan.losses, floats)), tokens };
+    return { ...tokenMeans(await backend.read(learner.plan.losses, floats)), tokens };
   }
 }

@@ -2,9 +2,9 @@
 import { MeritError } from "../core/errors.ts";
 import { hash } from "../core/random.ts";
 import { mean, sampleVariance, standardDeviation } from "../inspect/statistics.ts";
-import { pieces } from "../kernels/matrix.ts";
 import { generationBytes } from "../model/generation-plan.ts";
 import { Generator } from "../model/generator.ts";
+import { pieces } from "../ops/matrix.ts";
 import type { Course, CourseRequest, StepResult } from "./course.ts";
 import { initialAdapter } from "./initial-adapter.ts";
 import { Learner } from "./learner.ts";
@@ -58,7 +58,7 @@ export class RolloutCourse implements Course {
     const size = generationSize(prepared);
     const learner = await Learner.create(model, initialAdapter(prepared), prepared, job, {
       memory: request.resume?.memory,
-      bytes: request.memoryBytes ?? TRAINING_SHARE * (base.gpu.freeBytes - generationBytes(model, size)),
+      bytes: request.memoryBytes ?? TRAINING_SHARE * (base.backend.freeBytes - generationBytes(model, size)),
     });
     const generator = Generator.sharing(base, model.outputWeight, learner.network.parameters);
     const source = { generator, size, rules, temperature: settings.temperature, reward, judge };

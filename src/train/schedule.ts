@@ -2,7 +2,7 @@
 import { type Random, seededRandom, shuffled } from "../core/random.ts";
 import type { Settings } from "../core/settings.ts";
 import { groupIndices, promptKey } from "../data/grouping.ts";
-import { pieces } from "../kernels/matrix.ts";
+import { pieces } from "../ops/matrix.ts";
 import type { Row } from "./objectives/objective.ts";
 
 const DECAYS: Record<Settings["schedule"], (progress: number) => number> = {

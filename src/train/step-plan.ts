@@ -1,10 +1,6 @@
 // The memory and the work of one optimiser step, laid out without touching the device.
 import { hash } from "../core/random.ts";
-import { Arena, type DeviceBuffer } from "../gpu/arena.ts";
-import type { Dispatch, Work } from "../gpu/dispatch.ts";
 import type { Adapter } from "../hub/types.ts";
-import { adamw, type AdamwArguments, type OptimiserShard, partialCount } from "../kernels/adamw.ts";
-import { SAMPLED_FIELDS, SUM_FIELDS, tokenLoss } from "../kernels/token-loss.ts";
 import type { ModelOutline } from "../model/base-model.ts";
 import type { ForestSize } from "../model/forest.ts";
 import { entropiesOf, targetStartsOf } from "../model/lm-head.ts";
@@ -13,6 +9,15 @@ import { backward, forward, scoreCount, scoresOf } from "../model/network.ts";
 import { Parameters } from "../model/parameters.ts";
 import type { Pass, Training } from "../model/pass.ts";
 import { Workspace } from "../model/workspace.ts";
+import { Arena, type DeviceBuffer } from "../ops/arena.ts";
+import type { Op, Work } from "../ops/ops.ts";
+import {
+  type Adamw,
+  type OptimiserShard,
+  partialCount,
+  SAMPLED_FIELDS,
+  SUM_FIELDS,
+} from "../ops/training.ts";
 import { initialValueModel } from "./initial-adapter.ts";
 import { memoryNeeds } from "./memory-needs.ts";
 import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
@@ -57,7 +62,7 @@ type TrainingPass = Pass & { training: Training };
 
 function* descend(
   pass: TrainingPass,
-  loss: (buffers: Record<"scores" | "dScores", DeviceBuffer>) => Dispatch,
+  loss: (buffers: Record<"scores" | "dScores", DeviceBuffer>) => Op,
 ): Work {
   const dScores = pass.workspace.buffer("dScores", scoreCount(pass));
   yield* forward(pass);
@@ -81,7 +86,7 @@ export class StepPlan {
   /** A loss for each row of the step, or `TokenMeans` for each pick. */
   readonly losses: DeviceBuffer;
   readonly summary: DeviceBuffer;
-  /** Every kind of dispatch that the run will make. */
+  /** Every kind of op that the run will make. */
   readonly rehearsal: Work;
   readonly settings: RunSettings;
   private readonly partials: DeviceBuffer;
@@ -167,27 +172,38 @@ export class StepPlan {
       sums: losses,
     };
     const policyTerms = { clipRange: settings.clipRange, coefficient: value ? 0 : settings.beta };
-    yield* descend(pass, (scores) =>
-      tokenLoss("policy", { ...shared, ...policyTerms, buffers: { ...buffers, ...scores } }),
-    );
+    yield* descend(pass, (scores) => ({
+      op: "tokenLoss",
+      kind: "policy",
+      ...shared,
+      ...policyTerms,
+      buffers: { ...buffers, ...scores },
+    }));
     if (!value || !valueNetwork) return;
     const valueTerms = { clipRange: settings.valueClip, coefficient: settings.valueCoef };
-    yield* descend(passOf(valueNetwork, value), (scores) =>
-      tokenLoss("value", { ...shared, ...valueTerms, buffers: { ...buffers, ...scores } }),
-    );
+    yield* descend(passOf(valueNetwork, value), (scores) => ({
+      op: "tokenLoss",
+      kind: "value",
+      ...shared,
+      ...valueTerms,
+      buffers: { ...buffers, ...scores },
+    }));
   }
 
-  update(step: Pick<AdamwArguments, "lossCount" | "learningRate" | "update" | "stamp">): Work {
+  update(step: Pick<Adamw, "lossCount" | "learningRate" | "update" | "stamp">): Work {
     const { shards, partials, losses, summary, settings } = this;
-    return adamw({
-      ...step,
-      shards,
-      partials,
-      losses,
-      summary,
-      weightDecay: settings.weightDecay,
-      maxNorm: settings.maxGradNorm,
-    });
+    return [
+      {
+        op: "adamw",
+        ...step,
+        shards,
+        partials,
+        losses,
+        summary,
+        weightDecay: settings.weightDecay,
+        maxNorm: settings.maxGradNorm,
+      },
+    ];
   }
 }
 
@@ -199,7 +215,7 @@ export function planSteps(
 ): StepPlan {
   const value = initialValueModel(run);
   return choosePlan(
-    memoryNeeds(run),
+    memoryNeeds(run, model.limits),
     { limits: model.limits, freeBytes },
     (memory) => new StepPlan(model, adapter, run.settings, memory, value),
   );

@@ -48,7 +48,7 @@ export class Trainer {
     return new Trainer(prepared, course, options.resume);
   }
 
-  /** The GPU memory that the plan takes. */
+  /** The memory that the plan takes. */
   get bytes(): number {
     return this.course.learner.plan.arena.bytes;
   }
@@ -80,34 +80,23 @@ export class Trainer {
 
   async adapter(): Promise<Adapter> {
     const { learner, labelScale } = this.course;
-    return exportedAdapter({ trained: { weights: this.asTrained(await learner.read()) }, labelScale });
+    return exportedAdapter({ trained: { weights: await learner.read() }, labelScale });
   }
 
   /** Ask between two lines of `run`, or after it was stopped. */
   async state(): Promise<TrainerState> {
     const { step, lastValidatedStep } = this;
     const { learner, labelScale, referenceTargets } = this.course;
-    const { trained, ...rest } = await learner.state();
     return {
-      ...rest,
+      ...(await learner.state()),
       step,
       lastValidatedStep,
       labelScale,
-      trained: {
-        weights: this.asTrained(trained.weights),
-        firstMoments: this.asTrained(trained.firstMoments),
-        secondMoments: this.asTrained(trained.secondMoments),
-      },
       ...(referenceTargets && { referenceTargets: referenceTargets.slice() }),
     };
   }
 
   dispose(): void {
     this.course.dispose();
-  }
-
-  /** On the device every adapter has room for a head, which a policy does not use. */
-  private asTrained({ head, ...adapter }: Adapter): Adapter {
-    return OBJECTIVES[this.prepared.settings.objective].trains === "reward" ? { ...adapter, head } : adapter;
   }
 }

@@ -57,11 +57,14 @@ export function setContinueFromAdapter(continueFromAdapter: boolean): void {
 }
 
 export async function setPreferences(preferences: Preferences, token: string): Promise<void> {
-  const limitChanges = preferences.memoryLimit !== studio.getState().preferences.memoryLimit;
+  const before = studio.getState().preferences;
+  const deviceChanges = (["device", "threads", "memoryLimit"] as const).some(
+    (name) => preferences[name] !== before[name],
+  );
   session.token = token || undefined;
   studio.setState({ preferences });
   await session.workspace.update({ preferences });
-  if (limitChanges) {
+  if (deviceChanges) {
     await Promise.all([stopJob("plan"), stopJob("policyPlan"), stopJob("bench")]);
     await onGpu(() => {
       closeGpu();

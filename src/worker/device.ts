@@ -1,19 +1,17 @@
-// The one GPU, and the few base models on it. They are opened when first needed and again after a failure.
+// The one device, and the few base models on it. They are opened when first needed and again after a failure.
+import type { Backend } from "../backends/backend.ts";
+import { openBrowserBackend } from "../backends/browser.ts";
 import { MeritError, messageOf } from "../core/errors.ts";
-import type { JobOptions } from "../core/job.ts";
-import { type Gpu, openGpu } from "../gpu/gpu.ts";
+import { type JobOptions, takeTurns } from "../core/job.ts";
 import { openCheckpoint } from "../hub/checkpoint.ts";
 import type { Adapter, ModelConfig, Quantization } from "../hub/types.ts";
-import { tuneKernels, type Tuning } from "../kernels/tuner.ts";
 import { type BaseModel, checkModelFits, loadBaseModel } from "../model/base-model.ts";
 import { weightBytes } from "../model/memory-plan.ts";
 import { Scorer } from "../model/scorer.ts";
-import { takeTurns } from "./jobs.ts";
 import { type OpenModel, type RewardModel, session } from "./session.ts";
 import { studio } from "./state.ts";
 
 const MEMORY_POLL_MS = 500;
-const ASSUMED_HOST_GIB = 8;
 /** A policy, a reward model and a second scorer. */
 const MOST_BASES = 3;
 const MOST_SCORERS_OF_BASE = 2;
@@ -26,7 +24,7 @@ interface Loaded {
   scorers: Map<Adapter | undefined, Scorer>;
 }
 
-let device: { gpu: Gpu; tuning?: Tuning } | undefined;
+let device: Backend | undefined;
 /** The least recently used first. */
 let loaded: Loaded[] = [];
 
@@ -36,14 +34,9 @@ export const onGpu = takeTurns();
 function publishGpu(): void {
   const shown = studio.getState().gpu;
   if (!device) return;
-  const { info, allocatedBytes, memoryLimit } = device.gpu;
-  if (
-    shown.status === "ready" &&
-    shown.allocatedBytes === allocatedBytes &&
-    shown.memoryLimit === memoryLimit
-  )
-    return;
-  studio.setState({ gpu: { status: "ready", ...info, allocatedBytes, memoryLimit } });
+  const { info, allocatedBytes, memoryLimit } = device;
+  const gpu = { status: "ready", ...info, allocatedBytes, memoryLimit } as const;
+  if (JSON.stringify(gpu) !== JSON.stringify(shown)) studio.setState({ gpu });
 }
 
 export function watchGpuMemory(): void {
@@ -51,28 +44,21 @@ export function watchGpuMemory(): void {
 }
 
 export function closeGpu(): void {
-  device?.gpu.destroy();
+  device?.destroy();
   device = undefined;
   loaded = [];
 }
 
-export async function currentGpu(): Promise<Gpu> {
-  if (device?.gpu.failure) closeGpu();
+export async function currentGpu(): Promise<Backend> {
+  if (device?.failure) closeGpu();
   try {
-    const { deviceMemory = ASSUMED_HOST_GIB } = navigator as { deviceMemory?: number };
-    const { memoryLimit } = studio.getState().preferences;
-    device ??= { gpu: await openGpu(navigator.gpu, { memoryLimit, hostMemory: deviceMemory * 2 ** 30 }) };
+    device ??= await openBrowserBackend({ ...studio.getState().preferences, store: session.workspace.store });
   } catch (error) {
     studio.setState({ gpu: { status: "missing", reason: messageOf(error) } });
     throw error;
   }
   publishGpu();
-  return device.gpu;
-}
-
-export async function tunedGpu(job: JobOptions): Promise<{ gpu: Gpu; tuning: Tuning }> {
-  const gpu = await currentGpu();
-  return { gpu, tuning: (device!.tuning ??= await tuneKernels(gpu, session.workspace.store, job)) };
+  return device;
 }
 
 function disposeScorers({ scorers }: Loaded): void {
@@ -100,7 +86,7 @@ export function hasSameWeights(a: OpenModel, b: OpenModel): boolean {
   return isPinned && identity(a) === identity(b);
 }
 
-/** Frees the GPU of everything but these models' bases. */
+/** Frees the device of everything but these models' bases. */
 export function releaseAllBut(...models: OpenModel[]): void {
   releaseScorers();
   loaded.filter((each) => !models.some((model) => hasSameWeights(each.model, model))).forEach(release);
@@ -110,17 +96,18 @@ export function isLoaded(model: OpenModel): boolean {
   return loaded.some((each) => hasSameWeights(each.model, model));
 }
 
-async function load(model: OpenModel, gpu: Gpu, job: JobOptions): Promise<BaseModel> {
+async function load(model: OpenModel, backend: Backend, job: JobOptions): Promise<BaseModel> {
   const { config, source, quantize } = model.files;
-  checkModelFits(gpu, config, quantize);
+  checkModelFits(backend, config, quantize);
   const checkpoint = await openCheckpoint(source, job);
-  const room = WEIGHTS_SHARE * (gpu.memoryLimit ?? Infinity) - weightBytes(config, quantize);
-  while (loaded.length >= MOST_BASES || (loaded.length > 0 && gpu.allocatedBytes > room)) release(loaded[0]);
-  const parts = { ...(await tunedGpu(job)), config, checkpoint, quantize };
+  const room = WEIGHTS_SHARE * (backend.memoryLimit ?? Infinity) - weightBytes(config, quantize);
+  while (loaded.length >= MOST_BASES || (loaded.length > 0 && backend.allocatedBytes > room))
+    release(loaded[0]);
+  const parts = { backend, config, checkpoint, quantize };
   try {
     return await loadBaseModel(parts, job);
   } catch (error) {
-    if (loaded.length === 0 || job.signal?.aborted || gpu.failure) throw error;
+    if (loaded.length === 0 || job.signal?.aborted || backend.failure) throw error;
     // WebGPU does not say how much memory there is, so it may fit alone.
     releaseAllBut(model);
     return loadBaseModel(parts, job);
@@ -128,9 +115,9 @@ async function load(model: OpenModel, gpu: Gpu, job: JobOptions): Promise<BaseMo
 }
 
 async function entryOf(model: OpenModel, job: JobOptions): Promise<Loaded> {
-  const gpu = await currentGpu();
+  const backend = await currentGpu();
   const found = loaded.find((each) => hasSameWeights(each.model, model));
-  const entry = found ?? { model, base: await load(model, gpu, job), scorers: new Map() };
+  const entry = found ?? { model, base: await load(model, backend, job), scorers: new Map() };
   loaded = [...loaded.filter((each) => each !== entry), entry];
   return entry;
 }
@@ -150,10 +137,10 @@ export async function scorerOf({ model, adapter }: RewardModel, job: JobOptions)
   return scorers.get(adapter)!;
 }
 
-/** Why the GPU cannot hold such a model. Needs no turn. */
+/** Why the device cannot hold such a model. Needs no turn. */
 export function whyTooBig(config: ModelConfig, quantize?: Quantization): string | undefined {
   try {
-    if (device) checkModelFits(device.gpu, config, quantize);
+    if (device) checkModelFits(device, config, quantize);
     return undefined;
   } catch (error) {
     if (error instanceof MeritError) return error.message;

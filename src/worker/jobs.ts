@@ -89,13 +89,3 @@ export function runJob<T>(
   latest.set(lane, { controller, ended });
   return ended;
 }
-
-/** Gives a function that runs tasks one after another, whether or not they fail. */
-export function takeTurns(): <T>(task: () => T | Promise<T>) => Promise<T> {
-  let last: Promise<unknown> = Promise.resolve();
-  return (task) => {
-    const result = last.then(task);
-    last = result.catch(() => undefined);
-    return result;
-  };
-}

@@ -3,7 +3,7 @@ import type { Example } from "../core/example.ts";
 import { timedEstimate } from "../train/pace.ts";
 import { prepareRun } from "../train/prepare.ts";
 import { charactersOf } from "./audit-job.ts";
-import { onGpu, tunedGpu } from "./device.ts";
+import { currentGpu, onGpu } from "./device.ts";
 import { type Job, runJob } from "./jobs.ts";
 import { gatherInputs } from "./run-inputs.ts";
 import { type Form, textsOf } from "./settings-form.ts";
@@ -35,7 +35,7 @@ async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
     { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
     job,
   );
-  const estimate = await onGpu(async () => timedEstimate(prepared, await tunedGpu(job), job));
+  const estimate = await onGpu(async () => timedEstimate(prepared, await currentGpu(), job));
   job.signal.throwIfAborted();
   const rowScale = inputs.examples.length / examples.length;
   const stepScale = inputs.settings.maxSteps === undefined ? rowScale : 1;

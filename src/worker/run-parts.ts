@@ -1,4 +1,4 @@
-// A run's base and scorers: as chosen for a new run, as recorded for a stored one, and on the GPU.
+// A run's base and scorers: as chosen for a new run, as recorded for a stored one, and on the device.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
@@ -7,7 +7,6 @@ import { createTextEncoder } from "../hub/text-encoder.ts";
 import { type Adapter, STARTER } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
-import { resumedTuning } from "../runs/resumed-tuning.ts";
 import type { RunHost } from "../runs/run-driver.ts";
 import type { NewRun } from "../runs/stored-run.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
@@ -131,10 +130,10 @@ export async function storedRunParts(held: HeldRun, job: Job): Promise<RunParts>
   };
 }
 
-/** Call what it gives inside a turn on the GPU. It opens a new device if the last one was lost. */
+/** Call what it gives inside a turn on the device. It opens a new device if the last one was lost. */
 export function engineOpener({ model, reward, judge }: RunParts): RunHost["open"] {
   const models = [model, ...[reward, judge].flatMap((scorer) => scorer?.weights?.model ?? [])];
-  return async (job, earlier) => {
+  return async (job) => {
     const load = async ({ name, weights, own }: RunScorer): Promise<Reward> =>
       own ??
       rewardModel(
@@ -147,9 +146,9 @@ export function engineOpener({ model, reward, judge }: RunParts): RunHost["open"
     const scorers = { reward: reward && (await load(reward)), judge: judge && (await load(judge)) };
     if (!models.every(isLoaded)) {
       throw new MeritError(
-        "The policy and its scorers do not fit on the GPU together. Use scorers on the policy's own base, or hold it in fewer bits.",
+        "The policy and its scorers do not fit in memory together. Use scorers on the policy's own base, or hold it in fewer bits.",
       );
     }
-    return { base: { ...base, tuning: resumedTuning(base.gpu, base.tuning, earlier) }, ...scorers };
+    return { base, ...scorers };
   };
 }

@@ -16,6 +16,7 @@ import { baseName, type Folder, type NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob } from "./jobs.ts";
 import { choiceOfName, openChoice, refreshCache, sourceOf, sourceOfFolder } from "./model-jobs.ts";
 import type { OnnxDtype } from "./onnx/files.ts";
+import type { OnnxDevice } from "./onnx/runtime.ts";
 import { currentReward, encodingOf, openReward, weightsOf } from "./rewards.ts";
 import { type OpenModel, type RewardModel, session } from "./session.ts";
 import { studio } from "./state.ts";
@@ -127,11 +128,16 @@ export async function enginePolicyOf(
   };
 }
 
+/** Whoever chose the CPU means it for every model. */
+function onnxDevice(): OnnxDevice | undefined {
+  return studio.getState().preferences.device === "cpu" ? "wasm" : undefined;
+}
+
 async function openOnnxPolicy(job: Job): Promise<Policy> {
   const dtype = (studio.getState().choices.onnxDtype || undefined) as OnnxDtype | undefined;
   const source = await sourceIn("onnxModel", "an ONNX chat model");
-  const policy = await hold("onnxModel", [dtype], async () =>
-    (await import("./onnx/policy.ts")).createOnnxPolicy({ source, dtype }, job),
+  const policy = await hold("onnxModel", [dtype, onnxDevice()], async () =>
+    (await import("./onnx/policy.ts")).createOnnxPolicy({ source, dtype, device: onnxDevice() }, job),
   );
   return {
     ...policy,
@@ -172,8 +178,9 @@ export async function openOnnxJudge(job: Job): Promise<Reward> {
   const options = {
     source: await sourceIn("judgeModel", "an ONNX classifier"),
     label: judgeLabel || undefined,
+    device: onnxDevice(),
   };
-  return hold("judgeModel", [judgeLabel], async () =>
+  return hold("judgeModel", [judgeLabel, options.device], async () =>
     (await import("./onnx/reward.ts")).createOnnxReward(options, job),
   );
 }

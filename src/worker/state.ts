@@ -1,6 +1,7 @@
 // What the page knows. The worker owns it and sends the page each part that changes, so all of it is small,
 // plain data; rows, tokens and weights stay in session.ts.
 import { createStore } from "zustand/vanilla";
+import type { DeviceInfo } from "../core/device.ts";
 import type { Example, PairExample } from "../core/example.ts";
 import type { Progress } from "../core/job.ts";
 import type {
@@ -38,7 +39,7 @@ export type Lane =
   | "score"
   | (typeof REWARD_LANES)[number];
 
-/** These use the GPU, most with a finished reward model, and give way to a run. */
+/** These use the device, most with a finished reward model, and give way to a run. */
 export const REWARD_LANES = [
   "inspect",
   "probes",
@@ -65,7 +66,7 @@ export interface Fault {
 export type GpuState =
   | { status: "opening" }
   | { status: "missing"; reason: string }
-  | { status: "ready"; name: string; software: boolean; allocatedBytes: number; memoryLimit?: number };
+  | ({ status: "ready"; allocatedBytes: number; memoryLimit?: number } & DeviceInfo);
 
 /** What a mapping makes of the rows. */
 export interface Reading {
@@ -130,7 +131,7 @@ export interface ModelState extends TemplateChoice {
   weightBytes: number;
   /** A folder that must be chosen again after a reload. */
   isTransient: boolean;
-  /** Why this GPU cannot hold it, even in 4 bits. */
+  /** Why this device cannot hold it, even in 4 bits. */
   tooBig?: string;
   /** What blank settings mean for this model. */
   recommended: SettingTexts;

@@ -1,5 +1,6 @@
 // workspace/workspace.json: what the studio restores after a reload. docs/studio.md describes it.
 import { z } from "zod";
+import { DEVICES, MOST_THREADS } from "../core/device.ts";
 import { messageSchema, replySchema } from "../core/example.ts";
 
 export const WORKSPACE_VERSION = 2;
@@ -23,6 +24,8 @@ const templateChoice = z.object({
 
 const preferences = z.object({
   endpoint: z.string().optional(),
+  device: z.enum(DEVICES).optional(),
+  threads: z.int().min(1).max(MOST_THREADS).optional(),
   memoryLimit: z.number().positive().optional(),
 });
 

@@ -1,13 +1,11 @@
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { benchmarkDevice, loadRandomModel } from "../../src/bench/benchmark.ts";
 import { randomReward, SMOLLM2 } from "../../src/bench/models.ts";
-import { profileKernels } from "../../src/bench/profile.ts";
 import { formatBenchmark } from "../../src/bench/report.ts";
 import { plainPairs, stepWork, usefulFlops } from "../../src/bench/step-work.ts";
-import { SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { profileOf } from "../../src/bench/workload.ts";
+import { BOTH, onEachBackend } from "../support/backends.ts";
 
-const holder = useGpu();
-const device = () => ({ gpu: holder.gpu, tuning: SOFTWARE_TUNING });
 const config = {
   ...SMOLLM2,
   layers: 2,
@@ -28,69 +26,81 @@ const size = {
   rounds: 1,
 };
 
-describe("the benchmark", () => {
-  it("reports each workload with its profile, and leaves nothing allocated", async () => {
-    const progress = [];
-    const report = await benchmarkDevice(device(), { onProgress: ({ done }) => progress.push(done) }, size);
-    expect(holder.gpu.allocatedBytes).toBe(0);
-    expect(progress).toEqual(progress.toSorted((a, b) => a - b));
-    expect([progress[0], progress.at(-1) > 80, progress.at(-1) < 100]).toEqual([0, true, true]);
+onEachBackend(
+  (holder, name) => {
+    it("reports each workload with its profile, and leaves nothing allocated", async () => {
+      const progress = [];
+      const report = await benchmarkDevice(
+        holder.backend,
+        { onProgress: ({ done }) => progress.push(done) },
+        size,
+      );
+      expect(holder.backend.allocatedBytes).toBe(0);
+      expect(progress).toEqual(progress.toSorted((a, b) => a - b));
+      expect([progress[0], progress.at(-1) > 80, progress.at(-1) < 100]).toEqual([0, true, true]);
 
-    expect(report.matmul).toHaveLength(8);
-    expect(report.step.tokensPerSecond * report.step.seconds).toBeCloseTo(2 * 2 * 9);
-    expect(report.bestOf.tokensPerSecond * report.bestOf.seconds).toBeCloseTo(8 * 3);
-    const dispatches = (profile, name) => profile.find(({ kernel }) => kernel === name).dispatches;
-    // Four a layer each way, but nothing is trained below the first layer's q, k and v.
-    expect(dispatches(report.step.profile, "matmul")).toBe(15);
-    expect(dispatches(report.bestOf.profile, "sample")).toBe(3);
+      expect(report.matmul).toHaveLength(8);
+      expect(report.step.tokensPerSecond * report.step.seconds).toBeCloseTo(2 * 2 * 9);
+      expect(report.bestOf.tokensPerSecond * report.bestOf.seconds).toBeCloseTo(8 * 3);
+      const dispatches = (profile, name) => profile.find(({ kernel }) => kernel === name).dispatches;
+      // Four a layer each way and one more for the last layer's queries, but nothing is trained below the first layer's q, k and v.
+      expect(dispatches(report.step.profile, "matmul")).toBe(17);
+      expect(dispatches(report.bestOf.profile, "sample")).toBe(3);
 
-    const text = formatBenchmark(report);
-    expect(text).toContain(`on ${holder.gpu.info.name}`);
-    expect(text.includes("software adapter")).toBe(holder.gpu.info.software);
-    expect(text).not.toMatch(/NaN|undefined|∞/);
-  });
+      const text = formatBenchmark(report);
+      expect(text).toContain(`on ${holder.backend.info.name}`);
+      expect(text.includes("software adapter")).toBe(name === "webgpu" && holder.backend.info.software);
+      expect(text).not.toMatch(/NaN|undefined|∞/);
+    });
 
-  it.each(["Timing matmuls", "Making a model", "Profiling a training step", "Timing best-of-8"])(
-    "stops cleanly at: %s",
-    async (stage) => {
-      const controller = new AbortController();
-      const onProgress = ({ label }) => label === stage && controller.abort(new Error("Stopped."));
-      const running = benchmarkDevice(device(), { signal: controller.signal, onProgress }, size);
-      await expect(running).rejects.toThrow("Stopped.");
-      expect([holder.gpu.allocatedBytes, holder.gpu.queue.submitter]).toEqual([0, undefined]);
-    },
-  );
-
-  it.each([undefined, "waiting"])("profiles a step without changing it (method: %s)", async (method) => {
-    const base = await loadRandomModel(device(), config);
-    const task = { adapter: randomReward(config), pairs: plainPairs(config, 2, 40) };
-    const [plain, profiled] = [await stepWork(base, task), await stepWork(base, task)];
-    const expected = await plain.run();
-    const started = performance.now();
-    const profile = await profileKernels(
-      holder.gpu,
-      async () => expect(await profiled.run()).toEqual(expected),
-      method,
+    it.each(["Timing matmuls", "Making a model", "Profiling a training step", "Timing best-of-8"])(
+      "stops cleanly at: %s",
+      async (stage) => {
+        const controller = new AbortController();
+        const onProgress = ({ label }) => label === stage && controller.abort(new Error("Stopped."));
+        const running = benchmarkDevice(holder.backend, { signal: controller.signal, onProgress }, size);
+        await expect(running).rejects.toThrow("Stopped.");
+        expect([holder.backend.allocatedBytes, holder.backend.queue?.submitter]).toEqual([0, undefined]);
+      },
     );
-    const sumOf = (field) => profile.reduce((sum, time) => sum + time[field], 0);
-    expect(sumOf("seconds")).toBeLessThan((performance.now() - started) / 1000);
-    expect(sumOf("share")).toBeCloseTo(1);
-    for (const part of [plain, profiled, base]) part.dispose();
-  });
 
-  it("counts only the FLOPs that the gradient needs", () => {
-    // Four tokens, of which two are scored. They see 1, 2, 3 and 3 keys.
-    const pairs = [
-      [
-        [1, 2, 3],
-        [1, 2, 4],
-      ],
-    ];
-    const [q, kv, rest] = [32 * 32, 32 * 32, 32 * 32 + 3 * 32 * 48];
-    const first = 4 * (q + kv + rest) + 4 * rest;
-    const last = 2 * (4 * kv + 2 * (q + rest));
-    const attention = 6 * (9 + 6) * 32;
-    const lora = 3 * 4 * 2 * 8 * (32 + 32 + 32 + 16);
-    expect(usefulFlops(config, randomReward(config), pairs)).toBe(2 * (first + last + attention + lora));
-  });
+    it.each(name === "cpu" ? ["clock"] : ["timestamps", "waiting"])(
+      "profiles a step without changing it, by %s",
+      async (method) => {
+        if (method === "waiting") holder.backend.profileMethod = method;
+        const base = await loadRandomModel(holder.backend, config);
+        const task = { adapter: randomReward(config), pairs: plainPairs(config, 2, 40) };
+        const [plain, profiled] = [await stepWork(base, task), await stepWork(base, task)];
+        const expected = await plain.run();
+        const started = performance.now();
+        const profile = await profileOf(holder.backend, async () =>
+          expect(await profiled.run()).toEqual(expected),
+        );
+        const elapsed = (performance.now() - started) / 1000;
+        const timed = profile.reduce((sum, { seconds }) => sum + seconds, 0);
+        expect(timed).toBeLessThan(elapsed);
+        expect(timed).toBeGreaterThan(0);
+        expect(profile.find(({ kernel }) => kernel === "matmul")).toMatchObject({ dispatches: 17 });
+        for (const part of [plain, profiled, base]) part.dispose();
+      },
+    );
+  },
+  {},
+  BOTH,
+);
+
+it("counts only the FLOPs that the gradient needs", () => {
+  // Four tokens, of which two are scored. They see 1, 2, 3 and 3 keys.
+  const pairs = [
+    [
+      [1, 2, 3],
+      [1, 2, 4],
+    ],
+  ];
+  const [q, kv, rest] = [32 * 32, 32 * 32, 32 * 32 + 3 * 32 * 48];
+  const first = 4 * (q + kv + rest) + 4 * rest;
+  const last = 2 * (4 * kv + 2 * (q + rest));
+  const attention = 6 * (9 + 6) * 32;
+  const lora = 3 * 4 * 2 * 8 * (32 + 32 + 32 + 16);
+  expect(usefulFlops(config, randomReward(config), pairs)).toBe(2 * (first + last + attention + lora));
 });

@@ -7,13 +7,6 @@ import { afterAll, beforeAll, expect, it, vi } from "vitest";
 import { addEvalCommand } from "../../src/cli/eval-command.ts";
 import { addTrainCommand } from "../../src/cli/train-command.ts";
 import { jsonLines, parseLines } from "../data/helpers.ts";
-import { SOFTWARE_TUNING } from "../support/gpu.ts";
-
-// Timing the kernels would take longer than everything else here, and has its own tests.
-vi.mock("../../src/kernels/tuner.ts", async (original) => ({
-  ...(await original()),
-  tuneKernels: async () => SOFTWARE_TUNING,
-}));
 
 const folder = mkdtempSync(join(tmpdir(), "merit-eval-"));
 const read = (name) => readFileSync(join(folder, name), "utf8");

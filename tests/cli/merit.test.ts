@@ -75,7 +75,7 @@ describe("train, then score", () => {
       `${train} --model starter --val-data pairs.jsonl --out run --max-steps 3 --template none --max-length 64`,
     );
     expect(stdout).toBe("");
-    expect(stderr).toMatch(/^GPU: \S/m);
+    expect(stderr).toMatch(/^(GPU|Device): \S/m);
     const metrics = metricsOf("run");
     const steps = metrics.filter((line) => "loss" in line);
     expect(steps.map(({ step }) => step)).toEqual([1, 2, 3]);

@@ -8,7 +8,7 @@ import { Scorer } from "../../src/model/scorer.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { collect, loadStarter, sampleExamples } from "../support/fixture-models.ts";
-import { useGpu } from "../support/gpu.ts";
+import { useCpu } from "../support/backends.ts";
 import { range, ruleReward, single } from "./helpers.ts";
 
 const examples = sampleExamples("scored");
@@ -19,10 +19,10 @@ const probe = (rule, rows = examples, options = {}) => runProbes(ruleReward(rule
 const byPrice = (text, prompt) => trueReward(prompt, /\d+/.exec(text)?.[0] ?? "");
 
 describe("a trained model", () => {
-  const device = useGpu();
+  const device = useCpu();
 
   it("is caught when its labels were just length", async () => {
-    const { model, base } = await loadStarter(device.gpu);
+    const { model, base } = await loadStarter(device.backend);
     // One to seven sentences at random, so that wording says little about length. Short prompts keep it quick.
     const sentences = examples.flatMap(({ response }) => response.split(/(?<=[.?]) /));
     const labelled = range(144).map((row) => {

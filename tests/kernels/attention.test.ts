@@ -1,22 +1,21 @@
-import { describe, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/core/random.ts";
-import { attention, ATTENTION_VARIANTS, attentionBackward } from "../../src/kernels/attention.ts";
-import { referenceAttention } from "../../src/kernels/reference.ts";
 import { buildForest } from "../../src/model/forest.ts";
-import { expectClose, numericalGradient, randomValues, Rig, useGpu } from "../support/gpu.ts";
-
-const device = useGpu({ limits: { groupsPerDispatch: 4 } });
+import { referenceAttention } from "../../src/ops/reference.ts";
+import { onEachBackend } from "../support/backends.ts";
+import { expectClose, numericalGradient, randomValues, Rig } from "../support/kernels.ts";
 
 /** Three tokens make sequences branch often. */
-function rangesOf(lengths, causal) {
+function forestOf(lengths, causal, firstTarget?) {
   const random = seededRandom(...lengths);
   const sequences = lengths.map((length) => ({
     ids: Uint32Array.from({ length }, () => Math.floor(random() ** 3 * 3)),
+    firstTarget,
   }));
-  return buildForest(sequences, causal).arrays.ranges;
+  return buildForest(sequences, causal).arrays;
 }
 
-function inputsFor({ heads, kvHeads, headDim }, ranges, scale = 1) {
+function inputsFor({ heads, kvHeads, headDim }, { ranges }, scale = 1) {
   const tokens = ranges.length / 2;
   return {
     ranges,
@@ -25,58 +24,112 @@ function inputsFor({ heads, kvHeads, headDim }, ranges, scale = 1) {
   };
 }
 
-async function check(variant, shape, values, tolerance) {
+/** `operands` are the op's own, each as [rows, values]. Gives the output and the gradients of each operand. */
+async function attend(backend, shape, ranges, { queries, keyValues, dOutput }) {
   const rig = new Rig();
-  const tokens = values.ranges.length / 2;
-  const [qkvCols, cols] = [values.qkv.length / tokens, values.dOutput.length / tokens];
+  const matrix = ([rows, values], content = values) =>
+    rig.matrix(rows, values.length / rows, content ?? undefined);
+  const [own, dOwn] = [matrix(queries), matrix(queries, null)];
   const args = {
-    variant,
     shape,
-    visiblePairs: tokens,
-    ranges: rig.buffer(values.ranges),
-    qkv: rig.matrix(tokens, qkvCols, values.qkv),
-    dOutput: rig.matrix(tokens, cols, values.dOutput),
-    output: rig.matrix(tokens, cols),
-    dQkv: rig.matrix(tokens, qkvCols),
-    logSumExp: rig.buffer(tokens * shape.heads),
-    deltas: rig.buffer(tokens * shape.heads),
+    visiblePairs: 1e6,
+    ranges: rig.buffer(ranges),
+    queries: own,
+    keyValues: keyValues ? matrix(keyValues) : own,
+    dQueries: dOwn,
+    dKeyValues: keyValues ? matrix(keyValues, null) : dOwn,
+    dOutput: matrix(dOutput),
+    output: matrix(dOutput, null),
+    logSumExp: rig.buffer(own.rows * shape.heads),
+    deltas: rig.buffer(own.rows * shape.heads),
   };
-  await rig.run(device.gpu, [attention(args), ...attentionBackward(args)]);
-  const expected = referenceAttention(shape, values);
-  expectClose(rig.result(args.output), expected.output, tolerance, "output");
-  expectClose(rig.result(args.dQkv), expected.dQkv, tolerance, "gradient");
+  await rig.run(backend, [
+    { op: "attention", ...args },
+    { op: "attentionBackward", ...args },
+  ]);
+  return [args.output, args.dQueries, args.dKeyValues].map((each) => rig.result(each));
 }
 
-describe("attention", () => {
-  it("has a CPU twin whose gradient is its output's", () => {
-    const shape = { heads: 2, kvHeads: 1, headDim: 8 };
-    const values = inputsFor(shape, rangesOf([4, 5, 2], true));
-    const numerical = numericalGradient(
-      (qkv) => referenceAttention(shape, { ...values, qkv }).output,
-      values.qkv,
-      values.dOutput,
-    );
-    expectClose(referenceAttention(shape, values).dQkv, numerical, 1e-8);
-  });
+async function check(backend, shape, values, tolerance) {
+  const tokens = values.ranges.length / 2;
+  const operands = { queries: [tokens, values.qkv], dOutput: [tokens, values.dOutput] };
+  const [output, dQkv] = await attend(backend, shape, values.ranges, operands);
+  const expected = referenceAttention(shape, values);
+  expectClose(output, expected.output, tolerance, "output");
+  expectClose(dQkv, expected.dQkv, tolerance, "gradient");
+}
 
-  describe.each(ATTENTION_VARIANTS)("%s", (variant) => {
+it("has a reference whose gradient is its output's", () => {
+  const shape = { heads: 2, kvHeads: 1, headDim: 8 };
+  const values = inputsFor(shape, forestOf([4, 5, 2], true));
+  const numerical = numericalGradient(
+    (qkv) => referenceAttention(shape, { ...values, qkv }).output,
+    values.qkv,
+    values.dOutput,
+  );
+  expectClose(referenceAttention(shape, values).dQkv, numerical, 1e-8);
+});
+
+onEachBackend(
+  (device, name) => {
     const shapes = [
       { heads: 3, kvHeads: 3, headDim: 8 },
       { heads: 6, kvHeads: 2, headDim: 40 },
       { heads: 2, kvHeads: 1, headDim: 64 },
-      // The widest heads of each staged tile size fill the most workgroup memory.
-      ...(variant === "staged" ? [128, 256].map((headDim) => ({ heads: 1, kvHeads: 1, headDim })) : []),
+      // The widest heads of each staged tile size fill the most workgroup memory. Direct ones take long to compile.
+      ...(name === "webgpu" ? [] : [128, 256].map((headDim) => ({ heads: 1, kvHeads: 1, headDim }))),
     ];
 
-    it.each(shapes)("matches its twin with $heads heads of $headDim", async (shape) => {
-      for (const lengths of [[1], [37, 1, 22, 9, 30, 2]]) {
-        for (const causal of [true, false])
-          await check(variant, shape, inputsFor(shape, rangesOf(lengths, causal)), 3e-6);
-      }
-    });
+    describe("attention", () => {
+      it.each(shapes)("matches its reference with $heads heads of $headDim", async (shape) => {
+        for (const lengths of [[1], [37, 1, 22, 9, 30, 2]]) {
+          for (const causal of [true, false])
+            await check(device.backend, shape, inputsFor(shape, forestOf(lengths, causal)), 3e-6);
+        }
+      });
 
-    it("stays finite where scores are in the hundreds", async () => {
-      await check(variant, shapes[0], inputsFor(shapes[0], rangesOf([20, 13], true), 20), 1e-4);
+      it("goes over several chunks of keys, with more query heads to a key head than are computed together", async () => {
+        for (const [shape, lengths] of [
+          [{ heads: 2, kvHeads: 1, headDim: 8 }, [270, 150]],
+          [{ heads: 50, kvHeads: 1, headDim: 8 }, [9, 5]],
+        ])
+          await check(device.backend, shape, inputsFor(shape, forestOf(lengths, true)), 3e-6);
+      });
+
+      it("stays finite where scores are in the hundreds", async () => {
+        await check(device.backend, shapes[0], inputsFor(shapes[0], forestOf([20, 13], true), 20), 1e-4);
+      });
+
+      it.each([
+        ["last tokens", true, undefined],
+        ["first tokens", false, undefined],
+        ["tokens before targets", true, 4],
+      ])("gives the same with queries for the %s alone", async (_, causal, firstTarget) => {
+        const shape = shapes[1];
+        const forest = forestOf([37, 6, 22, 9, 30, 5], causal, firstTarget);
+        const values = inputsFor(shape, forest);
+        const [picks, tokens] = [[...forest.pickSlots], [...forest.ids.keys()]];
+        const part = (all, rows, from, to) =>
+          Float32Array.from(
+            rows.flatMap((row) => [...all.subarray((row * all.length) / tokens.length).subarray(from, to)]),
+          );
+        values.dOutput = values.dOutput.map((value, at) =>
+          picks.includes(Math.floor(at / 240)) ? value : 0,
+        );
+        const expected = referenceAttention(shape, values);
+
+        const [output, dQueries, dKeyValues] = await attend(device.backend, shape, forest.pickRanges, {
+          queries: [picks.length, part(values.qkv, picks, 0, 240)],
+          keyValues: [tokens.length, part(values.qkv, tokens, 240, 400)],
+          dOutput: [picks.length, part(values.dOutput, picks, 0, 240)],
+        });
+
+        expect(picks.length).toBeLessThan(tokens.length);
+        expectClose(output, part(expected.output, picks, 0, 240), 3e-6);
+        expectClose(dQueries, part(expected.dQkv, picks, 0, 240), 3e-6);
+        expectClose(dKeyValues, part(expected.dQkv, tokens, 240, 400), 3e-6);
+      });
     });
-  });
-});
+  },
+  { groupsPerDispatch: 4 },
+);

@@ -1,100 +1,101 @@
 import { describe, it } from "vitest";
-import { logProbs, logProbsBackward, sequenceSums } from "../../src/kernels/log-probs.ts";
-import { rowLoss } from "../../src/kernels/row-loss.ts";
-import { LANE_VARIANTS } from "../../src/kernels/tuner.ts";
 import { listTargets } from "../../src/model/targets.ts";
-import { expectClose, numericalGradient, randomValues, Rig, useGpu } from "../support/gpu.ts";
+import { onEachBackend } from "../support/backends.ts";
+import { expectClose, numericalGradient, randomValues, Rig } from "../support/kernels.ts";
 
-const device = useGpu({ limits: { groupsPerDispatch: 2 } });
+onEachBackend(
+  (device) => {
+    describe("log-probabilities", () => {
+      it.each([3, 200])("match their twin, chunk by chunk, on logits up to %d", async (scale) => {
+        const rig = new Rig();
+        const [picks, vocab, cols, sequences] = [5, 261, 264, 3];
+        // Pick 1 has a repeated target and one that differs; pick 3 has the vocabulary's last token.
+        const list = [
+          [0, 7, 0],
+          [1, 9, 0],
+          [1, 9, 1],
+          [1, 0, 2],
+          [2, 130, 1],
+          [3, 260, 2],
+          [4, 5, 0],
+        ].map(([pick, token, sequence]) => ({ pick, token, sequence }));
+        const values = randomValues(picks * vocab, 1, scale);
+        const dScores = randomValues(sequences, 2);
+        const twin = (logits) => {
+          const scores = new Float64Array(sequences);
+          for (const { pick, token, sequence } of list) {
+            const row = logits.subarray(pick * vocab, (pick + 1) * vocab);
+            scores[sequence] += row[token] - Math.log(row.reduce((sum, logit) => sum + Math.exp(logit), 0));
+          }
+          return scores;
+        };
+        const padded = (all, fill) =>
+          new Float32Array(picks * cols).map((_, at) =>
+            at % cols < vocab ? all[Math.floor(at / cols) * vocab + (at % cols)] : fill,
+          );
+        const arrays = Object.entries(listTargets(list, picks, sequences)).map(([name, words]) => [
+          name,
+          rig.buffer(words),
+        ]);
+        const buffers = {
+          ...Object.fromEntries(arrays),
+          logSumExp: rig.buffer(picks),
+          logProbs: rig.buffer(list.length),
+          scores: rig.buffer(sequences + 1),
+        };
+        const chunks = [
+          [0, 3],
+          [3, 2],
+        ].map(([firstPick, rows]) => ({
+          logits: rig.matrix(
+            rows,
+            cols,
+            padded(values, NaN).subarray(firstPick * cols, (firstPick + rows) * cols),
+          ),
+          firstPick,
+          vocab,
+          buffers,
+        }));
 
-describe.each(LANE_VARIANTS)("log-probabilities with %d lanes", (lanes) => {
-  it.each([3, 200])("match their twin, chunk by chunk, on logits up to %d", async (scale) => {
-    const rig = new Rig();
-    const [picks, vocab, cols, sequences] = [5, 261, 264, 3];
-    // Pick 1 has a repeated target and one that differs; pick 3 has the vocabulary's last token.
-    const list = [
-      [0, 7, 0],
-      [1, 9, 0],
-      [1, 9, 1],
-      [1, 0, 2],
-      [2, 130, 1],
-      [3, 260, 2],
-      [4, 5, 0],
-    ].map(([pick, token, sequence]) => ({ pick, token, sequence }));
-    const values = randomValues(picks * vocab, 1, scale);
-    const dScores = randomValues(sequences, 2);
-    const twin = (logits) => {
-      const scores = new Float64Array(sequences);
-      for (const { pick, token, sequence } of list) {
-        const row = logits.subarray(pick * vocab, (pick + 1) * vocab);
-        scores[sequence] += row[token] - Math.log(row.reduce((sum, logit) => sum + Math.exp(logit), 0));
-      }
-      return scores;
-    };
-    const padded = (all, fill) =>
-      new Float32Array(picks * cols).map((_, at) =>
-        at % cols < vocab ? all[Math.floor(at / cols) * vocab + (at % cols)] : fill,
+        await rig.run(device.backend, [
+          ...chunks.map((chunk) => ({ op: "logProbs", ...chunk, logProbs: buffers.logProbs })),
+          { op: "sequenceSums", sequences, targets: list.length, stamp: 4, buffers },
+          ...chunks.map((chunk) => ({ op: "logProbsBackward", ...chunk, dScores: rig.buffer(dScores) })),
+        ]);
+
+        expectClose(rig.result(buffers.scores), [...twin(Float64Array.from(values)), 4]);
+        // A log-sum-exp near 200 is itself good to only 1.5e-5 in f32.
+        const tolerance = scale > 100 ? 2e-5 : 2e-6;
+        expectClose(
+          chunks.flatMap(({ logits }) => [...rig.result(logits)]),
+          padded(numericalGradient(twin, values, dScores), 0),
+          tolerance,
+        );
+      });
+    });
+
+    it("averages the likelihood over the step's target tokens, however many sequences a row holds", async () => {
+      const rig = new Rig();
+      const scores = randomValues(70, 1, 9);
+      const buffers = {
+        scores: rig.buffer(scores),
+        targets: undefined,
+        dScores: rig.buffer(70),
+        losses: rig.buffer(4),
+      };
+      await rig.run(device.backend, [
+        { op: "rowLoss", kind: "likelihood", rows: 3, sequences: 70, divisor: 200, firstRow: 1, buffers },
+      ]);
+      expectClose(rig.result(buffers.losses).subarray(1), [
+        -scores.reduce((sum, score) => sum + score) / 200,
+        0,
+        0,
+      ]);
+      expectClose(
+        rig.result(buffers.dScores),
+        scores.map(() => -1 / 200),
       );
-    const arrays = Object.entries(listTargets(list, picks, sequences)).map(([name, words]) => [
-      name,
-      rig.buffer(words),
-    ]);
-    const buffers = {
-      ...Object.fromEntries(arrays),
-      logSumExp: rig.buffer(picks),
-      logProbs: rig.buffer(list.length),
-      scores: rig.buffer(sequences + 1),
-    };
-    const chunks = [
-      [0, 3],
-      [3, 2],
-    ].map(([firstPick, rows]) => ({
-      logits: rig.matrix(
-        rows,
-        cols,
-        padded(values, NaN).subarray(firstPick * cols, (firstPick + rows) * cols),
-      ),
-      firstPick,
-      vocab,
-      buffers,
-    }));
-
-    await rig.run(device.gpu, [
-      ...chunks.map((chunk) => logProbs({ ...chunk, lanes, logProbs: buffers.logProbs })),
-      sequenceSums({ sequences, targets: list.length, stamp: 4, buffers }),
-      ...chunks.map((chunk) => logProbsBackward({ ...chunk, dScores: rig.buffer(dScores) })),
-    ]);
-
-    expectClose(rig.result(buffers.scores), [...twin(Float64Array.from(values)), 4]);
-    // A log-sum-exp near 200 is itself good to only 1.5e-5 in f32.
-    const tolerance = scale > 100 ? 2e-5 : 2e-6;
-    expectClose(
-      chunks.flatMap(({ logits }) => [...rig.result(logits)]),
-      padded(numericalGradient(twin, values, dScores), 0),
-      tolerance,
-    );
-  });
-});
-
-it("averages the likelihood over the step's target tokens, however many sequences a row holds", async () => {
-  const rig = new Rig();
-  const scores = randomValues(70, 1, 9);
-  const buffers = {
-    scores: rig.buffer(scores),
-    targets: undefined,
-    dScores: rig.buffer(70),
-    losses: rig.buffer(4),
-  };
-  await rig.run(device.gpu, [
-    rowLoss("likelihood", { rows: 3, sequences: 70, divisor: 200, firstRow: 1, buffers }),
-  ]);
-  expectClose(rig.result(buffers.losses).subarray(1), [
-    -scores.reduce((sum, score) => sum + score) / 200,
-    0,
-    0,
-  ]);
-  expectClose(
-    rig.result(buffers.dScores),
-    scores.map(() => -1 / 200),
-  );
-});
+    });
+  },
+  { groupsPerDispatch: 2 },
+);

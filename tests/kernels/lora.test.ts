@@ -1,11 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { hash, mix } from "../../src/core/random.ts";
-import { loraDown, loraGradient, loraUp } from "../../src/kernels/lora.ts";
-import { sliceRows } from "../../src/kernels/matrix.ts";
-import { LANE_VARIANTS } from "../../src/kernels/tuner.ts";
-import { expectClose, randomValues, Rig, useGpu } from "../support/gpu.ts";
-
-const device = useGpu({ limits: { groupsPerDispatch: 3 } });
+import { sliceRows } from "../../src/ops/matrix.ts";
+import { onEachBackend } from "../support/backends.ts";
+import { expectClose, randomValues, Rig } from "../support/kernels.ts";
 
 function isKept(prefixHash, dropoutKey, col, rate) {
   const bits = mix((prefixHash ^ dropoutKey) + Math.imul(2 * (col >> 2) + (col & 1), 0x9e3779b9));
@@ -32,75 +29,80 @@ const LAYOUTS = {
     rank: 12,
     rows: 21,
   },
+  "of many rows, with dropout": { dropoutRate: 0.1, spans: [[8, 60]], rank: 4, rows: 601 },
   "of one row": { dropoutRate: 0, spans: [[0, 76]], rank: 4, rows: 1 },
 };
 
-describe.each(LANE_VARIANTS)("LoRA with %d lanes", (lanes) => {
-  it.each(Object.entries(LAYOUTS))(
-    "matches its twins for parts %s",
-    async (_, { dropoutRate, spans, rank, rows }) => {
-      const rig = new Rig();
-      const [wideCols, narrowCols, scale, skipped] = [76, spans.length * rank, 1.5, 2];
-      const parts = spans.map(([firstCol, cols], index) => ({
-        firstCol,
-        cols,
-        matrixStart: 8 + index * rank * wideCols,
-        dropoutKey: hash(index),
-      }));
-      const hashes = Uint32Array.from({ length: rows + skipped }, (_, row) => hash(row, 5));
-      const wide = randomValues((rows + skipped) * wideCols, 1);
-      const narrow = randomValues((rows + skipped) * narrowCols, 2);
-      const [matrices, gradients] = [3, 4].map((seed) => randomValues(8 + narrowCols * wideCols, seed));
-      const slice = (values) =>
-        sliceRows(rig.matrix(rows + skipped, values.length / (rows + skipped), values), skipped, rows);
-      const args = {
-        lanes,
-        parts,
-        scale,
-        dropoutRate,
-        prefixHashes: rig.buffer(hashes),
-        firstToken: skipped,
-        wide: slice(wide),
-        narrow: slice(narrow),
-      };
-      const [down, up, gradient, matrixBuffer] = [
-        slice(narrow),
-        slice(wide),
-        rig.buffer(gradients),
-        rig.buffer(matrices),
-      ];
+onEachBackend(
+  (device) => {
+    describe("LoRA", () => {
+      it.each(Object.entries(LAYOUTS))(
+        "matches its twins for parts %s",
+        async (_, { dropoutRate, spans, rank, rows }) => {
+          const rig = new Rig();
+          const [wideCols, narrowCols, scale, skipped] = [76, spans.length * rank, 1.5, 2];
+          const parts = spans.map(([firstCol, cols], index) => ({
+            firstCol,
+            cols,
+            matrixStart: 8 + index * rank * wideCols,
+            dropoutKey: hash(index),
+          }));
+          const hashes = Uint32Array.from({ length: rows + skipped }, (_, row) => hash(row, 5));
+          const wide = randomValues((rows + skipped) * wideCols, 1);
+          const narrow = randomValues((rows + skipped) * narrowCols, 2);
+          const [matrices, gradients] = [3, 4].map((seed) => randomValues(8 + narrowCols * wideCols, seed));
+          const slice = (values) =>
+            sliceRows(rig.matrix(rows + skipped, values.length / (rows + skipped), values), skipped, rows);
+          const args = {
+            parts,
+            scale,
+            dropoutRate,
+            prefixHashes: rig.buffer(hashes),
+            firstToken: skipped,
+            wide: slice(wide),
+            narrow: slice(narrow),
+          };
+          const [down, up, gradient, matrixBuffer] = [
+            slice(narrow),
+            slice(wide),
+            rig.buffer(gradients),
+            rig.buffer(matrices),
+          ];
 
-      await rig.run(device.gpu, [
-        loraDown({ ...args, narrow: down }, matrixBuffer),
-        loraUp({ ...args, wide: up }, matrixBuffer),
-        loraGradient(args, gradient),
-      ]);
+          await rig.run(device.backend, [
+            { op: "loraDown", ...args, narrow: down, matrices: matrixBuffer },
+            { op: "loraUp", ...args, wide: up, matrices: matrixBuffer },
+            { op: "loraGradient", ...args, matrices: gradient },
+          ]);
 
-      const expected = {
-        down: Float64Array.from(narrow).fill(0, skipped * narrowCols),
-        up: Float64Array.from(wide),
-        gradient: Float64Array.from(gradients),
-      };
-      for (let row = skipped; row < rows + skipped; row++) {
-        parts.forEach(({ firstCol, cols, matrixStart, dropoutKey }, part) => {
-          for (let at = 0; at < rank * cols; at++) {
-            const factor = isKept(hashes[row], dropoutKey, at % cols, dropoutRate)
-              ? scale / (1 - dropoutRate)
-              : 0;
-            const wideAt = row * wideCols + firstCol + (at % cols);
-            const narrowAt = row * narrowCols + part * rank + Math.floor(at / cols);
-            expected.down[narrowAt] += factor * wide[wideAt] * matrices[matrixStart + at];
-            expected.up[wideAt] += factor * narrow[narrowAt] * matrices[matrixStart + at];
-            expected.gradient[matrixStart + at] += factor * wide[wideAt] * narrow[narrowAt];
+          const expected = {
+            down: Float64Array.from(narrow).fill(0, skipped * narrowCols),
+            up: Float64Array.from(wide),
+            gradient: Float64Array.from(gradients),
+          };
+          for (let row = skipped; row < rows + skipped; row++) {
+            parts.forEach(({ firstCol, cols, matrixStart, dropoutKey }, part) => {
+              for (let at = 0; at < rank * cols; at++) {
+                const factor = isKept(hashes[row], dropoutKey, at % cols, dropoutRate)
+                  ? scale / (1 - dropoutRate)
+                  : 0;
+                const wideAt = row * wideCols + firstCol + (at % cols);
+                const narrowAt = row * narrowCols + part * rank + Math.floor(at / cols);
+                expected.down[narrowAt] += factor * wide[wideAt] * matrices[matrixStart + at];
+                expected.up[wideAt] += factor * narrow[narrowAt] * matrices[matrixStart + at];
+                expected.gradient[matrixStart + at] += factor * wide[wideAt] * narrow[narrowAt];
+              }
+            });
           }
-        });
-      }
-      expectClose(rig.result(down), expected.down);
-      expectClose(rig.result(up), expected.up);
-      expectClose(rig.result(gradient), expected.gradient);
-    },
-  );
-});
+          expectClose(rig.result(down), expected.down);
+          expectClose(rig.result(up), expected.up);
+          expectClose(rig.result(gradient), expected.gradient);
+        },
+      );
+    });
+  },
+  { groupsPerDispatch: 3 },
+);
 
 it("drops channels at the given rate, independently of their neighbours and of other projections", () => {
   const draws = 40_000;

@@ -1,159 +1,160 @@
 import { describe, it } from "vitest";
-import { activate, activateBackward } from "../../src/kernels/activation.ts";
-import { headNorm } from "../../src/kernels/head-norm.ts";
-import { normBackward, normForward } from "../../src/kernels/norm.ts";
-import { referenceNorm } from "../../src/kernels/reference.ts";
-import { rope, ropeTable } from "../../src/kernels/rope.ts";
-import { LANE_VARIANTS } from "../../src/kernels/tuner.ts";
-import { expectClose, numericalGradient, randomValues, Rig, useGpu } from "../support/gpu.ts";
+import { referenceNorm } from "../../src/ops/reference.ts";
+import { ropeTable } from "../../src/ops/rope-table.ts";
+import { onEachBackend } from "../support/backends.ts";
+import { expectClose, numericalGradient, randomValues, Rig } from "../support/kernels.ts";
 
-const device = useGpu({ limits: { groupsPerDispatch: 2 } });
+onEachBackend(
+  (device) => {
+    describe("norm", () => {
+      it.each([false, true])("centred %s", async (centred) => {
+        for (const [rows, cols, accumulate] of [
+          [1, 8, false],
+          [13, 76, true],
+          [70, 12, false],
+        ]) {
+          const rig = new Rig();
+          const inputs = randomValues(rows * cols, 1).map((x) => x + 0.7);
+          const [dOutputs, before] = [2, 3].map((seed) => randomValues(rows * cols, seed));
+          const twin = {
+            weight: randomValues(cols, 4),
+            bias: centred ? randomValues(cols, 5) : undefined,
+            epsilon: 0.01,
+          };
+          const norm = { ...twin, weight: rig.buffer(twin.weight), bias: twin.bias && rig.buffer(twin.bias) };
+          const [input, output, dOutput, dInput] = [
+            inputs,
+            undefined,
+            dOutputs,
+            accumulate ? before : undefined,
+          ].map((values) => rig.matrix(rows, cols, values));
 
-describe("norm", () => {
-  const cases = LANE_VARIANTS.flatMap((lanes) => [false, true].map((centred) => ({ lanes, centred })));
+          await rig.run(device.backend, [
+            { op: "norm", norm, input, output },
+            { op: "normBackward", norm, input, dOutput, dInput, accumulate },
+          ]);
 
-  it.each(cases)("with $lanes lanes, centred $centred", async ({ lanes, centred }) => {
-    for (const [rows, cols, accumulate] of [
-      [1, 8, false],
-      [13, 76, true],
-      [70, 12, false],
-    ]) {
-      const rig = new Rig();
-      const inputs = randomValues(rows * cols, 1).map((x) => x + 0.7);
-      const [dOutputs, before] = [2, 3].map((seed) => randomValues(rows * cols, seed));
-      const twin = {
-        weight: randomValues(cols, 4),
-        bias: centred ? randomValues(cols, 5) : undefined,
-        epsilon: 0.01,
+          expectClose(rig.result(output), referenceNorm(inputs, twin));
+          const gradient = numericalGradient((x) => referenceNorm(x, twin), inputs, dOutputs);
+          expectClose(
+            rig.result(dInput),
+            gradient.map((slope, at) => slope + (accumulate ? before[at] : 0)),
+          );
+        }
+      });
+    });
+
+    describe("per-head kernels", () => {
+      const shape = { heads: 3, kvHeads: 1, headDim: 24 };
+      const [tokens, cols] = [27, 120];
+      const [inputs, dOutputs] = [1, 2].map((seed) => randomValues(tokens * cols, seed));
+
+      /** Applies `change` to each query and key head. */
+      function mapHeads(qkv, change) {
+        const result = Float64Array.from(qkv);
+        for (let index = 0; index < tokens * 5; index++) {
+          const values = result.subarray(24 * index, 24 * (index + 1));
+          if (index % 5 < 4) values.set(change(values, index % 5, Math.floor(index / 5)));
+        }
+        return result;
+      }
+
+      it("normalises query and key heads", async () => {
+        const rig = new Rig();
+        const weights = randomValues(48, 3);
+        const twin = (qkv) =>
+          mapHeads(qkv, (values, head) =>
+            referenceNorm(values, {
+              weight: head < 3 ? weights.subarray(0, 24) : weights.subarray(24),
+              epsilon: 0.01,
+            }),
+          );
+        const norm = { weight: rig.buffer(weights), epsilon: 0.01 };
+        const [input, output, gradient] = [inputs, undefined, dOutputs].map((values) =>
+          rig.matrix(tokens, cols, values),
+        );
+
+        await rig.run(device.backend, [
+          { op: "headNorm", shape, norm, input, output },
+          { op: "headNorm", shape, norm, input, output: gradient, backward: true },
+        ]);
+
+        expectClose(rig.result(output), twin(inputs));
+        expectClose(rig.result(gradient), numericalGradient(twin, inputs, dOutputs));
+      });
+
+      it("rotates query and key heads by position", async () => {
+        const rig = new Rig();
+        const order = Uint32Array.from({ length: tokens }, (_, token) => (token * 7) % 11);
+        const twin = (qkv) =>
+          mapHeads(qkv, (values, _, token) =>
+            values.map((value, d) => {
+              const angle = order[token] / 500 ** ((d % 12) / 12);
+              return value * Math.cos(angle) + (d < 12 ? -values[d + 12] : values[d - 12]) * Math.sin(angle);
+            }),
+          );
+        const common = {
+          shape,
+          table: rig.buffer(ropeTable({ rope: { theta: 500 }, headDim: 24 }, 11)),
+          positions: rig.buffer(order),
+        };
+        const [qkv, gradient] = [inputs, dOutputs].map((values) => rig.matrix(tokens, cols, values));
+
+        await rig.run(device.backend, [
+          { op: "rope", ...common, qkv },
+          { op: "rope", ...common, qkv: gradient, backward: true },
+        ]);
+
+        expectClose(rig.result(qkv), twin(inputs));
+        expectClose(rig.result(gradient), numericalGradient(twin, inputs, dOutputs));
+      });
+    });
+
+    describe("activation", () => {
+      const [rows, cols] = [19, 28];
+
+      /** The normal distribution's integral, by its Taylor series. */
+      function normalCdf(x) {
+        if (Math.abs(x) > 7) return Number(x > 0);
+        let [term, sum] = [x, x];
+        for (let n = 1; n < 120; n++) sum += term *= (x * x) / (2 * n + 1);
+        return 0.5 + (sum * Math.exp((-x * x) / 2)) / Math.sqrt(2 * Math.PI);
+      }
+
+      const twins = {
+        tanh: (input) => input.map(Math.tanh),
+        gelu: (input) => input.map((x) => x * normalCdf(x)),
+        swiglu: (input) =>
+          new Float64Array(rows * cols).map((_, at) => {
+            const gateAt = Math.floor(at / cols) * 2 * cols + (at % cols);
+            return (input[gateAt] / (1 + Math.exp(-input[gateAt]))) * input[gateAt + cols];
+          }),
       };
-      const norm = { ...twin, weight: rig.buffer(twin.weight), bias: twin.bias && rig.buffer(twin.bias) };
-      const [input, output, dOutput, dInput] = [
-        inputs,
-        undefined,
-        dOutputs,
-        accumulate ? before : undefined,
-      ].map((values) => rig.matrix(rows, cols, values));
 
-      await rig.run(device.gpu, [
-        normForward({ lanes, norm, input, output }),
-        normBackward({ lanes, norm, input, dOutput, dInput, accumulate }),
-      ]);
+      it.each(
+        Object.keys(twins).flatMap((kind) => [
+          [kind, 4],
+          [kind, 300],
+        ]),
+      )("%s of values up to %d", async (kind, scale) => {
+        const rig = new Rig();
+        const inputCols = kind === "swiglu" ? 2 * cols : cols;
+        const inputs = randomValues(rows * inputCols, 1, scale)
+          .fill(0.5, 0, 4)
+          .fill(0, 4, 8);
+        const dOutputs = randomValues(rows * cols, 2);
+        const [input, dInput] = [inputs, undefined].map((values) => rig.matrix(rows, inputCols, values));
+        const [output, dOutput] = [undefined, dOutputs].map((values) => rig.matrix(rows, cols, values));
 
-      expectClose(rig.result(output), referenceNorm(inputs, twin));
-      const gradient = numericalGradient((x) => referenceNorm(x, twin), inputs, dOutputs);
-      expectClose(
-        rig.result(dInput),
-        gradient.map((slope, at) => slope + (accumulate ? before[at] : 0)),
-      );
-    }
-  });
-});
+        await rig.run(device.backend, [
+          { op: "activate", kind, input, output },
+          { op: "activateBackward", kind, input, dOutput, dInput },
+        ]);
 
-describe("per-head kernels", () => {
-  const shape = { heads: 3, kvHeads: 1, headDim: 24 };
-  const [tokens, cols] = [27, 120];
-  const [inputs, dOutputs] = [1, 2].map((seed) => randomValues(tokens * cols, seed));
-
-  /** Applies `change` to each query and key head. */
-  function mapHeads(qkv, change) {
-    const result = Float64Array.from(qkv);
-    for (let index = 0; index < tokens * 5; index++) {
-      const values = result.subarray(24 * index, 24 * (index + 1));
-      if (index % 5 < 4) values.set(change(values, index % 5, Math.floor(index / 5)));
-    }
-    return result;
-  }
-
-  it("normalises query and key heads", async () => {
-    const rig = new Rig();
-    const weights = randomValues(48, 3);
-    const twin = (qkv) =>
-      mapHeads(qkv, (values, head) =>
-        referenceNorm(values, {
-          weight: head < 3 ? weights.subarray(0, 24) : weights.subarray(24),
-          epsilon: 0.01,
-        }),
-      );
-    const norm = { weight: rig.buffer(weights), epsilon: 0.01 };
-    const [input, output, gradient] = [inputs, undefined, dOutputs].map((values) =>
-      rig.matrix(tokens, cols, values),
-    );
-
-    await rig.run(device.gpu, [
-      headNorm({ shape, norm, input, output }),
-      headNorm({ shape, norm, input, output: gradient, backward: true }),
-    ]);
-
-    expectClose(rig.result(output), twin(inputs));
-    expectClose(rig.result(gradient), numericalGradient(twin, inputs, dOutputs));
-  });
-
-  it("rotates query and key heads by position", async () => {
-    const rig = new Rig();
-    const order = Uint32Array.from({ length: tokens }, (_, token) => (token * 7) % 11);
-    const twin = (qkv) =>
-      mapHeads(qkv, (values, _, token) =>
-        values.map((value, d) => {
-          const angle = order[token] / 500 ** ((d % 12) / 12);
-          return value * Math.cos(angle) + (d < 12 ? -values[d + 12] : values[d - 12]) * Math.sin(angle);
-        }),
-      );
-    const common = {
-      shape,
-      table: rig.buffer(ropeTable({ rope: { theta: 500 }, headDim: 24 }, 11)),
-      positions: rig.buffer(order),
-    };
-    const [qkv, gradient] = [inputs, dOutputs].map((values) => rig.matrix(tokens, cols, values));
-
-    await rig.run(device.gpu, [rope({ ...common, qkv }), rope({ ...common, qkv: gradient, backward: true })]);
-
-    expectClose(rig.result(qkv), twin(inputs));
-    expectClose(rig.result(gradient), numericalGradient(twin, inputs, dOutputs));
-  });
-});
-
-describe("activation", () => {
-  const [rows, cols] = [19, 28];
-
-  /** The normal distribution's integral, by its Taylor series. */
-  function normalCdf(x) {
-    if (Math.abs(x) > 7) return Number(x > 0);
-    let [term, sum] = [x, x];
-    for (let n = 1; n < 120; n++) sum += term *= (x * x) / (2 * n + 1);
-    return 0.5 + (sum * Math.exp((-x * x) / 2)) / Math.sqrt(2 * Math.PI);
-  }
-
-  const twins = {
-    tanh: (input) => input.map(Math.tanh),
-    gelu: (input) => input.map((x) => x * normalCdf(x)),
-    swiglu: (input) =>
-      new Float64Array(rows * cols).map((_, at) => {
-        const gateAt = Math.floor(at / cols) * 2 * cols + (at % cols);
-        return (input[gateAt] / (1 + Math.exp(-input[gateAt]))) * input[gateAt + cols];
-      }),
-  };
-
-  it.each(
-    Object.keys(twins).flatMap((kind) => [
-      [kind, 4],
-      [kind, 300],
-    ]),
-  )("%s of values up to %d", async (kind, scale) => {
-    const rig = new Rig();
-    const inputCols = kind === "swiglu" ? 2 * cols : cols;
-    const inputs = randomValues(rows * inputCols, 1, scale)
-      .fill(0.5, 0, 4)
-      .fill(0, 4, 8);
-    const dOutputs = randomValues(rows * cols, 2);
-    const [input, dInput] = [inputs, undefined].map((values) => rig.matrix(rows, inputCols, values));
-    const [output, dOutput] = [undefined, dOutputs].map((values) => rig.matrix(rows, cols, values));
-
-    await rig.run(device.gpu, [
-      activate({ kind, input, output }),
-      activateBackward({ kind, input, dOutput, dInput }),
-    ]);
-
-    expectClose(rig.result(output), twins[kind](Float64Array.from(inputs)));
-    expectClose(rig.result(dInput), numericalGradient(twins[kind], inputs, dOutputs));
-  });
-});
+        expectClose(rig.result(output), twins[kind](Float64Array.from(inputs)));
+        expectClose(rig.result(dInput), numericalGradient(twins[kind], inputs, dOutputs));
+      });
+    });
+  },
+  { groupsPerDispatch: 2 },
+);

@@ -1,27 +1,30 @@
 // Counts that carry over to any GPU, where each dispatch costs 25-70 µs.
 import { describe, expect, it } from "vitest";
+import { dispatchesOf } from "../../src/backends/webgpu/kernels/index.ts";
 import { randomReward, SMOLLM2 } from "../../src/bench/models.ts";
 import { parseSettings } from "../../src/core/settings.ts";
-import { Arena } from "../../src/gpu/arena.ts";
-import { DEFAULT_LIMITS as limits } from "../../src/gpu/gpu.ts";
+import { Arena } from "../../src/ops/arena.ts";
+import { DEFAULT_LIMITS as limits } from "../../src/backends/backend.ts";
 import { outlineWeights } from "../../src/model/base-model.ts";
 import { decodeStep } from "../../src/model/decoding.ts";
 import { capacityFor } from "../../src/model/generation-plan.ts";
 import { NO_ADAPTER, Parameters } from "../../src/model/parameters.ts";
 import { Workspace } from "../../src/model/workspace.ts";
 import { StepPlan } from "../../src/train/step-plan.ts";
-import { HARDWARE_TUNING as tuning } from "../support/gpu.ts";
+import { HARDWARE_TUNING } from "../support/backends.ts";
+
+const dispatchCount = (work) => [...dispatchesOf(work, HARDWARE_TUNING)].length;
 
 function outlineOf(config) {
-  return { config, tuning, limits, weights: outlineWeights(config).weights };
+  return { config, limits, weights: outlineWeights(config).weights };
 }
 
 function microBatch(config) {
   const settings = parseSettings({ objective: "pairwise", batchSize: 8 });
   const memory = { tokens: 2048, sequences: 16, recompute: false };
-  const forest = { ...memory, picks: 16, visiblePairs: 2048 };
+  const forest = { ...memory, picks: 16, visiblePairs: 2048, pickedPairs: 2048 };
   const plan = new StepPlan(outlineOf(config), randomReward(config), settings, memory);
-  return [...plan.accumulate({ forest, rows: 8, firstRow: 0, divisor: 8 }, 1)].length;
+  return dispatchCount(plan.accumulate({ forest, rows: 8, firstRow: 0, divisor: 8 }, 1));
 }
 
 function decodedToken(config, adapter) {
@@ -35,7 +38,7 @@ function decodedToken(config, adapter) {
     capacity: capacityFor(outline, { promptTokens: 64, longestPrompt: 64, branches: 8, maxNewTokens: 8 }),
   };
   const draw = { rows: 8, step: 1, firstOutput: 0, stamp: 0, temperature: 1, topP: 1, topK: 0 };
-  return decoding.workspace.rehearse(() => decodeStep(decoding, 512, draw)).length;
+  return dispatchCount(decoding.workspace.rehearse(() => decodeStep(decoding, 512, draw)));
 }
 
 const perLayer = (count) => count(SMOLLM2) - count({ ...SMOLLM2, layers: SMOLLM2.layers - 1 });

@@ -1,25 +1,25 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it, vi } from "vitest";
-import { Arena } from "../../src/gpu/arena.ts";
+import { Arena } from "../../src/ops/arena.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
 import { generationBytes } from "../../src/model/generation-plan.ts";
 import { Generator } from "../../src/model/generator.ts";
 import { Parameters } from "../../src/model/parameters.ts";
 import { loadCase, storedFloats } from "../support/fixture-models.ts";
-import { SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { onEachBackend, useCpu } from "../support/backends.ts";
 
-const device = useGpu({ limits: { shardBytes: 4096, groupsPerDispatch: 7 } });
+const OPTIONS = { limits: { shardBytes: 4096 }, groupsPerDispatch: 7 };
+const device = useCpu(OPTIONS);
 const GREEDY = { temperature: 0, topP: 1, topK: 0 };
 
-async function load(name, lanes = 1) {
+async function load(name, { backend } = device) {
   const { config, checkpoint, run } = await loadCase(name);
   const greedy = JSON.parse(
     readFileSync(new URL(`../fixtures/models/${name}/greedy.json`, import.meta.url), "utf8"),
   );
   const head = storedFloats(Float32Array.from(greedy.head.flat()), [config.vocab, config.hidden]);
   const base = await loadBaseModel({
-    gpu: device.gpu,
-    tuning: { ...SOFTWARE_TUNING, lanes },
+    backend,
     config: { ...config, tiedEmbeddings: false },
     checkpoint: new Map(checkpoint).set("lm_head.weight", head),
   });
@@ -38,24 +38,23 @@ async function generate(generator, prompts, limits, { lengths = [], seeds = [...
   return results;
 }
 
-describe.each([
-  ["llama", 1],
-  ["qwen2", 16],
-  ["qwen3", 1],
-])("%s with %d lanes", (name, lanes) => {
-  it("decodes greedily as transformers does, with and without an adapter", async () => {
-    const { base, adapter, greedy } = await load(name, lanes);
-    const limits = { ...GREEDY, maxNewTokens: 19 };
-    const [bare, adapted] = [await Generator.create(base), await Generator.create(base, adapter)];
-    expect(await generate(adapted, greedy.prompts, limits)).toEqual(greedy.adapted);
-    const lengths = [2, 19, 1, 8];
-    expect(await generate(bare, greedy.prompts, limits, { lengths })).toEqual(
-      greedy.bare.map((tokens, index) => tokens.slice(0, lengths[index])),
-    );
-    for (const part of [bare, adapted, base]) part.dispose();
-    expect(device.gpu.allocatedBytes).toBe(0);
-  });
-});
+onEachBackend((each) => {
+  it.each(["llama", "qwen2", "qwen3"])(
+    "%s decodes greedily as transformers does, with and without an adapter",
+    async (name) => {
+      const { base, adapter, greedy } = await load(name, each);
+      const limits = { ...GREEDY, maxNewTokens: 19 };
+      const [bare, adapted] = [await Generator.create(base), await Generator.create(base, adapter)];
+      expect(await generate(adapted, greedy.prompts, limits)).toEqual(greedy.adapted);
+      const lengths = [2, 19, 1, 8];
+      expect(await generate(bare, greedy.prompts, limits, { lengths })).toEqual(
+        greedy.bare.map((tokens, index) => tokens.slice(0, lengths[index])),
+      );
+      for (const part of [bare, adapted, base]) part.dispose();
+      expect(each.backend.allocatedBytes).toBe(0);
+    },
+  );
+}, OPTIONS);
 
 describe("generation", () => {
   it("gives the same tokens from the cache as from the whole sequence", async () => {
@@ -81,29 +80,31 @@ describe("generation", () => {
   });
 
   it("samples from live parameters, and allocates nothing within what was reserved", async () => {
-    const { gpu } = device;
+    const { backend } = device;
     const { base, adapter, greedy } = await load("llama");
     const arena = new Arena();
     const parameters = new Parameters(arena, base.config, adapter, base.limits.shardBytes);
-    await arena.commit(gpu, { purpose: "the test" });
+    await backend.allocate(arena, { purpose: "the test" });
     const outputWeight = await base.lmHead();
     const generator = Generator.sharing(base, outputWeight, parameters);
     const size = { promptTokens: 600, longestPrompt: 300, branches: 4, maxNewTokens: 5 };
-    const before = gpu.allocatedBytes;
+    const before = backend.allocatedBytes;
     await generator.reserve(size);
-    expect(gpu.allocatedBytes - before).toBe(generationBytes({ ...base, outputWeight }, size, parameters));
+    expect(backend.allocatedBytes - before).toBe(
+      generationBytes({ ...base, outputWeight }, size, parameters),
+    );
 
-    const spies = ["createBuffer", "createComputePipelineAsync"].map((name) => vi.spyOn(gpu.device, name));
+    const spies = ["allocate", "prepare"].map((name) => vi.spyOn(backend, name));
     const limits = { ...GREEDY, maxNewTokens: 5 };
     const firstFive = (answers) => answers.map((tokens) => tokens.slice(0, 5));
     expect(await generate(generator, greedy.prompts, limits)).toEqual(firstFive(greedy.bare));
-    parameters.write(gpu);
+    parameters.write(backend);
     await generate(generator, [Array(290).fill(3), [4]], { ...limits, maxNewTokens: 2 });
     expect(await generate(generator, greedy.prompts, limits)).toEqual(firstFive(greedy.adapted));
     for (const spy of spies) expect(spy).not.toHaveBeenCalled();
     vi.restoreAllMocks();
     generator.dispose();
-    expect(gpu.allocatedBytes).toBe(before);
+    expect(backend.allocatedBytes).toBe(before);
   });
 
   it("says so when the model's output is not finite", async () => {

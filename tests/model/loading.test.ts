@@ -5,15 +5,16 @@ import { weightBytes } from "../../src/model/memory-plan.ts";
 import { Scorer } from "../../src/model/scorer.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { collect, loadCase, storedFloats } from "../support/fixture-models.ts";
-import { expectClose, SOFTWARE_TUNING as tuning, useGpu } from "../support/gpu.ts";
+import { useCpu } from "../support/backends.ts";
+import { expectClose } from "../support/kernels.ts";
 
-const device = useGpu({ memoryLimit: 2 ** 26 });
+const device = useCpu({ memoryLimit: 2 ** 26 });
 
 async function loadChanged(name, change) {
   const fixture = await loadCase(name);
   const checkpoint = new Map(fixture.checkpoint);
   await change(checkpoint, fixture);
-  const base = await loadBaseModel({ gpu: device.gpu, tuning, config: fixture.config, checkpoint });
+  const base = await loadBaseModel({ backend: device.backend, config: fixture.config, checkpoint });
   return { ...fixture, base, sequences: fixture.run.train.flatMap((row) => row.sequences) };
 }
 
@@ -26,15 +27,15 @@ describe("loading a checkpoint", () => {
     await expect(
       loadChanged("llama", (tensors) => tensors.set(name, { ...tensors.get(name), shape: [3, 5] })),
     ).rejects.toThrow("has the shape [3, 5]");
-    expect(device.gpu.allocatedBytes).toBe(0);
+    expect(device.backend.allocatedBytes).toBe(0);
   });
 
   it("takes the memory that was foretold, and refuses a model that cannot fit", async () => {
     const { base, config } = await loadChanged("qwen2", () => {});
-    expect(device.gpu.allocatedBytes).toBe(weightBytes(config));
+    expect(device.backend.allocatedBytes).toBe(weightBytes(config));
     base.dispose();
-    expect(() => checkModelFits(device.gpu, { ...config, vocab: 1e6 })).toThrow(
-      /Too big for this device .* needs \d+ MiB of GPU memory, and 64 MiB/,
+    expect(() => checkModelFits(device.backend, { ...config, vocab: 1e6 })).toThrow(
+      /Too big for this device .* needs \d+ MiB of memory, and 64 MiB/,
     );
   });
 

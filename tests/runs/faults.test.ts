@@ -14,7 +14,7 @@ beforeAll(async () => {
   whole = await finish((await newRun("pairwise")).store, host);
 });
 beforeEach(() => void (host.notices.length = 0));
-afterAll(() => host.gpu.destroy());
+afterAll(() => host.backend.destroy());
 
 async function pausedAt(step) {
   const { store } = await newRun("pairwise");

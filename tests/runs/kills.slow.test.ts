@@ -3,21 +3,29 @@ import { afterAll, describe, expect, it, vi } from "vitest";
 import { seededRandom } from "../../src/core/random.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { collect } from "../support/fixture-models.ts";
-import { expectClose } from "../support/gpu.ts";
+import { openTestGpu } from "../support/backends.ts";
+import { expectClose } from "../support/kernels.ts";
 import { finish, guarded, newHost, newRun, OBJECTIVES, outcomeOf, reopen } from "./support.ts";
 
 const KILLS_EACH = 10;
-const host = newHost();
+const cpuHost = newHost();
+const host = cpuHost;
+const gpuHost = newHost(undefined, openTestGpu);
 const wholes = new Map();
 
-afterAll(() => host.gpu.destroy());
+afterAll(() => [host, gpuHost].forEach((each) => each.backend?.destroy()));
 
-/** Calls `strike` at each submission to the device, and at each change to the store. */
-async function runUnder(store, strike) {
+/** Calls `strike` at each run of ops, and at each change to the store. */
+async function runUnder(store, strike, host = cpuHost) {
   await host.open();
-  const { queue } = host.gpu.device;
-  const submit = queue.submit.bind(queue);
-  const spy = vi.spyOn(queue, "submit").mockImplementation((work) => (strike("gpu"), submit(work)));
+  const run = host.backend.run.bind(host.backend);
+  // Half way through the work, so that its first ops have run.
+  const spy = vi.spyOn(host.backend, "run").mockImplementation(async (work, signal) => {
+    const ops = [...work];
+    await run(ops.splice(0, ops.length >> 1), signal);
+    strike("backend");
+    return run(ops, signal);
+  });
   const driver = await reopen(
     guarded(store, () => strike("store")),
     host,
@@ -30,14 +38,15 @@ async function runUnder(store, strike) {
   }
 }
 
-async function wholeRun(objective) {
-  if (!wholes.has(objective)) {
+async function wholeRun(objective, host = cpuHost) {
+  const key = `${objective} ${host === cpuHost}`;
+  if (!wholes.has(key)) {
     const { store } = await newRun(objective);
-    const events = { gpu: 0, store: 0 };
-    await runUnder(store, (kind) => events[kind]++);
-    wholes.set(objective, { events, outcome: await outcomeOf(store) });
+    const events = { backend: 0, store: 0 };
+    await runUnder(store, (kind) => events[kind]++, host);
+    wholes.set(key, { events, outcome: await outcomeOf(store) });
   }
-  return wholes.get(objective);
+  return wholes.get(key);
 }
 
 async function savedStep(store) {
@@ -51,7 +60,7 @@ describe.each(OBJECTIVES)("%s", (objective) => {
     for (let kills = 0; kills < KILLS_EACH;) {
       const { store } = await newRun(objective);
       for (let isDead = true; isDead; kills += Number(isDead)) {
-        const kind = kills % 2 ? "gpu" : "store";
+        const kind = kills % 2 ? "backend" : "store";
         let left = kills < KILLS_EACH ? Math.floor((random() * events[kind]) / 2) : Infinity;
         const before = await savedStep(store);
         isDead = false;
@@ -74,7 +83,12 @@ describe.each(OBJECTIVES)("%s", (objective) => {
     const driver = await reopen(store, host);
     const running = async () => {
       for await (const line of driver.run({ signal: stop.signal }))
-        if (line.step === 3) setTimeout(() => stop.abort(), 1);
+        if (line.step === 3 && "loss" in line) {
+          const run = host.backend.run.bind(host.backend);
+          vi.spyOn(host.backend, "run").mockImplementationOnce((work, signal) =>
+            run([...work].slice(0, 20)).then(() => (stop.abort(), signal.throwIfAborted())),
+          );
+        }
     };
     await expect(running()).rejects.toThrow("abort");
     driver.release();
@@ -85,11 +99,16 @@ describe.each(OBJECTIVES)("%s", (objective) => {
 
 describe("a lost device", () => {
   it.each(OBJECTIVES)("is opened again, and %s ends with the same bits", async (objective) => {
-    const { events, outcome } = await wholeRun(objective);
+    const host = gpuHost;
+    const { events, outcome } = await wholeRun(objective, host);
     const { store } = await newRun(objective);
-    let left = Math.floor(events.gpu * (0.2 + 0.6 * seededRandom(OBJECTIVES.indexOf(objective), 1)()));
+    let left = Math.floor(events.backend * (0.2 + 0.6 * seededRandom(OBJECTIVES.indexOf(objective), 1)()));
     host.notices.length = 0;
-    await runUnder(store, (event) => event === "gpu" && left-- === 0 && host.gpu.device.destroy());
+    await runUnder(
+      store,
+      (event) => event === "backend" && left-- === 0 && host.backend.device.destroy(),
+      host,
+    );
     expect(host.notices).toEqual([
       { kind: "recovering", message: expect.stringMatching(/lost.*Going on from step/) },
     ]);
@@ -101,8 +120,11 @@ describe("running out of memory", () => {
   it("leads to a smaller plan, with the same result", async () => {
     const { events, outcome } = await wholeRun("regression");
     const { store } = await newRun("regression");
-    let left = events.gpu >> 1;
-    await runUnder(store, (event) => event === "gpu" && left-- === 0 && host.gpu.fail("Out of memory."));
+    let left = events.backend >> 1;
+    await runUnder(
+      store,
+      (event) => event === "backend" && left-- === 0 && host.backend.fail("Out of memory."),
+    );
     expect(host.notices.at(-1).message).toContain("Trying a smaller one");
     expect((await (await StoredRun.open(store)).checkpoints.read()).state.memory.recompute).toBe(true);
     const losses = ({ lines }) => lines.map((line) => line.loss ?? line.eval_loss);
@@ -114,7 +136,7 @@ describe("running out of memory", () => {
     const driver = await reopen(store, host);
     const running = async () => {
       for await (const line of driver.run())
-        if ("loss" in line && line.step === 3) host.gpu.fail("Out of memory.");
+        if ("loss" in line && line.step === 3) host.backend.fail("Out of memory.");
     };
     await expect(running()).rejects.toThrow(/ran out of memory.*Lower the length limit/);
     expect(await savedStep(store)).toBe(2);

@@ -1,12 +1,13 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, it, vi } from "vitest";
+import { openTestGpu } from "../support/backends.ts";
 import { newHost, newRun, reopen } from "./support.ts";
 
 it("takes 2,000 steps with no growth in GPU buffers or heap", async () => {
   setFlagsFromString("--expose-gc");
   const collectGarbage = runInNewContext("gc");
-  const host = newHost(1);
+  const host = newHost(1, openTestGpu);
   const settings = {
     layers: 1,
     maxSteps: 2000,
@@ -21,16 +22,16 @@ it("takes 2,000 steps with no growth in GPU buffers or heap", async () => {
   for await (const { step, loss } of driver.run()) {
     if (step === 101)
       creations = ["createBuffer", "createBindGroup", "createComputePipelineAsync"].map((name) =>
-        vi.spyOn(host.gpu.device, name),
+        vi.spyOn(host.backend.device, name),
       );
     if (loss === undefined || step % 500 !== 0) continue;
     collectGarbage();
-    samples.push({ heap: process.memoryUsage().heapUsed, gpu: host.gpu.allocatedBytes });
+    samples.push({ heap: process.memoryUsage().heapUsed, backend: host.backend.allocatedBytes });
   }
   driver.release();
-  host.gpu.destroy();
+  host.backend.destroy();
   for (const spy of creations) expect(spy).not.toHaveBeenCalled();
-  expect(new Set(samples.map(({ gpu }) => gpu)).size).toBe(1);
+  expect(new Set(samples.map(({ backend }) => backend)).size).toBe(1);
   const growth = (samples[3].heap - samples[0].heap) / 1500;
   console.info(`The heap grew by ${Math.round(growth)} bytes a step.`);
   // A step's line of metrics is kept, and nothing else.

@@ -1,5 +1,4 @@
 // Short runs of every objective on the starter, which cross an epoch's end and have dropout on where it applies.
-import { openNodeGpu } from "../../src/cli/gpu.ts";
 import { mapStore } from "../../src/core/file-store.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { openCheckpoint } from "../../src/hub/checkpoint.ts";
@@ -8,8 +7,8 @@ import { RunDriver } from "../../src/runs/run-driver.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { user } from "../data/helpers.ts";
+import { openTestCpu } from "../support/backends.ts";
 import { collect, loadStarter, tensorsOf } from "../support/fixture-models.ts";
-import { SOFTWARE_TUNING } from "../support/gpu.ts";
 
 export const OBJECTIVES = ["regression", "pairwise", "sft", "dpo", "grpo", "ppo"];
 export const STEPS = 5;
@@ -58,19 +57,18 @@ export async function newRun(objective, { layers, ...settings } = {}) {
 }
 
 /** Lends a run one device, and another whenever that has failed. */
-export function newHost(layers?) {
+export function newHost(layers?, openBackend = openTestCpu) {
   const host = {
     layers,
     notices: [],
     onNotice: (notice) => host.notices.push(notice),
     async open() {
-      if (!host.gpu || host.gpu.failure) {
-        host.gpu?.destroy();
-        host.gpu = await openNodeGpu();
+      if (!host.backend || host.backend.failure) {
+        host.backend?.destroy();
+        host.backend = await openBackend();
         const { config, source } = await starterOf(layers);
         host.base = await loadBaseModel({
-          gpu: host.gpu,
-          tuning: SOFTWARE_TUNING,
+          backend: host.backend,
           config,
           checkpoint: await openCheckpoint(source),
         });

@@ -2,16 +2,16 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { createPromptEncoder } from "../../src/hub/prompt-encoder.ts";
 import { createEnginePolicy } from "../../src/sample/engine-policy.ts";
 import { loadStarter, sampleExamples } from "../support/fixture-models.ts";
-import { useGpu } from "../support/gpu.ts";
+import { useCpu } from "../support/backends.ts";
 
-const device = useGpu();
+const device = useCpu();
 const [{ prompt }] = sampleExamples("pairs");
 const SAMPLING = { n: 3, temperature: 1, topP: 0.95, topK: 0, maxNewTokens: 48, seed: 1, stop: [] };
 
 describe("the engine's policy", () => {
   let starter, policy, whole;
   beforeAll(async () => {
-    starter = await loadStarter(device.gpu);
+    starter = await loadStarter(device.backend);
     policy = await createEnginePolicy(starter);
     whole = await policy.generate(prompt, SAMPLING);
   });

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "vitest";
 import { openFile } from "../../src/cli/folder-store.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
@@ -8,7 +9,7 @@ import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
-import { expectClose, SOFTWARE_TUNING } from "./gpu.ts";
+import { expectClose } from "./kernels.ts";
 
 export const CASES = ["llama", "qwen2", "qwen3", "bert", "bert-pairs", "qwen2-sft", "qwen3-dpo"];
 
@@ -58,11 +59,10 @@ export async function loadCase(name, overrides = {}) {
   };
 }
 
-export async function loadStarter(gpu) {
+export async function loadStarter(backend) {
   const model = await openModel(sourceOf(join(ROOT, "public/starter")));
   const checkpoint = await openCheckpoint(model.source);
-  const base =
-    gpu && (await loadBaseModel({ gpu, tuning: SOFTWARE_TUNING, config: model.config, checkpoint }));
+  const base = backend && (await loadBaseModel({ backend, config: model.config, checkpoint }));
   return { model, base };
 }
 
@@ -90,6 +90,7 @@ export function tensorsOf({ lora, head }) {
 
 export function expectAdaptersClose(actual, expected, tolerance) {
   const tensors = tensorsOf(actual);
+  expect([...tensors.keys()].sort()).toEqual([...tensorsOf(expected).keys()].sort());
   for (const [name, values] of tensorsOf(expected)) expectClose(tensors.get(name), values, tolerance, name);
 }
 

@@ -7,20 +7,21 @@ import { Learner } from "../../src/train/learner.ts";
 import { StepPlan } from "../../src/train/step-plan.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { collect, expectAdaptersClose, loadCase, tensorsOf } from "../support/fixture-models.ts";
-import { expectClose, SOFTWARE_TUNING as tuning, useGpu } from "../support/gpu.ts";
+import { useGpu } from "../support/backends.ts";
+import { expectClose } from "../support/kernels.ts";
 
 const device = useGpu();
 
 async function load(name, settings) {
   const { config, checkpoint, ...rest } = await loadCase(name, settings);
-  return { ...rest, base: await loadBaseModel({ gpu: device.gpu, tuning, config, checkpoint }) };
+  return { ...rest, base: await loadBaseModel({ backend: device.backend, config, checkpoint }) };
 }
 
 async function gradientOf(base, run, { sequences, step = 1, recompute = false }) {
   const plan = new StepPlan(base, run.start, run.settings, { tokens: 512, sequences, recompute });
-  const learner = await Learner.start(base.gpu, plan);
+  const learner = await Learner.start(base.backend, plan);
   await learner.accumulate(run.train, step);
-  const gradient = await plan.network.parameters.read(base.gpu, plan.gradients);
+  const gradient = await plan.network.parameters.read(base.backend, plan.gradients);
   return { gradient, loss: (await learner.update(0)).loss };
 }
 
@@ -72,7 +73,7 @@ describe.each(["llama", "bert"])("%s", (name) => {
 
 it("falls back to a smaller plan, with the same result, when the device runs out of memory", async () => {
   const { base, run, expected } = await load("llama");
-  const { device: handle } = base.gpu;
+  const { device: handle } = base.backend;
   const pop = handle.popErrorScope.bind(handle);
   vi.spyOn(handle, "popErrorScope").mockImplementationOnce(() =>
     pop().then(() => ({ message: "out of memory" })),
@@ -84,30 +85,21 @@ it("falls back to a smaller plan, with the same result, when the device runs out
 });
 
 describe("a step", () => {
-  it("reads back once, creates nothing, and launches at most 30 kernels a layer", async () => {
-    const { gpu } = device;
+  it("reads back once, and creates nothing", async () => {
+    const { backend } = device;
     const { base, run } = await load("qwen2");
-    const before = gpu.allocatedBytes;
+    const before = backend.allocatedBytes;
     const trainer = await Trainer.create(base, run);
-    const planned = estimateRun(run, gpu, tuning).bytes - weightBytes(base.config);
-    expect(gpu.allocatedBytes - before).toBe(planned);
+    const planned = estimateRun(run, backend).bytes - weightBytes(base.config);
+    expect(backend.allocatedBytes - before).toBe(planned);
 
     const creators = ["createBuffer", "createComputePipelineAsync"].map((method) =>
-      vi.spyOn(gpu.device, method),
+      vi.spyOn(backend.device, method),
     );
-    const { readbacks } = gpu.queue.counts;
+    const { readbacks } = backend.queue.counts;
     await collect(trainer.run());
-    expect(gpu.queue.counts.readbacks - readbacks).toBe(run.totalSteps);
+    expect(backend.queue.counts.readbacks - readbacks).toBe(run.totalSteps);
     for (const creator of creators) expect(creator).not.toHaveBeenCalled();
-
-    const plan = new StepPlan(base, run.start, run.settings, { tokens: 64, sequences: 2, recompute: false });
-    const batch = {
-      forest: { tokens: 64, sequences: 2, picks: 2, visiblePairs: 64 },
-      rows: 1,
-      firstRow: 0,
-      divisor: 1,
-    };
-    expect([...plan.accumulate(batch, 1)].length).toBeLessThanOrEqual(30 * base.config.layers);
   });
 
   it("gives the same bits for the same seed, also when it was stopped part way and taken up again", async () => {

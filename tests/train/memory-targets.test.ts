@@ -1,14 +1,14 @@
 import { describe, expect, it } from "vitest";
 import { SMOLLM2 } from "../../src/bench/models.ts";
 import { parseSettings } from "../../src/core/settings.ts";
-import { DEFAULT_LIMITS } from "../../src/gpu/gpu.ts";
+import { DEFAULT_LIMITS } from "../../src/backends/backend.ts";
 import { openCheckpoint } from "../../src/hub/checkpoint.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { loadStarter, sampleExamples } from "../support/fixture-models.ts";
-import { HARDWARE_TUNING, SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { useGpu } from "../support/backends.ts";
 
 const GIB = 2 ** 30;
 const QWEN = { ...SMOLLM2, family: "qwen2", qkvBias: true, maxPositions: 32_768 };
@@ -31,7 +31,7 @@ async function planned(config, tokens, settings) {
     ...row,
     sequences: [{ ids: new Uint32Array(tokens).fill(id) }],
   }));
-  return estimateRun({ ...run, config, train }, { limits: DEFAULT_LIMITS }, HARDWARE_TUNING);
+  return estimateRun({ ...run, config, train }, { limits: DEFAULT_LIMITS, secondsFor: () => 0 });
 }
 
 describe("reward training at rank 8 on q and v, within default bindings", () => {
@@ -66,16 +66,16 @@ describe("the planner", () => {
     { objective: "dpo" },
     { objective: "ppo", maxNewTokens: 8 },
   ])("equals the bytes that the device was asked for, with %o", async (settings) => {
-    const { gpu } = device;
+    const { backend } = device;
     const { model } = await loadStarter();
     const run = await prepare(sampleExamples("pairs").slice(0, 8), settings);
     let bytes = 0;
-    const create = gpu.device.createBuffer.bind(gpu.device);
-    gpu.device.createBuffer = (request) => ((bytes += request.size), create(request));
+    const create = backend.device.createBuffer.bind(backend.device);
+    backend.device.createBuffer = (request) => ((bytes += request.size), create(request));
     const checkpoint = await openCheckpoint(model.source);
-    const base = await loadBaseModel({ gpu, tuning: SOFTWARE_TUNING, checkpoint, ...run, ...run.base });
+    const base = await loadBaseModel({ backend, checkpoint, ...run, ...run.base });
     await Trainer.create(base, run, {}, { reward: { name: "unused" } });
-    gpu.device.createBuffer = create;
-    expect(bytes).toBe(estimateRun(run, gpu, SOFTWARE_TUNING).bytes);
+    backend.device.createBuffer = create;
+    expect(bytes).toBe(estimateRun(run, backend).bytes);
   });
 });

@@ -1,14 +1,14 @@
 import { describe, expect, it } from "vitest";
 import { parseSettings } from "../../src/core/settings.ts";
-import { DEFAULT_LIMITS } from "../../src/gpu/gpu.ts";
+import { DEFAULT_LIMITS } from "../../src/backends/backend.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { assistant, system, user } from "../data/helpers.ts";
 import { collect, loadStarter, sampleExamples } from "../support/fixture-models.ts";
-import { SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { useCpu } from "../support/backends.ts";
 
-const device = useGpu();
+const device = useCpu();
 const TALK = {
   kind: "demonstration",
   prompt: [system("Sell it."), user("Take 20?"), assistant("No."), user("Take 30?")],
@@ -53,14 +53,13 @@ describe("SFT", () => {
     const bytesAt = (vocab) =>
       estimateRun(
         { ...run, train, config: { ...run.config, vocab } },
-        { limits: DEFAULT_LIMITS },
-        SOFTWARE_TUNING,
+        { limits: DEFAULT_LIMITS, secondsFor: () => 0 },
       ).bytes;
     expect(bytesAt(151_936) - bytesAt(693)).toBeLessThan((4096 * 151_936 * 4) / 20);
   });
 
   it("lowers the loss on conversations, and gives an adapter without a head", async () => {
-    const { base } = await loadStarter(device.gpu);
+    const { base } = await loadStarter(device.backend);
     const { run } = await prepare([TALK], { maxSteps: 4 }, { everyTurn: true, validation: [TALK] });
     const trainer = await Trainer.create(base, run);
     const [before, first, ...rest] = await collect(trainer.run());
@@ -74,7 +73,7 @@ describe("DPO", () => {
   const pairs = sampleExamples("pairs").slice(0, 4);
 
   it("starts at log 2 with dropout off, and validates as it trains", async () => {
-    const { base } = await loadStarter(device.gpu);
+    const { base } = await loadStarter(device.backend);
     const { run } = await prepare(
       pairs,
       { objective: "dpo", loraDropout: 0.5, maxSteps: 3, evalSteps: 2, beta: 0.3 },

@@ -4,24 +4,18 @@ import { scoreSequences } from "../../src/model/scorer.ts";
 import { Learner } from "../../src/train/learner.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { CASES, collect, expectAdaptersClose, loadCase } from "../support/fixture-models.ts";
-import { expectClose, HARDWARE_TUNING, SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { BOTH, onEachBackend } from "../support/backends.ts";
+import { expectClose } from "../support/kernels.ts";
 
-const TINY_LIMITS = { shardBytes: 4096, groupsPerDispatch: 3 };
+const TINY = { limits: { shardBytes: 4096 }, groupsPerDispatch: 3 };
 
-describe.each([
-  { name: "default limits", limits: {}, tuning: SOFTWARE_TUNING },
-  { name: "tiny limits", limits: TINY_LIMITS, tuning: SOFTWARE_TUNING },
-  { name: "the kernels that hardware picks", limits: {}, tuning: HARDWARE_TUNING },
-])("whole steps match PyTorch with $name", ({ limits, tuning }) => {
-  const device = useGpu({ limits });
-  const modes = tuning === HARDWARE_TUNING ? ["never"] : ["never", "always"];
-
+function suite(device, { isTiny, modes }) {
   it.each(CASES.flatMap((name) => modes.map((mode) => [name, mode])))(
     "%s, recomputing %s",
     async (name, recompute) => {
-      const { gpu } = device;
+      const { backend } = device;
       const { config, checkpoint, run, expected } = await loadCase(name, { recompute });
-      const base = await loadBaseModel({ gpu, tuning, config, checkpoint });
+      const base = await loadBaseModel({ backend, config, checkpoint });
 
       const isPolicy = run.start.head === undefined;
       const learner = await Learner.create(
@@ -35,7 +29,7 @@ describe.each([
       );
       expectClose(scores, expected.scores, 1e-5, "scores");
       expect(learner.plan.memory.recompute).toBe(recompute === "always");
-      if (limits === TINY_LIMITS) {
+      if (isTiny) {
         expect(base.weights.layers[0].qkv.weight.shards.length).toBeGreaterThan(1);
         expect(base.weights.embeddings.words.shards.length).toBeGreaterThan(1);
         expect(learner.plan.shards.length).toBeGreaterThan(1);
@@ -44,7 +38,7 @@ describe.each([
       const withReference = run.train.map((row, index) => ({ ...row, target: leadOf(index) }));
       await learner.accumulate(run.settings.objective === "dpo" ? withReference : run.train, 1);
       expectAdaptersClose(
-        await learner.plan.network.parameters.read(gpu, learner.plan.gradients),
+        await learner.plan.network.parameters.read(backend, learner.plan.gradients),
         expected.gradients,
         2e-5,
       );
@@ -73,7 +67,21 @@ describe.each([
       expectAdaptersClose(await trainer.adapter(), expected.trained, 5e-4);
       trainer.dispose();
       base.dispose();
-      expect(gpu.allocatedBytes).toBe(0);
+      expect(backend.allocatedBytes).toBe(0);
     },
   );
+}
+
+describe("whole steps match PyTorch", () => {
+  onEachBackend((device, name) =>
+    suite(device, { modes: name.startsWith("cpu") ? ["never", "always"] : ["never"] }),
+  );
+  describe("with tiny limits", () => {
+    onEachBackend(
+      (device, name) =>
+        suite(device, { isTiny: true, modes: name === "cpu" ? ["never", "always"] : ["always"] }),
+      TINY,
+      BOTH,
+    );
+  });
 });

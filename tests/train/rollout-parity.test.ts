@@ -10,68 +10,78 @@ import { OBJECTIVES } from "../../src/train/objectives/index.ts";
 import { RolloutBatch } from "../../src/train/rollout-batch.ts";
 import { buffersOf, StepPlan } from "../../src/train/step-plan.ts";
 import { expectAdaptersClose, loadCase } from "../support/fixture-models.ts";
-import { expectClose, HARDWARE_TUNING, SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { onEachBackend } from "../support/backends.ts";
+import { expectClose } from "../support/kernels.ts";
 
 const TOLERANCE = 2e-5;
 const SETUPS = {
-  "in one forest": { tuning: SOFTWARE_TUNING, memory: { tokens: 128, sequences: 12, recompute: false } },
+  "in one forest": {
+    backends: ["cpu without FMA", "webgpu"],
+    memory: { tokens: 128, sequences: 12, recompute: false },
+  },
   "with groups cut apart, chunked logits and recomputation": {
-    tuning: HARDWARE_TUNING,
+    backends: ["cpu", "webgpu with hardware's kernels"],
     memory: { tokens: 26, sequences: 3, recompute: true },
-    limits: { shardBytes: 4096, groupsPerDispatch: 3 },
+    limits: { shardBytes: 4096 },
+    groupsPerDispatch: 3,
   },
 };
 
-describe.each(Object.entries(SETUPS))("fixed rollouts, %s", (_, { tuning, memory, limits }) => {
-  const device = useGpu({ limits });
+describe.each(Object.entries(SETUPS))("fixed rollouts, %s", (_, { memory, backends, ...options }) => {
+  onEachBackend(
+    (device) => {
+      it.each(["grpo", "ppo"])("%s has PyTorch's advantages, losses and gradients", async (objective) => {
+        const { backend } = device;
+        const folder = join(import.meta.dirname, "../fixtures/rollouts", objective);
+        const expected = JSON.parse(readFileSync(join(folder, "case.json"), "utf8"));
+        const { config, checkpoint, run } = await loadCase("qwen2-sft", { ...expected.settings, objective });
+        const adapter = (name) =>
+          readAdapter(
+            folderSource(name, (path) => openFile(join(folder, name, path))),
+            config,
+          );
+        const base = await loadBaseModel({ backend, config, checkpoint });
+        const value = objective === "ppo" ? await adapter("first-value") : undefined;
+        const plan = new StepPlan(
+          { ...base, outputWeight: await base.lmHead() },
+          run.start,
+          run.settings,
+          memory,
+          value,
+        );
+        const learner = await Learner.start(backend, plan);
+        const roles = Object.entries({ policy: plan.trained, value: plan.value }).filter(([, role]) => role);
 
-  it.each(["grpo", "ppo"])("%s has PyTorch's advantages, losses and gradients", async (objective) => {
-    const { gpu } = device;
-    const folder = join(import.meta.dirname, "../fixtures/rollouts", objective);
-    const expected = JSON.parse(readFileSync(join(folder, "case.json"), "utf8"));
-    const { config, checkpoint, run } = await loadCase("qwen2-sft", { ...expected.settings, objective });
-    const adapter = (name) =>
-      readAdapter(
-        folderSource(name, (path) => openFile(join(folder, name, path))),
-        config,
-      );
-    const base = await loadBaseModel({ gpu, tuning, config, checkpoint });
-    const value = objective === "ppo" ? await adapter("first-value") : undefined;
-    const plan = new StepPlan(
-      { ...base, outputWeight: await base.lmHead() },
-      run.start,
-      run.settings,
-      memory,
-      value,
-    );
-    const learner = await Learner.start(gpu, plan);
-    const roles = Object.entries({ policy: plan.trained, value: plan.value }).filter(([, role]) => role);
+        learner.write(await adapter("first-policy"));
+        const samples = expected.samples.map(({ ids, firstTarget, ...sample }) => ({
+          ...sample,
+          sequence: { ids: Uint32Array.from(ids), firstTarget },
+        }));
+        const batch = await RolloutBatch.measure(learner, OBJECTIVES[objective], samples);
+        for (const name of value ? ["advantages", "valueTargets"] : ["advantages"])
+          expectClose(
+            batch.credits.flatMap((credit) => credit[name]),
+            expected[name],
+            TOLERANCE,
+            name,
+          );
 
-    learner.write(await adapter("first-policy"));
-    const samples = expected.samples.map(({ ids, firstTarget, ...sample }) => ({
-      ...sample,
-      sequence: { ids: Uint32Array.from(ids), firstTarget },
-    }));
-    const batch = await RolloutBatch.measure(learner, OBJECTIVES[objective], samples);
-    for (const name of value ? ["advantages", "valueTargets"] : ["advantages"])
-      expectClose(
-        batch.credits.flatMap((credit) => credit[name]),
-        expected[name],
-        TOLERANCE,
-        name,
-      );
-
-    for (const [index, pass] of ["first", "second"].entries()) {
-      for (const [role, { parameters }] of roles) parameters.write(gpu, await adapter(`${pass}-${role}`));
-      const means = await batch.accumulate();
-      for (const [term, mean] of Object.entries(expected.passes[index]))
-        expect(Math.abs(means[term] - mean), `${pass} ${term}`).toBeLessThan(TOLERANCE);
-      for (const [role, { parameters, shards }] of roles) {
-        const gradients = await parameters.read(gpu, buffersOf(shards, "gradients"));
-        expectAdaptersClose(gradients, await adapter(`${pass}-${role}-gradients`), TOLERANCE);
-      }
-    }
-    learner.dispose();
-    base.dispose();
-  });
+        for (const [index, pass] of ["first", "second"].entries()) {
+          for (const [role, { parameters }] of roles)
+            parameters.write(backend, await adapter(`${pass}-${role}`));
+          const means = await batch.accumulate();
+          for (const [term, mean] of Object.entries(expected.passes[index]))
+            expect(Math.abs(means[term] - mean), `${pass} ${term}`).toBeLessThan(TOLERANCE);
+          for (const [role, { parameters, shards }] of roles) {
+            const gradients = await parameters.read(backend, buffersOf(shards, "gradients"));
+            expectAdaptersClose(gradients, await adapter(`${pass}-${role}-gradients`), TOLERANCE);
+          }
+        }
+        learner.dispose();
+        base.dispose();
+      });
+    },
+    options,
+    backends,
+  );
 });

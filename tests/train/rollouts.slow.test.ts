@@ -4,9 +4,9 @@ import { prepareRun } from "../../src/train/prepare.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { user } from "../data/helpers.ts";
 import { collect, loadStarter, sampleExamples, tensorsOf } from "../support/fixture-models.ts";
-import { useGpu } from "../support/gpu.ts";
+import { useCpu } from "../support/backends.ts";
 
-const device = useGpu();
+const device = useCpu();
 const PROMPTS = ["Take 20?", "Take 30 for the lamp?", "No."].map((text) => ({
   kind: "prompt",
   prompt: [user(text)],
@@ -31,7 +31,7 @@ async function prepare(settings, more = {}) {
 
 let starter;
 async function start(settings, options = { reward: byLength }, more = {}) {
-  starter ??= await loadStarter(device.gpu);
+  starter ??= await loadStarter(device.backend);
   return Trainer.create(starter.base, await prepare(settings, more), {}, options);
 }
 
@@ -64,7 +64,7 @@ describe.each(["grpo", "ppo"])("%s", (objective) => {
     );
     const options = { reward: byLength, judge, onSamples: (samples) => seen.push(samples) };
     const trainer = await start({ objective }, options, { validation: PROMPTS.slice(0, 2) });
-    const bytes = device.gpu.allocatedBytes;
+    const bytes = device.backend.allocatedBytes;
     const lines = await collect(trainer.run());
     const [first, second] = lines.filter((line) => "loss" in line);
     const lengths = seen[0].map(({ response }) => response.length);
@@ -80,7 +80,7 @@ describe.each(["grpo", "ppo"])("%s", (objective) => {
         .concat(Object.values(lines.at(-1)))
         .every(Number.isFinite),
     ).toBe(true);
-    expect(device.gpu.allocatedBytes).toBe(bytes);
+    expect(device.backend.allocatedBytes).toBe(bytes);
     expect((await trainer.adapter()).head).toBeUndefined();
     trainer.dispose();
   });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { parseSettings } from "../../src/core/settings.ts";
-import { DEFAULT_LIMITS } from "../../src/gpu/gpu.ts";
+import { DEFAULT_LIMITS } from "../../src/backends/backend.ts";
 import { mean, meanSquaredError } from "../../src/inspect/statistics.ts";
 import { Scorer } from "../../src/model/scorer.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
@@ -8,9 +8,9 @@ import { prepareRun } from "../../src/train/prepare.ts";
 import { batchesOf } from "../../src/train/schedule.ts";
 import { Trainer } from "../../src/train/trainer.ts";
 import { collect, loadStarter, sampleExamples } from "../support/fixture-models.ts";
-import { SOFTWARE_TUNING, useGpu } from "../support/gpu.ts";
+import { useCpu } from "../support/backends.ts";
 
-const device = useGpu();
+const device = useCpu();
 const [pairs, scored] = ["pairs", "scored"].map(sampleExamples);
 
 async function prepare(examples, settings = {}, more = {}) {
@@ -86,8 +86,7 @@ describe("the memory plan", () => {
     const estimate = (gibibytes) =>
       estimateRun(
         { ...run, config, train },
-        { limits: DEFAULT_LIMITS, memoryLimit: gibibytes * 2 ** 30 },
-        SOFTWARE_TUNING,
+        { limits: DEFAULT_LIMITS, memoryLimit: gibibytes * 2 ** 30, secondsFor: () => 0 },
       );
     expect(estimate(16)).toMatchObject({ fits: true, recompute: false });
     expect(estimate(2.5)).toMatchObject({ fits: true, recompute: true });
@@ -97,7 +96,7 @@ describe("the memory plan", () => {
 
 describe("the starter, with default settings", () => {
   it("starts at the mean of 0-100 labels, beats it, and exports a head in their units", async () => {
-    const { base } = await loadStarter(device.gpu);
+    const { base } = await loadStarter(device.backend);
     const run = await prepare(
       scored.slice(0, 320).map((example) => ({ ...example, value: 55 + 13 * example.value })),
     );

@@ -1,5 +1,4 @@
 // DPO is the pairwise loss on β · log-probability, with the reference's lead as each pair's margin.
-import { rowLoss } from "../../kernels/row-loss.ts";
 import type { Objective } from "./objective.ts";
 import { pairwise } from "./pairwise.ts";
 
@@ -11,7 +10,7 @@ export const dpo: Objective = {
   needs: pairwise.needs,
   beta: BETA,
   targetFromReference: ([chosen, rejected], { beta = BETA }) => beta * (chosen - rejected),
-  loss: (args, { beta = BETA }) => rowLoss("pairwise", { ...args, scoreScale: beta }),
+  loss: (args, { beta = BETA }) => ({ op: "rowLoss", kind: "pairwise", ...args, scoreScale: beta }),
   evaluate(scores, { validation, settings, train }) {
     const { beta = BETA } = settings;
     const gains = validation.flatMap(({ target }, row) => [

@@ -1,8 +1,7 @@
 import type { Example } from "../../core/example.ts";
 import type { Settings } from "../../core/settings.ts";
-import type { Dispatch } from "../../gpu/dispatch.ts";
 import type { TokenSequence } from "../../hub/types.ts";
-import type { RowLossArguments } from "../../kernels/row-loss.ts";
+import type { RowLoss, RowLossOperands } from "../../ops/training.ts";
 import type { Evaluation } from "../metrics.ts";
 
 export interface Row {
@@ -37,7 +36,7 @@ interface Facts {
 
 /** Learns from the responses that the rows hold. */
 export interface Objective extends Facts {
-  loss(args: RowLossArguments, settings: Settings): Dispatch;
+  loss(args: RowLossOperands, settings: Settings): RowLoss;
   /** `scores` has one for each sequence of the validation rows. */
   evaluate(scores: number[], run: { validation: Row[]; train: Row[]; settings: Settings }): Evaluation;
 }

@@ -1,6 +1,5 @@
 import { longerWins } from "../../data/baseline.ts";
 import { mean } from "../../inspect/statistics.ts";
-import { rowLoss } from "../../kernels/row-loss.ts";
 import type { Objective } from "./objective.ts";
 
 function softplus(x: number): number {
@@ -12,7 +11,7 @@ export const pairwise: Objective = {
   kind: "pair",
   needs: "compared responses, such as {prompt, chosen, rejected}",
   targetOf: (example, settings) => (example.kind === "pair" ? example.margin : undefined) ?? settings.margin,
-  loss: (args, { centering }) => rowLoss("pairwise", { ...args, centering }),
+  loss: (args, { centering }) => ({ op: "rowLoss", kind: "pairwise", ...args, centering }),
   evaluate(scores, { validation, settings }) {
     const pairs = validation.map(({ target }, row) => ({
       chosen: scores[2 * row],

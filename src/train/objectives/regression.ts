@@ -1,5 +1,4 @@
 import { mean, meanSquaredError, pearson, spearman, standardDeviation } from "../../inspect/statistics.ts";
-import { rowLoss } from "../../kernels/row-loss.ts";
 import type { Objective, Row } from "./objective.ts";
 
 /** A decoder's head has no bias, so its weights must reach the labels' mean as well as their spread. */
@@ -19,7 +18,7 @@ export const regression: Objective = {
     const scale = Math.max(standardDeviation(labels), Math.abs(mean(labels)) / GREATEST_SCALED_MEAN);
     return { mean: mean(labels), scale: scale || 1 };
   },
-  loss: (args) => rowLoss("regression", args),
+  loss: (args) => ({ op: "rowLoss", kind: "regression", ...args }),
   evaluate(scores, { validation, train }) {
     const labels = labelsOf(validation);
     const trainingMean = mean(labelsOf(train));

@@ -1,4 +1,3 @@
-import { rowLoss } from "../../kernels/row-loss.ts";
 import type { Objective, Row } from "./objective.ts";
 
 export function targetTokens(rows: readonly Row[]): number {
@@ -12,7 +11,7 @@ export const sft: Objective = {
   kind: "demonstration",
   needs: "demonstrations, such as {input, output}",
   divisorOf: targetTokens,
-  loss: (args) => rowLoss("likelihood", args),
+  loss: (args) => ({ op: "rowLoss", kind: "likelihood", ...args }),
   evaluate(scores, { validation }) {
     const loss = -scores.reduce((sum, score) => sum + score, 0) / targetTokens(validation);
     return { eval_loss: loss, eval_perplexity: Math.exp(loss) };

@@ -64,17 +64,13 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
           Data: data && nameOfFiles(data.files),
           Steps: plan ? about + formatInteger(plan.steps) : UNKNOWN,
           Time: plan ? timeOf(plan) : UNKNOWN,
-          "GPU memory": plan ? formatBytes(plan.bytes) + (plan.recompute ? ", recomputing" : "") : UNKNOWN,
+          Memory: plan ? formatBytes(plan.bytes) + (plan.recompute ? ", recomputing" : "") : UNKNOWN,
           Shortened: rows(plan?.shortened),
           "Too long, left out": rows(plan?.setAside),
         }}
       />
       {plan && !plan.fits && (
-        <Notice
-          tone="warning"
-          title="This will not fit on the GPU"
-          actions={<ClusterJobButton form={form} />}
-        >
+        <Notice tone="warning" title="This will not fit in memory" actions={<ClusterJobButton form={form} />}>
           Lower the length limit, set Base weights to nf4 under Memory, or choose a smaller model.
         </Notice>
       )}

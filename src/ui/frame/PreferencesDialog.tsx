@@ -1,11 +1,17 @@
 import { type ReactNode, type SubmitEvent, useState } from "react";
+import { type DeviceChoice, MOST_THREADS } from "../../core/device.ts";
 import { Button } from "../components/Button.tsx";
 import { Dialog } from "../components/Dialog.tsx";
 import { Disclosure } from "../components/Disclosure.tsx";
-import { TextField } from "../components/Fields.tsx";
+import { SelectField, TextField } from "../components/Fields.tsx";
 import { hubToken, rememberHubToken, useBusy, useStudio, worker } from "../studio.ts";
 
 const GIB = 2 ** 30;
+const DEVICE_CHOICES = [
+  { value: "auto", label: "Automatic: a GPU if there is one, else the CPU" },
+  { value: "webgpu", label: "WebGPU" },
+  { value: "cpu", label: "CPU" },
+];
 
 export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNode {
   const preferences = useStudio((state) => state.preferences);
@@ -16,12 +22,25 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
   const [memory, setMemory] = useState(preferences.memoryLimit ? String(preferences.memoryLimit / GIB) : "");
   const memoryLimit = memory.trim() === "" ? undefined : Number(memory) * GIB;
   const isMemoryWrong = memoryLimit !== undefined && !(memoryLimit > 0 && Number.isFinite(memoryLimit));
+  const [device, setDevice] = useState(preferences.device ?? "auto");
+  const [threadsText, setThreadsText] = useState(String(preferences.threads ?? ""));
+  const threads = threadsText.trim() === "" ? undefined : Number(threadsText);
+  const areThreadsWrong =
+    threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MOST_THREADS);
   const isEndpointWrong = !/^(https?:\/\/\S+)?$/.test(endpoint.trim());
 
   async function save(event: SubmitEvent): Promise<void> {
     event.preventDefault();
     rememberHubToken(token.trim(), endpoint.trim());
-    await worker.setPreferences({ endpoint: endpoint.trim() || undefined, memoryLimit }, token.trim());
+    await worker.setPreferences(
+      {
+        endpoint: endpoint.trim() || undefined,
+        device: device === "auto" ? undefined : device,
+        threads,
+        memoryLimit,
+      },
+      token.trim(),
+    );
     onClose();
   }
 
@@ -43,17 +62,44 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
           value={endpoint}
           onChange={setEndpoint}
         />
+        <SelectField
+          label="Device"
+          help="A run that was stopped on one device can resume on the other."
+          choices={DEVICE_CHOICES}
+          value={device}
+          onChange={(value) => setDevice(value as Required<DeviceChoice>["device"])}
+        />
+        <TextField
+          label="CPU threads"
+          inputMode="numeric"
+          placeholder="One for each core"
+          disabled={device === "webgpu"}
+          help={
+            device === "webgpu"
+              ? "WebGPU does not use them."
+              : crossOriginIsolated
+                ? "Results are the same with any number."
+                : "Only one runs for now, as this page is not cross-origin isolated."
+          }
+          fault={areThreadsWrong ? `Must be a whole number from 1 to ${MOST_THREADS}.` : undefined}
+          value={threadsText}
+          onChange={setThreadsText}
+        />
         <TextField
           label="GPU memory, in GiB"
           inputMode="decimal"
           placeholder="Not known"
-          help="A browser cannot see how much memory a GPU has. Given it, Merit plans within it and says what will not fit."
+          help="A browser cannot see how much memory a GPU has. Given it, Merit plans within it and says what will not fit. It also limits the CPU, which can use 4 GiB at most."
           fault={isMemoryWrong ? "Must be a number above 0." : undefined}
           value={memory}
           onChange={setMemory}
         />
         <div className="row">
-          <Button type="submit" tone="primary" disabled={isBusy || isMemoryWrong || isEndpointWrong}>
+          <Button
+            type="submit"
+            tone="primary"
+            disabled={isBusy || isMemoryWrong || isEndpointWrong || areThreadsWrong}
+          >
             Save
           </Button>
           {isBusy && (

@@ -1,5 +1,6 @@
 import { Cpu, MemoryStick, Square } from "lucide-react";
 import type { ReactNode } from "react";
+import { describeDevice } from "../../core/device.ts";
 import { formatBytes } from "../../core/format.ts";
 import type { JobState, Lane } from "../../worker/state.ts";
 import { Button } from "../components/Button.tsx";
@@ -9,18 +10,20 @@ import { useStudio, worker } from "../studio.ts";
 
 function GpuStatus(): ReactNode {
   const gpu = useStudio((state) => state.gpu);
-  const absence = gpu.status === "opening" ? "Looking for a GPU" : "No WebGPU";
+  const absence = gpu.status === "opening" ? "Looking for a GPU" : "No device";
   return (
     <>
       <span className="status-item">
         <Cpu aria-hidden />
-        <span className="clip">{gpu.status === "ready" ? gpu.name : absence}</span>
-        {gpu.status === "ready" && gpu.software && <span className="badge">Software</span>}
+        <span className="clip">{gpu.status === "ready" ? describeDevice(gpu) : absence}</span>
+        {gpu.status === "ready" && gpu.software && gpu.kind === "webgpu" && (
+          <span className="badge">Software</span>
+        )}
       </span>
       {gpu.status === "ready" && (
-        <span className="status-item fixed" title="GPU memory in use">
+        <span className="status-item fixed" title="Memory in use">
           <MemoryStick aria-hidden />
-          <span className="unseen">GPU memory in use:</span>
+          <span className="unseen">Memory in use:</span>
           {formatBytes(gpu.allocatedBytes)}{" "}
           {gpu.memoryLimit ? `of ${formatBytes(gpu.memoryLimit)}` : "in use"}
         </span>

@@ -2,7 +2,7 @@ import { ArrowRight, FileUp, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { openPicked, trySample } from "../actions.ts";
 import { Button, FileButton, LinkButton } from "../components/Button.tsx";
-import { GpuNotice } from "../components/GpuNotice.tsx";
+import { CpuNotice, GpuNotice } from "../components/GpuNotice.tsx";
 import { Notice } from "../components/Notice.tsx";
 import { hrefOf } from "../route.ts";
 import { useBusy, useStudio } from "../studio.ts";
@@ -37,8 +37,8 @@ export function Welcome(): ReactNode {
       <div>
         <h1>Train a reward model in your browser</h1>
         <p className="lead">
-          Merit learns from your scored or compared responses, on your own GPU, and gives you a LoRA adapter
-          that scores the same in Python. Your data never leaves this machine.
+          Merit learns from your scored or compared responses, on your own machine, and gives you a LoRA
+          adapter that scores the same in Python. Your data never leaves it.
         </p>
       </div>
       <GpuNotice />
@@ -71,12 +71,7 @@ export function Welcome(): ReactNode {
         </div>
       </div>
       <SavedWork />
-      {gpu.status === "ready" && gpu.software && (
-        <p className="muted">
-          This browser runs WebGPU in software ({gpu.name}), on the processor. The sample works as it is. For
-          your own data choose all-MiniLM-L6-v2; larger models need a GPU.
-        </p>
-      )}
+      <CpuNotice />
     </div>
   );
 }

@@ -10,7 +10,7 @@ import {
   type PreTrainedModel,
 } from "@huggingface/transformers";
 import { MeritError } from "../../core/errors.ts";
-import type { JobOptions } from "../../core/job.ts";
+import { type JobOptions, nextTask } from "../../core/job.ts";
 import { seededRandom } from "../../core/random.ts";
 import { createPromptEncoder, readStopTokens } from "../../hub/prompt-encoder.ts";
 import type { Encoding } from "../../hub/types.ts";
@@ -18,7 +18,7 @@ import { drawToken } from "../../sample/draw-token.ts";
 import { GrowingResponse } from "../../sample/growing-response.ts";
 import type { Policy } from "../../sample/policy.ts";
 import { openText, readOnnxConfig, type OnnxDtype } from "./files.ts";
-import { explained, loadOnnx, nextTask, type OnnxOptions, type Placement } from "./runtime.ts";
+import { explained, loadOnnx, type OnnxOptions, type Placement } from "./runtime.ts";
 
 /** Smallest download first, but half precision last, as many GPUs lack it. */
 const DTYPES: OnnxDtype[] = ["q4", "q8", "fp32", "q4f16", "fp16"];

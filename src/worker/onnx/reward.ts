@@ -2,13 +2,13 @@
 // special tokens, which would cut the response.
 import { ones, PreTrainedModel, Tensor } from "@huggingface/transformers";
 import { MeritError } from "../../core/errors.ts";
-import type { JobOptions } from "../../core/job.ts";
+import { type JobOptions, nextTask } from "../../core/job.ts";
 import type { Reward, Scored } from "../../core/reward.ts";
 import { createTextEncoder } from "../../hub/text-encoder.ts";
 import type { TokenSequence } from "../../hub/types.ts";
 import { openText, readOnnxConfig, type OnnxDtype } from "./files.ts";
 import { labelScorer } from "./labels.ts";
-import { explained, loadOnnx, nextTask, type OnnxOptions, type Placement } from "./runtime.ts";
+import { explained, loadOnnx, type OnnxOptions, type Placement } from "./runtime.ts";
 
 /** Quantising can reorder close scores, so full precision comes first. */
 const DTYPES: OnnxDtype[] = ["fp32", "q8", "q4", "fp16", "q4f16"];

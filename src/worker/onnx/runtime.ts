@@ -1,5 +1,6 @@
 // transformers.js, set up to fetch nothing itself: Merit hands it every model file, and the app serves its WASM.
 import { env, type PretrainedModelOptions, type PreTrainedModel } from "@huggingface/transformers";
+import { hasHardwareGpu } from "../../backends/browser.ts";
 import { MeritError, messageOf } from "../../core/errors.ts";
 import { fileOfBlob, type ReadableFile } from "../../core/file-store.ts";
 import type { JobOptions } from "../../core/job.ts";
@@ -46,20 +47,12 @@ env.fetch = async (path) => {
 };
 // The library points this at a CDN. Unset, onnxruntime-web loads the copy that Vite emits beside it.
 env.backends.onnx.wasm!.wasmPaths = undefined;
+// In an isolated page it would start threads, and each would run the studio's worker again.
+env.backends.onnx.wasm!.numThreads = 1;
 
 /** A software adapter runs on the CPU too, and WASM does that faster. */
 async function usableDevices(): Promise<OnnxDevice[]> {
-  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  return adapter && !adapter.info.isFallbackAdapter ? ["webgpu", "wasm"] : ["wasm"];
-}
-
-/** WASM never yields by itself, so a worker would not hear of a stop. */
-export function nextTask(): Promise<unknown> {
-  const { port1, port2 } = new MessageChannel();
-  return new Promise((resolve) => {
-    port1.onmessage = resolve;
-    port2.postMessage(null);
-  }).finally(() => port1.close());
+  return (await hasHardwareGpu()) ? ["webgpu", "wasm"] : ["wasm"];
 }
 
 /** onnxruntime-web throws plain errors, and sometimes bare numbers. */

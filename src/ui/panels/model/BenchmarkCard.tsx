@@ -1,4 +1,4 @@
-// How fast this GPU is, with a report to paste into a bug report or a comparison.
+// How fast this device is, with a report to paste into a bug report or a comparison.
 import { Check, Copy, Gauge } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Button } from "../../components/Button.tsx";
@@ -9,6 +9,7 @@ import { useStudio, worker } from "../../studio.ts";
 export function BenchmarkCard(): ReactNode {
   const text = useStudio(({ benchmark }) => benchmark);
   const canRun = useStudio(({ gpu, jobs }) => gpu.status === "ready" && !jobs.bench);
+  const isCpu = useStudio(({ gpu }) => gpu.status === "ready" && gpu.kind === "cpu");
   const [copied, setCopied] = useState<string>();
   const copy = (): void => void navigator.clipboard.writeText(text!).then(() => setCopied(text));
   const actions = (
@@ -19,7 +20,7 @@ export function BenchmarkCard(): ReactNode {
         </Button>
       )}
       <Button size="compact" icon={Gauge} disabled={!canRun} onClick={() => void worker.runBenchmark()}>
-        Measure this GPU
+        Measure this {isCpu ? "CPU" : "GPU"}
       </Button>
     </div>
   );

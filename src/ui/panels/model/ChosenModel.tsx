@@ -41,7 +41,7 @@ export function ChosenModel({ model }: { model: ModelState }): ReactNode {
         facts={{
           Name: model.name,
           Shape: `${family} ${family === "bert" ? "encoder" : "decoder"}, ${layers} layers of width ${formatInteger(hidden)}, a vocabulary of ${formatInteger(vocab)}, up to ${formatInteger(maxPositions)} tokens`,
-          Weights: `${formatBytes(model.weightBytes)} on the GPU, in ${dtype}. ${describeWeights(model, isCached)}`,
+          Weights: `${formatBytes(model.weightBytes)} in memory, in ${dtype}. ${describeWeights(model, isCached)}`,
         }}
       />
     </Card>

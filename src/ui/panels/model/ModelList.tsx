@@ -16,7 +16,7 @@ export function ModelList(): ReactNode {
   const adapter = gpu.status === "ready" ? (gpu.software ? "software" : "hardware") : undefined;
   const hasLimit = gpu.status === "ready" && gpu.memoryLimit !== undefined;
   const note = {
-    software: "WebGPU runs in software here, so only the first two are practical",
+    software: "Without a GPU, the first three are practical",
     hardware: hasLimit ? "" : "Give your GPU's memory in Preferences to see which fit",
   };
 
@@ -27,7 +27,7 @@ export function ModelList(): ReactNode {
           <tr>
             <th>Model</th>
             <th className="number">Download</th>
-            <th className="number">GPU memory</th>
+            <th className="number">Memory</th>
             <th>
               <span className="unseen">Choice</span>
             </th>

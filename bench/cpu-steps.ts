@@ -1,0 +1,124 @@
+// The rows that train real checkpoints on the CPU back end. They run in Node, beside TRL.
+import type { Backend } from "../src/backends/backend.ts";
+import { openNodeBackend } from "../src/backends/node.ts";
+import { randomFloats } from "../src/bench/models.ts";
+import { LEARNING_RATE, type Pair, plainPairs, sequencesOf, stepsOf } from "../src/bench/step-work.ts";
+import type { Workload } from "../src/bench/workload.ts";
+import { loadBase } from "../src/cli/device.ts";
+import { describeDevice } from "../src/core/device.ts";
+import { formatCount } from "../src/core/format.ts";
+import { writeAdapter } from "../src/hub/adapter-writer.ts";
+import type { ModelFiles } from "../src/hub/model-files.ts";
+import { mean } from "../src/inspect/statistics.ts";
+import { buildForest, isCausal } from "../src/model/forest.ts";
+import { initialAdapter } from "../src/train/initial-adapter.ts";
+import type { PreparedRun } from "../src/train/prepare.ts";
+import { runBatches } from "../src/train/schedule.ts";
+import { type BatchFlags, pairsOf, preparePairs, REAL_TOKENIZER as SMOLLM2 } from "./batch.ts";
+import { trlSteps } from "./peers/trl.ts";
+import { caseOf, type Contender, only, race } from "./race.ts";
+import type { NodeRowName, Row } from "./rows.ts";
+
+const MINILM = "sentence-transformers/all-MiniLM-L6-v2";
+/** About the length of a real pair's sequences. */
+const PLAIN_LENGTH = 64;
+const STEPS = 8;
+
+interface Flags extends BatchFlags {
+  rounds?: number;
+  threads?: number;
+}
+
+interface Task {
+  model: ModelFiles;
+  run: PreparedRun;
+  /** A warm-up, and then those that are timed. */
+  batches: Pair[][];
+  source: string;
+}
+
+async function taskOf(name: string, flags: Flags, { isPlain = false } = {}): Promise<Task> {
+  const settings = {
+    learningRate: LEARNING_RATE,
+    schedule: "constant",
+    warmupSteps: 0,
+    loraDropout: 0,
+  } as const;
+  const { model, run, origin } = await preparePairs(name, flags, {
+    ...settings,
+    maxSteps: 1 + (flags.rounds ?? STEPS),
+  });
+  const { config } = model;
+  // TRL gives an encoder no token types. A short last batch would shift its later ones.
+  const pairs = isPlain
+    ? plainPairs(config, 64, PLAIN_LENGTH)
+    : pairsOf(run.train.slice(0, run.train.length & ~7));
+  const train = pairs.map((pair, index) => ({
+    ...run.train[isPlain ? 0 : index],
+    sequences: sequencesOf(pair),
+  }));
+  const weight = randomFloats(config.hidden, { seed: 0, spread: 1 / config.hidden });
+  const start = {
+    ...initialAdapter(run),
+    head: { weight, ...(!isCausal(config) && { bias: Float32Array.of(0) }) },
+  };
+  const batchAt = runBatches({ ...run, train });
+  return {
+    model,
+    run: { ...run, train, start },
+    batches: Array.from({ length: run.totalSteps }, (_, step) => pairsOf(batchAt(step))),
+    source: isPlain ? `of ${PLAIN_LENGTH}-token sequences that share nothing` : `from ${origin}`,
+  };
+}
+
+async function meritSteps({ model, run }: Task, threads?: number): Promise<Workload & { backend: Backend }> {
+  const backend = await openNodeBackend({ device: "cpu", threads });
+  const steps = await stepsOf(await loadBase(backend, model, {}), run);
+  return { backend, run: steps.run, dispose: () => backend.destroy() };
+}
+
+async function rowOf(
+  { model, batches, source }: Task,
+  contenders: Contender[],
+  tolerance: number,
+  where: string,
+): Promise<Row> {
+  const timed = batches.slice(1).map((batch) => batch.flat());
+  // The steps differ in size, so it is their total time that counts.
+  const outcome = await race(contenders, { rounds: timed.length, tolerance, average: mean });
+  const padded = mean(timed.map((all) => all.length * Math.max(...all.map((ids) => ids.length))));
+  const forest = mean(timed.map((all) => buildForest(sequencesOf(all), isCausal(model.config)).tokens));
+  return {
+    method: `${formatCount(timed.length, "reward step")} of ${model.source.name}, each of 8 pairs ${source}, in Node${where}.`,
+    unit: "pairs a second",
+    cases: [caseOf(`${Math.round(padded)} tokens padded, ${Math.round(forest)} in the forest`, 8, outcome)],
+    ratio: outcome.ratio,
+  };
+}
+
+async function againstTrl(task: Task, flags: Flags): Promise<Row> {
+  const { model, run, batches } = task;
+  const merit = await meritSteps(task, flags.threads);
+  const { info } = merit.backend;
+  const trl = await trlSteps(
+    { model: model.source.name, batches, threads: info.threads! },
+    writeAdapter(run.start!, model),
+  );
+  return rowOf(task, [only("Merit", merit), only("TRL", trl)], 1e-3, `, on the ${describeDevice(info)}`);
+}
+
+async function threads(flags: Flags): Promise<Row> {
+  const task = await taskOf(SMOLLM2, flags);
+  const contenders = [
+    only("Two threads", await meritSteps(task, 2)),
+    only("One thread", await meritSteps(task, 1)),
+  ];
+  return rowOf(task, contenders, 0, ", on the CPU");
+}
+
+export const NODE_MEASURES: Record<NodeRowName, (flags: Flags) => Promise<Row>> = {
+  "cpu-pairs": async (flags) => againstTrl(await taskOf(SMOLLM2, flags), flags),
+  "cpu-plain": async (flags) => againstTrl(await taskOf(SMOLLM2, flags, { isPlain: true }), flags),
+  "cpu-minilm": async (flags) => againstTrl(await taskOf(MINILM, flags), flags),
+  "cpu-threads": threads,
+};

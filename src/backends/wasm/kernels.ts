@@ -1,0 +1,217 @@
+// From ops to launches of the kernels in wasm/.
+import { asWeight, type Matrix } from "../../ops/matrix.ts";
+import {
+  type Activation,
+  applyTable,
+  drawParameters,
+  type HeadShape,
+  type Op,
+  type OpTable,
+} from "../../ops/ops.ts";
+import {
+  adamwFactors,
+  FLOATS_PER_PARTIAL,
+  type LogProbOperands,
+  partialCount,
+  type ScoreHeadOperands,
+} from "../../ops/training.ts";
+import { attention, attentionBackward, cachedAttention } from "./attention.ts";
+import { at, FLOAT_COST, type Launch, type Machine } from "./launch.ts";
+import { FORMATS, lora, matmul } from "./products.ts";
+
+const ACTIVATIONS: Activation[] = ["swiglu", "gelu", "tanh"];
+
+/** An item a row. `passes` is how many times its floats are read or written, or the worth of that in arithmetic. */
+function byRow(
+  kernel: string,
+  { rows, cols }: Pick<Matrix, "rows" | "cols">,
+  passes: number,
+  args: Launch["args"],
+): Launch[] {
+  return [
+    { kernel, args: { cols: cols / 4, ...args }, items: rows, cost: passes * FLOAT_COST * rows * cols },
+  ];
+}
+
+/** For work that is too small to share out. */
+function whole(kernel: string, floats: number, args: Launch["args"]): Launch[] {
+  return [{ kernel, args, items: 1, cost: FLOAT_COST * floats }];
+}
+
+function headArguments({ heads, kvHeads, headDim }: HeadShape): Launch["args"] {
+  return { heads, kvHeads, quads: headDim / 4 };
+}
+
+function scoreArguments({
+  sequences,
+  features,
+  featureRows,
+  parameters,
+  headStart,
+}: ScoreHeadOperands): Launch["args"] {
+  return {
+    sequences,
+    rows: features.rows,
+    cols: features.cols / 4,
+    features,
+    featureRows,
+    weight: at(parameters, headStart),
+  };
+}
+
+function logitArguments({
+  logits,
+  firstPick,
+  vocab,
+  temperature = 1,
+  buffers,
+}: LogProbOperands): Launch["args"] {
+  return { ...buffers, logits, firstPick, vocab, logitScale: 1 / temperature };
+}
+
+const KERNELS: OpTable<Iterable<Launch>, Machine> = {
+  ...{
+    matmul,
+    loraDown: lora,
+    loraUp: lora,
+    loraGradient: lora,
+    attention,
+    attentionBackward,
+    cachedAttention,
+  },
+
+  gather({ table, indices, output, accumulate = false }) {
+    const { dtype, shards } = asWeight(table);
+    return shards.flatMap(({ buffer, firstRow, rows }) =>
+      byRow("gather", output, 2, {
+        ...{
+          table: buffer,
+          format: FORMATS.indexOf(dtype),
+          firstTableRow: firstRow,
+          tableRows: rows,
+          indices,
+          output,
+        },
+        accumulate: accumulate || firstRow > 0,
+      }),
+    );
+  },
+  norm: ({ norm, input, output }) => byRow("norm", input, 3, { bias: undefined, ...norm, input, output }),
+  normBackward: ({ norm, input, dOutput, dInput, accumulate = false }) =>
+    byRow("normBackward", input, 6, { bias: undefined, ...norm, input, dOutput, dInput, accumulate }),
+  activate: ({ kind, input, output }) =>
+    byRow("activate", output, 6, { kind: ACTIVATIONS.indexOf(kind), input, dOutput: undefined, output }),
+  activateBackward: ({ kind, input, dOutput, dInput }) =>
+    byRow("activate", dOutput, 8, { kind: ACTIVATIONS.indexOf(kind), input, dOutput, output: dInput }),
+  headNorm: ({ shape, norm, input, output, backward = false }) =>
+    byRow("headNorm", input, 4, { ...headArguments(shape), ...norm, input, output, backward }),
+  rope: ({ shape, table, positions, qkv, backward, store }) =>
+    byRow("rope", qkv, 2, {
+      ...{ ...headArguments(shape), table, positions, qkv, direction: backward ? -1 : 1 },
+      ...{ cache: store?.cache, slots: store?.slots, slotOffset: store?.slotOffset ?? 0 },
+    }),
+
+  sample(op) {
+    const { logits, vocab, step, firstOutput, stamp, buffers } = op;
+    return byRow("sample", logits, 20, {
+      ...buffers,
+      ...drawParameters(op),
+      logits,
+      stride: logits.cols / 4,
+      vocab,
+      step,
+      firstOutput,
+      stamp,
+    });
+  },
+  scoreHead: (op) =>
+    byRow("scoreHead", { rows: op.sequences, cols: op.features.cols }, 1, {
+      ...scoreArguments(op),
+      scores: op.scores,
+      stamp: op.stamp,
+    }),
+  scoreHeadBackward(op) {
+    const { dScores, dFeatures, hasBias } = op;
+    const gradient = at(op.gradients, op.headStart);
+    return whole("scoreHeadBackward", 4 * op.sequences * op.features.cols, {
+      ...scoreArguments(op),
+      dScores,
+      dFeatures,
+      gradient,
+      hasBias,
+    });
+  },
+  logProbs: (op) =>
+    byRow("logProbs", op.logits, 5, {
+      ...logitArguments(op),
+      logProbs: op.logProbs,
+      entropies: op.entropies,
+    }),
+  logProbsBackward: (op) =>
+    byRow("logProbsBackward", op.logits, 5, {
+      ...logitArguments(op),
+      dScores: op.dScores,
+      byTarget: op.byTarget ?? false,
+    }),
+  sequenceSums: ({ sequences, targets, stamp, buffers }) =>
+    byRow("sequenceSums", { rows: sequences, cols: targets / sequences }, 8, {
+      ...buffers,
+      sequences,
+      stamp,
+    }),
+
+  rowLoss({ kind, rows, sequences, divisor, firstRow, centering = 0, scoreScale = 1, buffers }) {
+    const args = {
+      ...buffers,
+      losses: at(buffers.losses, firstRow),
+      rows,
+      sequences,
+      weight: 1 / divisor,
+      centering,
+      scoreScale,
+    };
+    return kind === "likelihood"
+      ? whole("likelihoodLoss", sequences, args)
+      : byRow(`${kind}Loss`, { rows, cols: 4 }, 50, args);
+  },
+  tokenLoss: ({ kind, picks, divisor, clipRange, coefficient, isOnPolicy = false, buffers }) =>
+    byRow(`${kind}Loss`, { rows: picks, cols: 4 }, 100, {
+      ...buffers,
+      weight: 1 / divisor,
+      clipRange,
+      coefficient,
+      isOnPolicy,
+    }),
+
+  *adamw(op) {
+    const { shards, partials, losses, lossCount, summary, stamp, maxNorm } = op;
+    for (const [index, shard] of shards.entries()) {
+      yield* byRow("gradientSquares", { rows: partialCount([shard]), cols: FLOATS_PER_PARTIAL }, 2, {
+        quads: shard.floats / 4,
+        each: FLOATS_PER_PARTIAL / 4,
+        gradients: shard.buffers.gradients,
+        partials: at(partials, partialCount(shards.slice(0, index))),
+      });
+    }
+    yield* whole("stepSummary", lossCount, {
+      partialCount: partialCount(shards),
+      lossCount,
+      maxNorm,
+      stamp,
+      partials,
+      losses,
+      summary,
+    });
+    for (const { buffers, floats, decayedFloats } of shards)
+      yield* byRow("adamw", { rows: floats / 4, cols: 4 }, 10, {
+        ...buffers,
+        ...adamwFactors(op),
+        decayedQuads: decayedFloats / 4,
+        summary,
+      });
+  },
+};
+
+export function launchesOf(op: Op, machine: Machine): Iterable<Launch> {
+  return applyTable(KERNELS, op, machine);
+}

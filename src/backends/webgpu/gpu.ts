@@ -1,0 +1,197 @@
+// The WebGPU back end. Every wait goes through `wait`, so that none outlives the device.
+import type { DeviceInfo } from "../../core/device.ts";
+import { MeritError, messageOf } from "../../core/errors.ts";
+import type { FileStore } from "../../core/file-store.ts";
+import type { JobOptions } from "../../core/job.ts";
+import type { DeviceBuffer } from "../../ops/arena.ts";
+import type { Work } from "../../ops/ops.ts";
+import {
+  Backend,
+  type BackendOptions,
+  DEFAULT_LIMITS,
+  type KernelTime,
+  type Limits,
+  type ModelShape,
+  type ProfileMethod,
+} from "../backend.ts";
+import { dispatchesOf } from "./kernels/index.ts";
+import { Pipelines } from "./pipelines.ts";
+import { profileKernels } from "./profile.ts";
+import { Queue } from "./queue.ts";
+import { testedForModels, tuneKernels, type Tuning, tuningSchema } from "./tuner.ts";
+
+export interface GpuOptions extends BackendOptions {
+  /** Remembers each device's tuning. */
+  store?: FileStore;
+  /** Called when a wait begins; the function it returns is called when the wait ends. */
+  whileWaiting?: () => () => void;
+}
+
+const OUT_OF_MEMORY = /out.?of.?(device.?|host.?)?memory/i;
+const DISPATCH_SECONDS = 50e-6;
+
+export class Gpu extends Backend {
+  readonly device: GPUDevice;
+  readonly info: DeviceInfo;
+  readonly limits: Limits;
+  readonly memoryLimit?: number;
+  readonly pipelines: Pipelines;
+  readonly queue: Queue;
+  /** Dawn tears the device down when its entry point is garbage collected. */
+  readonly entry: GPU;
+  profileMethod: ProfileMethod;
+  private tuned?: Tuning;
+  private readonly models = new Map<string, ModelShape>();
+  private readonly handles = new WeakMap<DeviceBuffer, GPUBuffer>();
+  private readonly waiters = new Set<(error: Error) => void>();
+  private readonly options: GpuOptions;
+
+  constructor(entry: GPU, device: GPUDevice, info: DeviceInfo, options: GpuOptions) {
+    super();
+    this.entry = entry;
+    this.device = device;
+    this.info = info;
+    this.options = options;
+    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    this.memoryLimit = options.memoryLimit ?? (info.software ? options.hostMemory : undefined);
+    this.profileMethod = device.features.has("timestamp-query") ? "timestamps" : "waiting";
+    void device.lost.then(({ message }) => this.fail(`The GPU was lost: ${message}`));
+    // After an error, reads give zeros, and zeros give a believable loss.
+    device.addEventListener("uncapturederror", ({ error }) =>
+      this.fail(`The GPU reported an error: ${error.message}`, error instanceof GPUOutOfMemoryError),
+    );
+    this.pipelines = new Pipelines(this);
+    this.queue = new Queue(this);
+  }
+
+  get tuning(): Tuning {
+    if (!this.tuned) throw new Error("The GPU has not been tuned.");
+    return this.tuned;
+  }
+
+  async tune(job: JobOptions = {}, model?: ModelShape): Promise<void> {
+    this.tuned ??= await tuneKernels(this, this.options.store, job);
+    if (!model) return;
+    this.models.set(`${model.headDim} ${model.dtype}`, model);
+    this.tuned = await testedForModels(this, this.tuned, [...this.models.values()]);
+  }
+
+  restoreTuning(stored: unknown): void {
+    this.tuned = tuningSchema.safeParse(stored).data ?? this.tuned;
+  }
+
+  prepare(work: Work, job?: JobOptions): Promise<void> {
+    return this.pipelines.prepare(dispatchesOf(work, this.tuning), job);
+  }
+
+  run(work: Work, signal?: AbortSignal): Promise<void> {
+    return this.queue.run(dispatchesOf(work, this.tuning), signal);
+  }
+
+  write(buffer: DeviceBuffer, data: ArrayBufferView, byteOffset = 0): void {
+    this.device.queue.writeBuffer(
+      this.handleOf(buffer),
+      byteOffset,
+      data.buffer,
+      data.byteOffset,
+      data.byteLength,
+    );
+  }
+
+  read(buffer: DeviceBuffer, floats = buffer.bytes / 4): Promise<Float32Array<ArrayBuffer>> {
+    return this.queue.read(buffer, floats);
+  }
+
+  async finish(): Promise<void> {
+    await this.wait(this.device.queue.onSubmittedWorkDone());
+  }
+
+  secondsFor(work: Work): number {
+    const { tuning } = this;
+    return [...dispatchesOf(work, tuning)].reduce(
+      (sum, { cost }) => sum + DISPATCH_SECONDS + cost / tuning.flopsPerSecond,
+      0,
+    );
+  }
+
+  profile(action: () => Promise<unknown>): Promise<KernelTime[]> {
+    return profileKernels(this, action);
+  }
+
+  handleOf(buffer: DeviceBuffer): GPUBuffer {
+    const handle = this.handles.get(buffer);
+    if (!handle) throw new Error(`The buffer "${buffer.label}" is not allocated.`);
+    return handle;
+  }
+
+  /** Not `Promise.race` with `device.lost`: that keeps every result alive for as long as the device. */
+  async wait<T>(promise: Promise<T>): Promise<T> {
+    const stopWaiting = this.options.whileWaiting?.();
+    try {
+      const result = await new Promise<T>((resolve, reject) => {
+        if (this.failure) reject(this.failure);
+        this.waiters.add(reject);
+        void promise.then(resolve, reject).finally(() => this.waiters.delete(reject));
+      });
+      this.check();
+      return result;
+    } finally {
+      stopWaiting?.();
+    }
+  }
+
+  override fail(message: string, outOfMemory = false): void {
+    super.fail(message, outOfMemory || OUT_OF_MEMORY.test(message));
+    for (const reject of this.waiters) reject(this.failure!);
+    this.waiters.clear();
+  }
+
+  destroy(): void {
+    this.fail("The GPU was closed.");
+    this.device.destroy();
+  }
+
+  protected async take(buffers: DeviceBuffer[]): Promise<boolean> {
+    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+    this.device.pushErrorScope("out-of-memory");
+    for (const buffer of buffers)
+      this.handles.set(buffer, this.device.createBuffer({ label: buffer.label, size: buffer.bytes, usage }));
+    return !(await this.wait(this.device.popErrorScope()));
+  }
+
+  protected release(buffers: DeviceBuffer[]): void {
+    for (const buffer of buffers) {
+      this.handleOf(buffer).destroy();
+      this.handles.delete(buffer);
+    }
+    this.queue.forgetBindings();
+  }
+}
+
+export function describeAdapter(adapter: GPUAdapterInfo): DeviceInfo {
+  const { vendor, architecture, device, description, isFallbackAdapter } = adapter;
+  const kind = "webgpu";
+  const words = [vendor, architecture, device, description].join(" ");
+  if (/swiftshader/i.test(words)) return { kind, name: "SwiftShader", software: true };
+  if (/llvmpipe|lavapipe/i.test(words)) return { kind, name: "lavapipe", software: true };
+  const software = isFallbackAdapter || /basic render|\bwarp\b/i.test(words);
+  const isName = device !== "" && !device.startsWith("0x");
+  const name = isName ? device : description || `${vendor} ${architecture}`.trim();
+  return { kind, name: name || "Unnamed GPU", software };
+}
+
+export const ADAPTER_REQUEST = { powerPreference: "high-performance" } as const;
+
+export async function openGpu(entry: GPU | undefined, options: GpuOptions = {}): Promise<Gpu> {
+  if (!entry) throw new MeritError("WebGPU is not available in this browser.");
+  const adapter = await entry.requestAdapter(ADAPTER_REQUEST);
+  if (!adapter)
+    throw new MeritError("WebGPU found no adapter: there is no supported GPU, or its driver is blocked.");
+  const info = describeAdapter(adapter.info);
+  // Only the benchmark's profile uses timestamps, and it can do without.
+  const requiredFeatures = adapter.features.has("timestamp-query") ? ["timestamp-query" as const] : [];
+  const device = await adapter.requestDevice({ requiredFeatures }).catch((error: unknown) => {
+    throw new MeritError(`WebGPU could not open ${info.name}: ${messageOf(error)}`);
+  });
+  return new Gpu(entry, device, info, options);
+}

@@ -1,0 +1,60 @@
+import lanesSource from "../../../../shaders/common/lanes.wgsl?raw";
+import common from "../../../../shaders/common/lora.wgsl?raw";
+import downSource from "../../../../shaders/lora-down.wgsl?raw";
+import gradientSource from "../../../../shaders/lora-gradient.wgsl?raw";
+import upSource from "../../../../shaders/lora-up.wgsl?raw";
+import type { LoraOperands, LoraPart } from "../../../ops/ops.ts";
+import type { Dispatch } from "../dispatch.ts";
+import type { Variants } from "./variants.ts";
+import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
+
+const downShader = defineShader<{ lanes: number }>("lora-down", lanesSource, common, downSource);
+const upShader = defineShader("lora-up", common, upSource)({});
+const gradientShader = defineShader<{ lanes: number }>("lora-gradient", lanesSource, common, gradientSource);
+
+function coveredCols(parts: LoraPart[]): number {
+  return parts.reduce((sum, part) => sum + part.cols, 0);
+}
+
+export function partParams({ parts, narrow }: Pick<LoraOperands, "parts" | "narrow">): Dispatch["params"] {
+  return {
+    rank: narrow.cols / parts.length / 4,
+    partCount: parts.length,
+    narrowStart: narrow.start / 4,
+    parts: parts.flatMap((part) => [part.firstCol / 4, part.cols / 4, part.matrixStart / 4, part.dropoutKey]),
+  };
+}
+
+function launch(op: LoraOperands, pass: Pick<Dispatch, "shader" | "groups">): Dispatch {
+  const { parts, wide, narrow, matrices, dropoutRate, prefixHashes, firstToken } = op;
+  const rank = narrow.cols / parts.length;
+  return {
+    ...pass,
+    buffers: { prefixHashes, wide: wide.buffer, narrow: narrow.buffer, matrices, gradients: matrices },
+    params: {
+      rows: wide.rows,
+      ...partParams(op),
+      wideStart: wide.start / 4,
+      wideStride: wide.cols / 4,
+      firstToken,
+      dropBelow: Math.round(dropoutRate * 65_536),
+      scale: op.scale / (1 - dropoutRate),
+    },
+    cost: FLOAT_COST * wide.rows * coveredCols(parts) * rank,
+  };
+}
+
+export function* loraDown(op: LoraOperands, { lanes }: Variants): Iterable<Dispatch> {
+  const blocks = Math.ceil(op.wide.rows / 4) * (op.narrow.cols / 4);
+  yield launch(op, { shader: downShader({ lanes }), groups: groupsFor(blocks * lanes) });
+}
+
+export function* loraUp(op: LoraOperands): Iterable<Dispatch> {
+  const blocks = Math.ceil(op.wide.rows / 4) * (op.wide.cols / 4);
+  yield launch(op, { shader: upShader, groups: groupsFor(blocks) });
+}
+
+export function* loraGradient(op: LoraOperands, { lanes }: Variants): Iterable<Dispatch> {
+  const blocks = (coveredCols(op.parts) / 4) * (op.narrow.cols / op.parts.length / 4);
+  yield launch(op, { shader: gradientShader({ lanes }), groups: groupsFor(blocks * lanes) });
+}

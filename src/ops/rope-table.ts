@@ -1,0 +1,29 @@
+import type { DecoderConfig, Llama3RopeScaling } from "../hub/types.ts";
+
+/** Llama 3 slows the long wavelengths by `factor`, keeps the short ones, and blends in between. */
+function scaledFrequency(frequency: number, scaling: Llama3RopeScaling): number {
+  const turns = (scaling.originalMaxPositions * frequency) / (2 * Math.PI);
+  const blend =
+    (turns - scaling.lowFrequencyFactor) / (scaling.highFrequencyFactor - scaling.lowFrequencyFactor);
+  const kept = Math.min(1, Math.max(0, blend));
+  return frequency * (kept + (1 - kept) / scaling.factor);
+}
+
+/** [positions, headDim], cosines then sines. Angles are rounded to f32 as PyTorch rounds them, which shows at far positions. */
+export function ropeTable(
+  { rope, headDim }: Pick<DecoderConfig, "rope" | "headDim">,
+  positions: number,
+): Float32Array {
+  const half = headDim / 2;
+  const table = new Float32Array(positions * headDim);
+  for (let d = 0; d < half; d++) {
+    const plain = 1 / Math.fround(rope.theta ** Math.fround(d / half));
+    const frequency = Math.fround(rope.scaling ? scaledFrequency(plain, rope.scaling) : plain);
+    for (let position = 0; position < positions; position++) {
+      const angle = Math.fround(position * frequency);
+      table[position * headDim + d] = Math.cos(angle);
+      table[position * headDim + half + d] = Math.sin(angle);
+    }
+  }
+  return table;
+}

@@ -1,0 +1,59 @@
+import { afterAll, beforeAll, describe } from "vitest";
+import { openNodeCpu } from "../../src/backends/wasm/node.ts";
+import { openNodeGpu } from "../../src/backends/webgpu/node.ts";
+
+export const HARDWARE_TUNING = {
+  matmulForward: "staged-32x32",
+  matmulBackward: "staged-32x32",
+  attention: "staged",
+  lanes: 16,
+  flopsPerSecond: 1e9,
+};
+export const SOFTWARE_TUNING = {
+  matmulForward: "registers-8x4",
+  matmulBackward: "registers-8x4",
+  attention: "direct",
+  lanes: 1,
+  flopsPerSecond: 1e9,
+};
+
+export async function openTestGpu({ tuning = SOFTWARE_TUNING, groupsPerDispatch = 65_535, ...options } = {}) {
+  const gpu = await openNodeGpu(options);
+  gpu.restoreTuning(tuning);
+  gpu.queue.groupsPerDispatch = groupsPerDispatch;
+  return gpu;
+}
+
+/** One thread, as Vitest keeps every core busy with other files. */
+export async function openTestCpu(options = {}) {
+  const cpu = await openNodeCpu({ threads: 1, ...options });
+  await cpu.tune();
+  return cpu;
+}
+
+const OPENERS = {
+  cpu: (options) => openTestCpu({ threads: 3, ...options }),
+  "cpu without FMA": (options) => openTestCpu({ ...options, fma: false }),
+  webgpu: openTestGpu,
+  "webgpu with hardware's kernels": (options) => openTestGpu({ ...options, tuning: HARDWARE_TUNING }),
+};
+
+/** One back end for the enclosing file or suite. */
+export function useBackend(open, options?) {
+  const holder = {};
+  beforeAll(async () => {
+    holder.backend = await open(options);
+  });
+  afterAll(() => holder.backend?.destroy());
+  return holder;
+}
+
+export const useCpu = (options?) => useBackend(openTestCpu, options);
+export const useGpu = (options?) => useBackend(openTestGpu, options);
+
+/** The same suite on every back end. Ops that have no variants need only `BOTH`. */
+export function onEachBackend(suite, options = {}, names = Object.keys(OPENERS)) {
+  describe.each(names)("on %s", (name) => suite(useBackend(OPENERS[name], options), name));
+}
+
+export const BOTH = ["cpu", "webgpu"];

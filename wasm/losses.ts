@@ -1,0 +1,156 @@
+// The losses and their gradients. `weight` is one over the whole step's rows or tokens, so that micro-batches add up to a mean.
+import { float, setFloat, word } from "./simd";
+
+/** A row may hold several sequences, so all of it is one item, and the first row takes the whole loss. */
+export function likelihoodLoss(
+  _first: usize,
+  _end: usize,
+  rows: usize,
+  sequences: usize,
+  weight: f64,
+  scores: usize,
+  dScores: usize,
+  losses: usize,
+): void {
+  let sum: f64 = 0;
+  for (let sequence: usize = 0; sequence < sequences; sequence++) {
+    sum -= float(scores, sequence);
+    setFloat(dScores, sequence, <f32>-weight);
+  }
+  for (let row: usize = 0; row < rows; row++) setFloat(losses, row, row == 0 ? <f32>(sum * weight) : 0);
+}
+
+export function regressionLoss(
+  first: usize,
+  end: usize,
+  weight: f64,
+  scores: usize,
+  targets: usize,
+  dScores: usize,
+  losses: usize,
+): void {
+  for (let row = first; row < end; row++) {
+    const error = <f64>float(scores, row) - float(targets, row);
+    setFloat(losses, row, <f32>(error * error * weight));
+    setFloat(dScores, row, <f32>(2 * error * weight));
+  }
+}
+
+/** A row's target is its margin. */
+export function pairwiseLoss(
+  first: usize,
+  end: usize,
+  weight: f64,
+  centering: f64,
+  scoreScale: f64,
+  scores: usize,
+  targets: usize,
+  dScores: usize,
+  losses: usize,
+): void {
+  for (let row = first; row < end; row++) {
+    const chosen = scoreScale * float(scores, 2 * row);
+    const rejected = scoreScale * float(scores, 2 * row + 1);
+    const lead = chosen - rejected - float(targets, row);
+    const sum = chosen + rejected;
+    const loss = max(-lead, 0) + Math.log1p(Math.exp(-abs(lead))) + centering * sum * sum;
+    const dLead: f64 = -1 / (1 + Math.exp(lead));
+    setFloat(losses, row, <f32>(loss * weight));
+    setFloat(dScores, 2 * row, <f32>((2 * centering * sum + dLead) * scoreScale * weight));
+    setFloat(dScores, 2 * row + 1, <f32>((2 * centering * sum - dLead) * scoreScale * weight));
+  }
+}
+
+/** SAMPLED_FIELDS and SUM_FIELDS of src/ops/training.ts. */
+const enum Sampled {
+  LogProb,
+  ReferenceLogProb,
+  Advantage,
+  Value,
+  ValueTarget,
+  Count,
+}
+const enum Sum {
+  PolicyLoss,
+  Kl,
+  Clipped,
+  Entropy,
+  ValueLoss,
+  Count,
+}
+
+function fieldOf(sampled: usize, token: usize, field: Sampled): f64 {
+  return float(sampled, token * Sampled.Count + field);
+}
+
+function addToSum(sums: usize, pick: usize, field: Sum, amount: f64): void {
+  setFloat(sums, pick * Sum.Count + field, float(sums, pick * Sum.Count + field) + <f32>amount);
+}
+
+/** Bounded, so that a gradient's square stays finite. */
+function boundedExp(x: f64): f64 {
+  return Math.exp(max(min(x, 30), -30));
+}
+
+/** An item is a pick, and a score is a token's log-probability. */
+export function policyLoss(
+  first: usize,
+  end: usize,
+  weight: f64,
+  clipRange: f64,
+  coefficient: f64,
+  isOnPolicy: bool,
+  targetStarts: usize,
+  sampled: usize,
+  scores: usize,
+  entropies: usize,
+  dScores: usize,
+  sums: usize,
+): void {
+  for (let pick = first; pick < end; pick++) {
+    for (let at = word(targetStarts, pick); at < word(targetStarts, pick + 1); at++) {
+      const ratio: f64 = isOnPolicy
+        ? 1
+        : boundedExp(float(scores, at) - fieldOf(sampled, at, Sampled.LogProb));
+      const advantage = fieldOf(sampled, at, Sampled.Advantage);
+      const gain = ratio * advantage;
+      const clippedGain = max<f64>(1 - clipRange, min(ratio, 1 + clipRange)) * advantage;
+      const isClipped = clippedGain < gain;
+      const gap = fieldOf(sampled, at, Sampled.ReferenceLogProb) - float(scores, at);
+      const kl = max(boundedExp(gap) - gap - 1, 0);
+      setFloat(dScores, at, <f32>(weight * ((isClipped ? 0 : -gain) + coefficient * (1 - boundedExp(gap)))));
+      addToSum(sums, pick, Sum.PolicyLoss, weight * (coefficient * kl - min(gain, clippedGain)));
+      addToSum(sums, pick, Sum.Kl, weight * kl);
+      addToSum(sums, pick, Sum.Clipped, isClipped ? weight : 0);
+      addToSum(sums, pick, Sum.Entropy, weight * float(entropies, pick));
+    }
+  }
+}
+
+/** An item is a pick, and its score is the value that all of its tokens share. */
+export function valueLoss(
+  first: usize,
+  end: usize,
+  weight: f64,
+  clipRange: f64,
+  coefficient: f64,
+  targetStarts: usize,
+  sampled: usize,
+  scores: usize,
+  dScores: usize,
+  sums: usize,
+): void {
+  for (let pick = first; pick < end; pick++) {
+    const value = <f64>float(scores, pick);
+    let dValue: f64 = 0;
+    for (let at = word(targetStarts, pick); at < word(targetStarts, pick + 1); at++) {
+      const before = fieldOf(sampled, at, Sampled.Value);
+      const target = fieldOf(sampled, at, Sampled.ValueTarget);
+      const error = value - target;
+      const clippedError = max(before - clipRange, min(value, before + clipRange)) - target;
+      addToSum(sums, pick, Sum.ValueLoss, 0.5 * weight * max(error * error, clippedError * clippedError));
+      dValue += abs(clippedError) > abs(error) ? 0 : error;
+    }
+    setFloat(dScores, pick, <f32>(weight * coefficient * dValue));
+  }
+}
