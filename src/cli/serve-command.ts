@@ -6,8 +6,8 @@ import { MeritError, messageOf } from "../core/errors.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { policyOptions, repeated, samplingOf, wholeNumber, type PolicyFlags } from "./policy-flags.ts";
 import { openSelector } from "./policy-input.ts";
-import { createApiServer } from "./serve-http.ts";
-import { apiRoutes } from "./serve-routes.ts";
+import { createApiServer } from "./server/http.ts";
+import { apiRoutes } from "./server/routes.ts";
 import { say, showProgress } from "./terminal.ts";
 
 interface ServeFlags extends PolicyFlags {

@@ -4,8 +4,8 @@ import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import OpenAI from "openai";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createApiServer } from "../../src/cli/serve-http.ts";
-import { apiRoutes } from "../../src/cli/serve-routes.ts";
+import { createApiServer } from "../../src/cli/server/http.ts";
+import { apiRoutes } from "../../src/cli/server/routes.ts";
 import { parseSampling } from "../../src/core/sampling-settings.ts";
 import { ServerFault } from "../../src/sample/server-client.ts";
 
@@ -127,6 +127,7 @@ test.each([
   [400, "Give prompt", "/score", { prompt: "Hi" }],
   [400, "not both", "/score", { prompt: "Hi", response: "a", responses: ["b"] }],
   [422, "Too long", CHAT, { messages, n: 4 }],
+  [400, "Give prompt", "/score/?a=b", { prompt: "Hi" }, { headers: { "transfer-encoding": "chunked" } }],
   [404, "no such path", "/other", {}],
   [405, "takes POST", CHAT, "", { method: "GET" }],
   [413, "larger than", CHAT, "x".repeat(1001)],
@@ -139,6 +140,7 @@ test.each([
   const { call } = await serve();
   expect(await call(path, body, options)).toMatchObject({
     status,
+    headers: { "content-type": "application/json; charset=utf-8", "cache-control": "no-store" },
     body: { error: { message: expect.stringContaining(message) } },
   });
   expect((await call(CHAT, { messages })).status).toBe(200);

@@ -1,16 +1,16 @@
 // What `merit serve` answers: chat completions, as OpenAI and Sotopia-RL word them, and scores.
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { type Message, type Reply as ChatReply, replyOf, withTools } from "../core/example.ts";
-import { parseSampling, type SamplingName } from "../core/sampling-settings.ts";
-import { RowFault, turnOf } from "../data/messages.ts";
-import { checkShape } from "../hub/json-file.ts";
-import { bestOfN, type Candidate } from "../sample/best-of.ts";
-import { samplingAt } from "../sample/bulk.ts";
-import type { Sampling } from "../sample/policy.ts";
-import { resultJson } from "./best-of-report.ts";
-import type { OpenSelector } from "./policy-input.ts";
-import { HttpError, type Reply, type Route } from "./serve-http.ts";
+import { type Message, type Reply as ChatReply, replyOf, withTools } from "../../core/example.ts";
+import { parseSampling, type SamplingName } from "../../core/sampling-settings.ts";
+import { RowFault, turnOf } from "../../data/messages.ts";
+import { checkShape } from "../../hub/json-file.ts";
+import { bestOfN, type Candidate } from "../../sample/best-of.ts";
+import { samplingAt } from "../../sample/bulk.ts";
+import type { Sampling } from "../../sample/policy.ts";
+import { resultJson } from "../best-of-report.ts";
+import type { OpenSelector } from "../policy-input.ts";
+import { HttpError, type Reply, type Route } from "./http.ts";
 
 /** What one request may ask for, unless the server's own settings are higher. */
 const MOST = { n: 64, maxNewTokens: 4096, responses: 256 };

@@ -1,0 +1,154 @@
+// The HTTP side of `merit serve`: who may call, how much they may send, and one job at a time.
+import { createServer, type Server } from "node:http";
+import { isIP } from "node:net";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono, type Context } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { timingSafeEqual } from "hono/utils/buffer";
+import type { ContentfulStatusCode as Status } from "hono/utils/http-status";
+import { MeritError, messageOf } from "../../core/errors.ts";
+import { formatBytes } from "../../core/format.ts";
+import { ServerFault } from "../../sample/server-client.ts";
+
+export class HttpError extends MeritError {
+  readonly status: Status;
+
+  constructor(status: Status, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export type Reply = { json: object } | { events: object[] };
+
+export type Route =
+  | { method: "GET"; answer: () => Reply }
+  /** `accept` checks a body at once; the work that it returns waits its turn. */
+  | { method: "POST"; accept: (body: unknown) => (signal: AbortSignal) => Promise<Reply> };
+
+export interface Guards {
+  /** Names besides localhost. An IP address is always allowed: no other site's page can be served from it. */
+  hosts: string[];
+  origins: string[];
+  key?: string;
+  maxBodyBytes: number;
+  /** Requests that may wait while one runs. */
+  maxQueue: number;
+}
+
+/** A page that points its own name at this machine (DNS rebinding) still sends that name. */
+function checkCaller(c: Context, { hosts, origins }: Guards): void {
+  const { host = "", origin } = c.req.header();
+  const name = host.toLowerCase().replace(/:\d+$/, "");
+  if (!isIP(name.replace(/^\[(.*)\]$/, "$1")) && name !== "localhost" && !hosts.includes(name))
+    throw new HttpError(403, `The host "${name}" is not allowed. Add it with --allow-host.`);
+  if (origin !== undefined && !origins.includes(origin))
+    throw new HttpError(403, `Pages from ${origin} are not allowed. Add it with --allow-origin.`);
+  c.header("access-control-allow-origin", origin);
+}
+
+function parseBody(bytes: ArrayBuffer): unknown {
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new HttpError(400, `The body is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+}
+
+/** The GPU takes one job at a time. A caller who hangs up while waiting frees their place at once. */
+class Queue {
+  private readonly waiting = new Set<() => void>();
+  private isBusy = false;
+
+  async run<T>(work: () => Promise<T>, limit: number, signal: AbortSignal): Promise<T> {
+    signal.throwIfAborted();
+    if (this.isBusy) {
+      if (this.waiting.size >= limit) throw new HttpError(429, "The queue is full. Try again shortly.");
+      await new Promise<void>((start, reject) => {
+        this.waiting.add(start);
+        signal.addEventListener("abort", () => this.waiting.delete(start) && reject(signal.reason));
+      });
+    }
+    this.isBusy = true;
+    try {
+      return await work();
+    } finally {
+      const [next] = this.waiting;
+      this.isBusy = this.waiting.delete(next);
+      next?.();
+    }
+  }
+}
+
+function send(c: Context, reply: Reply, status: Status = 200): Response {
+  const headers = (type: string): Record<string, string> => ({
+    "content-type": `${type}; charset=utf-8`,
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+  });
+  if ("json" in reply) return c.json(reply.json, status, headers("application/json"));
+  const events = [...reply.events.map((event) => JSON.stringify(event)), "[DONE]"];
+  return c.body(events.map((data) => `data: ${data}\n\n`).join(""), status, headers("text/event-stream"));
+}
+
+function statusOf(error: unknown): Status {
+  if (error instanceof HttpError) return error.status;
+  if (error instanceof ServerFault) return 502;
+  return error instanceof MeritError ? 400 : 500;
+}
+
+export function createApiServer(
+  routes: Map<string, Route>,
+  guards: Guards,
+  log: (line: string) => void,
+): Server {
+  const queue = new Queue();
+  const limitBody = bodyLimit({
+    maxSize: guards.maxBodyBytes,
+    onError() {
+      throw new HttpError(413, `The body is larger than ${formatBytes(guards.maxBodyBytes)}.`);
+    },
+  });
+  const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
+
+  app.use((c, next) => {
+    checkCaller(c, guards);
+    return next();
+  });
+  for (const [path, route] of routes) {
+    app.use(path, async (c, next) => {
+      c.header("allow", `${route.method}, OPTIONS`);
+      if (c.req.method === "OPTIONS") {
+        c.header("access-control-allow-headers", c.req.header("access-control-request-headers") ?? "");
+        return send(c, { json: {} });
+      }
+      if (guards.key && !(await timingSafeEqual(c.req.header("authorization") ?? "", `Bearer ${guards.key}`)))
+        throw new HttpError(401, "The API key is missing or wrong.");
+      if (c.req.method !== route.method) throw new HttpError(405, `This path takes ${route.method}.`);
+      return next();
+    });
+    app.on(route.method, path, limitBody, async (c) => {
+      if (route.method === "GET") return send(c, route.answer());
+      // The request's own signal gives a string as its reason, and jobs expect an AbortError.
+      const hangUp = new AbortController();
+      c.env.outgoing.on("close", () => hangUp.abort());
+      const work = route.accept(parseBody(await c.req.arrayBuffer()));
+      return send(c, await queue.run(() => work(hangUp.signal), guards.maxQueue, hangUp.signal));
+    });
+  }
+  app.all("*", () => {
+    throw new HttpError(404, `There is no such path. Try ${[...routes.keys()].join(", ")}.`);
+  });
+  app.onError((error, c) => {
+    const [status, message] = [statusOf(error), messageOf(error)];
+    if (!c.env.outgoing.destroyed) log(`${c.req.method} ${c.env.incoming.url} ${status}: ${message}`);
+    if (status === 429) c.header("retry-after", "1");
+    // What is left of the body is dropped unread; closing at once could lose the reply.
+    c.env.incoming.removeAllListeners("data").resume();
+    const type =
+      status >= 500 ? "server_error" : status === 429 ? "rate_limit_error" : "invalid_request_error";
+    return send(c, { json: { error: { message, type, param: null, code: null } } }, status);
+  });
+  // Without a default name, a request that gives no host would be refused with no reason given.
+  return createServer(getRequestListener(app.fetch, { hostname: "localhost" }));
+}
