@@ -1,10 +1,9 @@
 import { defineConfig } from "vite";
-import { transformersWeb } from "./scripts/vite/transformers-web.ts";
 import { wasmKernels } from "./scripts/vite/wasm-kernels.js";
 
 // One file with everything in it but Dawn, so that an installed Merit has one dependency.
 export default defineConfig({
-  plugins: [transformersWeb(), wasmKernels()],
+  plugins: [wasmKernels()],
   publicDir: false,
   ssr: { noExternal: true, external: ["webgpu"] },
   build: {

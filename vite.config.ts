@@ -2,15 +2,14 @@ import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
 import { offline } from "./scripts/vite/offline.ts";
 import { onnxRecovery } from "./scripts/vite/onnx-recovery.ts";
-import { transformersWeb } from "./scripts/vite/transformers-web.ts";
 import { wasmKernels } from "./scripts/vite/wasm-kernels.js";
 import { ISOLATION_HEADERS } from "./src/core/isolation.ts";
 
 export default defineConfig({
   // Relative, so that the site works from any sub-path.
   base: "./",
-  plugins: [react(), transformersWeb(), onnxRecovery(), wasmKernels(), offline()],
-  worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery(), wasmKernels()] },
+  plugins: [react(), onnxRecovery(), wasmKernels(), offline()],
+  worker: { format: "es", plugins: () => [onnxRecovery(), wasmKernels()] },
   server: { headers: ISOLATION_HEADERS },
   // The preview stands in for a static host, which sends none.
   preview: { headers: {} },

@@ -1,11 +1,10 @@
 import { defineConfig } from "vitest/config";
-import { transformersWeb } from "./scripts/vite/transformers-web.ts";
 import { wasmKernels } from "./scripts/vite/wasm-kernels.js";
 
 const SLOW = "tests/**/*.slow.test.ts";
 
 export default defineConfig(({ mode }) => ({
-  plugins: [transformersWeb(), wasmKernels()],
+  plugins: [wasmKernels()],
   test: {
     ...(mode === "slow" ? { include: [SLOW] } : { include: ["tests/**/*.test.ts"], exclude: [SLOW] }),
     // Vitest would leave a core idle, which on two cores is half of them.

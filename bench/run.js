@@ -4,13 +4,12 @@ import { wasmKernels } from "../scripts/vite/wasm-kernels.js";
 
 const root = import.meta.dirname;
 const importTs = async (path) => (await runnerImport(`${root}/../${path}`, { configFile: false })).module;
-const { transformersWeb } = await importTs("scripts/vite/transformers-web.ts");
 const { ISOLATION_HEADERS } = await importTs("src/core/isolation.ts");
 const server = await createServer({
   root,
   configFile: false,
   logLevel: "error",
-  plugins: [transformersWeb(), wasmKernels()],
+  plugins: [wasmKernels()],
   optimizeDeps: { exclude: ["@huggingface/transformers"] },
   server: { host: "127.0.0.1", hmr: false, watch: null, headers: ISOLATION_HEADERS },
   cacheDir: "../node_modules/.cache/bench",

@@ -55,7 +55,8 @@ function packagesIn(path) {
 function installDependencies() {
   const installed = packagesIn("node_modules/.package-lock.json");
   const isCurrent = Object.entries(packagesIn("package-lock.json")).every(
-    ([path, { version, optional }]) => path === "" || optional || installed[path]?.version === version,
+    ([path, { version, optional }]) =>
+      path === "" || optional || (installed[path]?.version === version && existsSync(join(ROOT, path))),
   );
   if (isCurrent && Object.keys(installed).length > 0) return;
   console.error("Installing dependencies...");

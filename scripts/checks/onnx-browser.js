@@ -18,7 +18,6 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const importTs = async (path) => (await runnerImport(here(path))).module;
 
 async function buildPage() {
-  const { transformersWeb } = await importTs("../vite/transformers-web.ts");
   const { onnxRecovery } = await importTs("../vite/onnx-recovery.ts");
   const script = `window.worker = new Worker(new URL("/worker.js", import.meta.url), { type: "module" });`;
   writeFileSync(join(folder, "worker.js"), `import ${JSON.stringify(here("onnx-worker.js"))};`);
@@ -28,7 +27,7 @@ async function buildPage() {
     configFile: false,
     base: "./",
     logLevel: "error",
-    worker: { format: "es", plugins: () => [transformersWeb(), onnxRecovery(), wasmKernels()] },
+    worker: { format: "es", plugins: () => [onnxRecovery(), wasmKernels()] },
     build: { outDir: "site/sub-path", target: "es2023" },
   });
 }

@@ -1,12 +1,10 @@
 // Prints Merit's tokens for rows, for real_models.py. Reads { model, template, rows } from standard input.
 import { json } from "node:stream/consumers";
-import { createServer, runnerImport } from "vite";
+import { createServer } from "vite";
 
-const { transformersWeb } = (await runnerImport("./scripts/vite/transformers-web.ts")).module;
 const vite = await createServer({
   configFile: false,
   logLevel: "error",
-  plugins: [transformersWeb()],
   optimizeDeps: { noDiscovery: true },
   server: { middlewareMode: true, ws: false, watch: null },
 });

@@ -1,5 +1,4 @@
 // config.json, as transformers 4 and 5 write it. Defaults are those of transformers' own config classes.
-import { PretrainedConfig } from "@huggingface/transformers";
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import { checkShape, isSet } from "./json-file.ts";
@@ -169,7 +168,7 @@ function checkWidths({ hidden, intermediate, headDim, heads, kvHeads }: ModelCon
 
 export function parseConfig(json: unknown): ModelConfig {
   const family = familyOf(json);
-  const fields = checkShape(configSchema, { ...new PretrainedConfig(json as object) }, FILE);
+  const fields = checkShape(configSchema, json, FILE);
   if (isSet(fields.quantization_config)) {
     refuse("quantised weights", "quantization_config", fields.quantization_config);
   }

@@ -1,4 +1,4 @@
-// transformers.js tokenizes unusual text differently from Python's `tokenizers`. Each difference is mended by
+// @huggingface/tokenizers treats unusual text differently from Python's `tokenizers`. Each difference is mended by
 // restating a step of tokenizer.json in terms on which the two agree.
 import { MeritError } from "../core/errors.ts";
 import bertCharacters from "./bert-characters.json";
@@ -76,20 +76,20 @@ function repairPreTokenizer(step: Step): Step[] {
     return [{ ...isolate(String.raw`[^\s${punctuation}]+|[${punctuation}]`), invert: true }];
   }
   if (step.type === "WhitespaceSplit") return [{ ...isolate(String.raw`\S+`), invert: true }];
-  // transformers.js ignores Metaspace's `split`.
+  // The library ignores Metaspace's `split`.
   if (step.type === "Metaspace" && step.split !== false) return [step, isolate("▁[^▁]*")];
   if (step.type === "Whitespace") {
     return [{ ...isolate(String.raw`[\p{Alphabetic}\p{M}\p{Nd}\p{Pc}]+|[^\w\s]+`), invert: true }];
   }
   if (step.type === "Split" && !["Isolated", "Removed"].includes(String(step.behavior))) {
     throw new MeritError(
-      `its Split step has the behaviour ${String(step.behavior)}, which transformers.js lacks`,
+      `its Split step has the behaviour ${String(step.behavior)}, which @huggingface/tokenizers lacks`,
     );
   }
   return [step];
 }
 
-/** Python drops a byte that the vocabulary lacks before merging, so its neighbours can merge; transformers.js after. */
+/** Python drops a byte that the vocabulary lacks before merging, so its neighbours can merge; the library after. */
 function dropUnknownBytes({ model }: TokenizerJson, steps: Step[]): Step[] {
   if (!model.merges || model.unk_token || model.byte_fallback || steps.at(-1)?.type !== "ByteLevel")
     return [];

@@ -1,6 +1,6 @@
-// transformers.js's tokenizer, built from tokenizer.json alone, as Python's PreTrainedTokenizerFast is. The
+// Hugging Face's tokenizer, built from tokenizer.json alone, as Python's PreTrainedTokenizerFast is. The
 // padding and truncation that the file may set are never applied.
-import { PreTrainedTokenizer } from "@huggingface/transformers";
+import { Tokenizer as HubTokenizer } from "@huggingface/tokenizers";
 import { aliasOf, SpecialTokens } from "./special-tokens.ts";
 import { repairTokenizer, tokenizesWordsAlone, type TokenizerJson } from "./tokenizer-repairs.ts";
 
@@ -26,15 +26,15 @@ export class Tokenizer {
   readonly frame: Frame;
   private readonly json: TokenizerJson;
   /** Knows the special tokens only by their aliases. Few data sets need it. */
-  private aliased?: PreTrainedTokenizer;
-  private readonly library: PreTrainedTokenizer;
+  private aliased?: HubTokenizer;
+  private readonly library: HubTokenizer;
   /** Most of a data set is words seen before. Absent where a word's tokens depend on its neighbours. */
   private readonly words?: Map<string, number[]>;
 
   constructor(json: TokenizerJson, specialTokens: Record<string, string>) {
     this.specialTokens = specialTokens;
     this.json = repairTokenizer(json);
-    this.library = new PreTrainedTokenizer(this.json, specialTokens);
+    this.library = new HubTokenizer(this.json, specialTokens);
     const named = Object.values(specialTokens);
     const special = this.json.added_tokens!.filter((token) => token.special || named.includes(token.content));
     this.specialIds = new Set(special.map(({ id }) => id));
@@ -70,8 +70,8 @@ export class Tokenizer {
     const aliases = json.added_tokens!.map((token) =>
       specialIds.has(token.id) ? { ...token, content: aliasOf(token.content) } : token,
     );
-    this.aliased ??= new PreTrainedTokenizer({ ...json, added_tokens: aliases }, specialTokens);
-    const ids = this.aliased.encode(special.unmask(masked, aliasOf), { add_special_tokens: false });
+    this.aliased ??= new HubTokenizer({ ...json, added_tokens: aliases }, specialTokens);
+    const { ids } = this.aliased.encode(special.unmask(masked, aliasOf), { add_special_tokens: false });
     const { unk_token: token, unk_id: id } = json.model;
     const unknown = typeof token === "string" ? this.idOf(token) : id;
     const found = ids.filter((id) => specialIds.has(id) && id !== unknown);
@@ -85,7 +85,7 @@ export class Tokenizer {
   }
 
   idOf(token: string): number | undefined {
-    return this.library.convert_tokens_to_ids(token);
+    return this.library.token_to_id(token);
   }
 
   /** One more than the highest id. */
@@ -94,15 +94,15 @@ export class Tokenizer {
   }
 
   private encodeWhole(text: string): number[] {
-    return this.library.encode(text, { add_special_tokens: false });
+    return this.library.encode(text, { add_special_tokens: false }).ids;
   }
 
   /** Reads the frame off a sample, whichever kind of post-processor makes it. */
   private findFrame(): Frame {
     const sample = this.encodeWhole("a");
-    const single = this.library.encode("a");
-    const options = { text_pair: "a", return_token_type_ids: true, return_tensor: false } as const;
-    const { input_ids: pair, token_type_ids: types } = this.library("a", options);
+    const single = this.library.encode("a").ids;
+    const options = { text_pair: "a", return_token_type_ids: true };
+    const { ids: pair, token_type_ids: types } = this.library.encode("a", options);
     const [start, first] = [single, pair].map((ids) => ids.indexOf(sample[0]));
     const firstEnd = first + sample.length;
     const second = pair.indexOf(sample[0], firstEnd);
