@@ -15,7 +15,8 @@ import type { DecoderConfig } from "../../src/hub/types.ts";
 import { onnxLlama } from "./onnx-llama.ts";
 import { denseModel } from "./weights.ts";
 
-const files = new Map<string, Blob>();
+/** Not blobs, as a private window has no room for a whole model in one. */
+const files = new Map<string, BodyInit>();
 
 env.allowRemoteModels = false;
 env.allowLocalModels = true;
@@ -69,8 +70,8 @@ async function load(
   graph: Uint8Array,
   { kind, threads }: DeviceInfo,
 ): Promise<PreTrainedModel> {
-  files.set("/bench/model/config.json", new Blob([JSON.stringify(config)]));
-  files.set("/bench/model/onnx/model.onnx", new Blob([graph as BlobPart]));
+  files.set("/bench/model/config.json", JSON.stringify(config));
+  files.set("/bench/model/onnx/model.onnx", graph as BufferSource);
   env.backends.onnx.wasm!.numThreads = threads;
   return withoutNarrowSubgroups(() =>
     loader.from_pretrained("bench/model", { device: kind === "cpu" ? "wasm" : "webgpu", dtype: "fp32" }),
