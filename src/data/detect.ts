@@ -53,7 +53,7 @@ function complete(given: Draft, search: Search): { mapping: Mapping; doubt?: Dou
   for (const step of STEPS) {
     const found = step(draft, search);
     if ("answers" in found) doubt ??= found;
-    else draft = { ...draft, ...found };
+    draft = { ...draft, ...("answers" in found ? found.start : found) };
   }
   return {
     mapping: usedParts({ ...draft, kind: draft.kind ?? "scored", prompt: draft.prompt ?? [] }),

@@ -9,7 +9,7 @@ import { readParquet } from "./readers/parquet.ts";
 import { checkRoom, type ReadFile, type Reading } from "./readers/reading.ts";
 import { readTextFile } from "./readers/text-file.ts";
 import { readXlsx } from "./readers/xlsx.ts";
-import type { DataFile, FileSummary, ReadOptions, Row, Table } from "./types.ts";
+import type { DataFile, FileSummary, Mapping, ReadOptions, Row, Table } from "./types.ts";
 
 type Reader = (reading: Reading) => Promise<ReadFile>;
 
@@ -43,6 +43,15 @@ function checkSize(row: Row): void {
     return Object.values(value).reduce((sum: number, inner) => sum + characters(inner, depth + 1), 0);
   };
   if (characters(row.fields, 1) > LIMITS.rowCharacters) throw rowTooLong(placeOf(row));
+}
+
+/** Whether the files would be read in another way, now that the user has said this. */
+export function mustReadAgain({ files }: Table, { header, parts }: Partial<Mapping>): boolean {
+  return files.some(
+    ({ firstRow, leftOut = [] }) =>
+      (firstRow && (parts !== undefined || header === !firstRow.isHeader)) ||
+      leftOut.some((part) => parts?.includes(part)),
+  );
 }
 
 /** Concatenates the files. Throws a MeritError for one that is empty, unreadable as a whole or past a limit. */

@@ -37,6 +37,8 @@ export interface FileSummary {
   rows: number;
   /** How it was read, for a person: "gzip", "UTF-16LE", "separated by semicolons". */
   notes: string[];
+  /** Of a text file, if it was given or is not UTF-8. */
+  encoding?: string;
   /** A table's first row, where nothing shows for certain whether it is a header. */
   firstRow?: { text: string; isHeader: boolean };
   /** Sheets or lists that hold no data. `Mapping.parts` can call for them. */

@@ -1,10 +1,11 @@
 // Loading data and turning it into examples. The loaded data changes only once a job has succeeded.
 import { MeritError } from "../core/errors.ts";
-import { placeOf } from "../data/columns.ts";
+import { carryMapping, questionAboutAdded } from "../data/carry.ts";
+import { partOfTable, placeOf } from "../data/columns.ts";
 import { buildDataset } from "../data/dataset.ts";
 import { detectMapping } from "../data/detect.ts";
 import { parseMapping, WINNER_CODINGS } from "../data/mapping.ts";
-import { readTable } from "../data/read-table.ts";
+import { mustReadAgain, readTable } from "../data/read-table.ts";
 import { fetchDataFiles } from "../data/remote.ts";
 import { splitByPrompt } from "../data/split.ts";
 import type { Answer, Dataset, Mapping, RemoteOptions, Table } from "../data/types.ts";
@@ -13,10 +14,13 @@ import { baseName, type NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob, stopJob } from "./jobs.ts";
 import { choose, describePicks, type LoadedData, session } from "./session.ts";
 import { usableSettingsOf } from "./settings-form.ts";
+import { encodingOfTable } from "./side-files.ts";
 import { type DataState, publishInputs, studio } from "./state.ts";
 import type { KeptFiles } from "./workspace-format.ts";
 
 export type Sample = "pairs" | "scored" | "demonstrations" | "prompts";
+
+type Validation = NonNullable<LoadedData["validation"]>;
 
 function firstFaultOf({ setAside, table }: Dataset): string | undefined {
   return setAside.length > 0 ? `${placeOf(table.rows[setAside[0].row])}: ${setAside[0].reason}` : undefined;
@@ -30,7 +34,7 @@ function describe({ table, detection, dataset, split, validation }: LoadedData):
   return {
     files: table.files,
     rows: table.rows.length,
-    columns: table.columns,
+    columns: partOfTable(table, dataset ? undefined : detection.mapping.parts).columns,
     parts: [...new Set(table.rows.flatMap(({ part }) => part ?? []))],
     winnerCodings: WINNER_CODINGS,
     detection,
@@ -42,12 +46,14 @@ function describe({ table, detection, dataset, split, validation }: LoadedData):
         examples: dataset.examples.length,
         setAside: dataset.setAside.length,
         firstFault: firstFaultOf(dataset),
+        unused: dataset.unused,
         train: split.train.length,
         validation: (validation?.dataset.examples ?? split.validation).length,
       },
     validationFile: validation && {
       name: validation.table.files.map(({ name }) => baseName(name)).join(", "),
       setAside: validation.dataset.setAside.length,
+      encoding: encodingOfTable(validation.table),
     },
   };
 }
@@ -70,28 +76,37 @@ export function showData(data: LoadedData): void {
 }
 
 async function readData(files: NamedBlob[], job: Job, chosen?: Mapping): Promise<LoadedData> {
-  const table = await readTable(files, job);
+  const table = await readTable(files, { ...job, given: chosen });
   const detection = detectMapping(table);
   const mapping = chosen ?? (detection.question ? undefined : detection.mapping);
   return { files, table, detection, dataset: mapping && (await correctedDataset(table, mapping, job)) };
 }
 
-/** Reads it as the training data is read, or else by its own columns if they give the same kind of example. */
-async function readValidation(table: Table, mapping: Mapping, job: Job): Promise<LoadedData["validation"]> {
-  const detection = detectMapping(table);
-  const isAlike = !detection.question && detection.mapping.kind === mapping.kind;
-  let fault: string | undefined;
-  for (const candidate of isAlike ? [mapping, detection.mapping] : [mapping]) {
-    try {
-      const dataset = await correctedDataset(table, candidate, job);
-      if (dataset.examples.length > 0) return { table, dataset };
-      fault ??= firstFaultOf(dataset);
-    } catch (error) {
-      if (!(error instanceof MeritError)) throw error;
-      fault ??= error.message;
-    }
-  }
-  throw new MeritError(`No row of the validation file can be read as the training rows are. ${fault ?? ""}`);
+/** The reading that sets fewer rows aside. Either keeps what the user chose. */
+async function readLike(model: Dataset, table: Table, job: Job): Promise<Dataset> {
+  const { same, detected } = carryMapping(model.mapping, model.table, table);
+  const dataset = await correctedDataset(table, same, job);
+  const other = detected && dataset.setAside.length > 0 && (await correctedDataset(table, detected, job));
+  return other && other.setAside.length < dataset.setAside.length ? other : dataset;
+}
+
+async function readValidation(files: NamedBlob[], training: Dataset, job: Job): Promise<Validation> {
+  const table = await readTable(files, { ...job, given: training.mapping });
+  return { files, table, dataset: await readLike(training, table, job) };
+}
+
+function usable(validation: Validation): Validation {
+  if (validation.dataset.examples.length > 0) return validation;
+  throw new MeritError(
+    `No row of the validation file can be read as the training rows are. ${firstFaultOf(validation.dataset)}`,
+  );
+}
+
+/** With this mapping, which the validation file follows. */
+async function withDataset(data: LoadedData, dataset: Dataset, job: Job): Promise<LoadedData> {
+  const files = data.validation?.files ?? data.waitingValidation;
+  const validation = files && usable(await readValidation(files, dataset, job));
+  return { ...data, dataset, validation, waitingValidation: undefined };
 }
 
 async function replaceData(data: LoadedData, job: Job, mapping?: Mapping): Promise<true> {
@@ -99,7 +114,7 @@ async function replaceData(data: LoadedData, job: Job, mapping?: Mapping): Promi
   const copy = await session.workspace.keep(data.files, job.signal);
   await session.workspace.update({
     data: copy.kept && { files: copy.kept, mapping },
-    ...(!data.validation && { validation: undefined }),
+    ...(!data.validation && !data.waitingValidation && { validation: undefined }),
   });
   // Picks made for other data join these only when the user says so.
   if (!mapping) await choose({ usePicks: "" });
@@ -117,30 +132,62 @@ export function loadData(files: NamedBlob[]): Promise<true | undefined> {
   return dataJob("Reading the data", async (job) => replaceData(await readData(files, job), job));
 }
 
-/** The mapping carries over, unless the columns' own reads more rows. So does the validation file. */
+/** The mapping and the validation file carry over, unless the new files raise a question. */
 export function addData(more: NamedBlob[]): Promise<true | undefined> {
   return dataJob("Reading the data", async (job) => {
     const before = session.data;
-    const data = await readData([...(before?.files ?? []), ...more], job);
-    if (!before?.dataset) return replaceData(data, job);
-    const carried = await correctedDataset(data.table, before.dataset.mapping, job);
-    const hasNewColumns = data.table.columns.length !== before.table.columns.length;
-    const own = hasNewColumns ? data.dataset : undefined;
-    const dataset = own && own.setAside.length < carried.setAside.length ? own : carried;
-    const validation =
-      before.validation && (await readValidation(before.validation.table, dataset.mapping, job));
-    return replaceData({ ...data, dataset, validation }, job, dataset.mapping);
+    const files = [...(before?.files ?? []), ...more];
+    if (!before?.dataset) return replaceFiles(files, job);
+    const table = await readTable(files, { ...job, given: before.dataset.mapping });
+    const dataset = await readLike(before.dataset, table, job);
+    const question = questionAboutAdded(dataset, await readTable(more, job));
+    const data = { ...before, kept: undefined, files, table, detection: detectMapping(table) };
+    const { mapping } = dataset;
+    if (!question) return replaceData(await withDataset(data, dataset, job), job, mapping);
+    const detection = { ...data.detection, mapping, question };
+    return replaceData(
+      { ...data, detection, dataset: undefined, waitingMapping: before.dataset.mapping },
+      job,
+      mapping,
+    );
   });
+}
+
+/** Other files for the same data. The mapping stays if it still gives examples. */
+async function replaceFiles(files: NamedBlob[], job: Job): Promise<true> {
+  const { dataset, waitingMapping, validation, waitingValidation } = session.data ?? {};
+  const mapping = dataset?.mapping ?? waitingMapping;
+  const kept = mapping && (await readData(files, job, mapping));
+  const data = {
+    ...(kept?.dataset?.examples.length ? kept : await readData(files, job)),
+    validation,
+    waitingValidation,
+  };
+  return replaceData(
+    data.dataset ? await withDataset(data, data.dataset, job) : data,
+    job,
+    data.dataset?.mapping,
+  );
+}
+
+export function removeDataFile(index: number): Promise<true | undefined> {
+  return dataJob("Reading the data", (job) => replaceFiles(session.data!.files.toSpliced(index, 1), job));
 }
 
 export function loadRemoteData(
   address: string,
-  options: Pick<RemoteOptions, "split" | "subset">,
+  { encoding, ...options }: Pick<RemoteOptions, "split" | "subset"> & { encoding?: string },
 ): Promise<true | undefined> {
   return dataJob("Fetching the data", async (job) => {
     const { endpoint } = studio.getState().preferences;
     const files = await fetchDataFiles(address, { ...options, endpoint, token: session.token }, job);
-    return replaceData(await readData(files, job), job);
+    return replaceData(
+      await readData(
+        files.map((file) => ({ ...file, encoding })),
+        job,
+      ),
+      job,
+    );
   });
 }
 
@@ -151,36 +198,59 @@ export function loadSample(sample: Sample): Promise<true | undefined> {
   });
 }
 
+async function applyMapping(data: LoadedData, mapping: Mapping, job: Job): Promise<true> {
+  const mapped = await withDataset(data, await correctedDataset(data.table, parseMapping(mapping), job), job);
+  await session.workspace.update({ data: data.kept && { files: data.kept, mapping } });
+  showData(mapped);
+  return true;
+}
+
 export function mapColumns(mapping: Mapping): Promise<true | undefined> {
+  return dataJob("Applying the columns", (job) => applyMapping(session.data!, mapping, job));
+}
+
+/** Applies an answer, unless another question follows from it. */
+export function answerQuestion(given: Answer["given"]): Promise<true | undefined> {
   return dataJob("Applying the columns", async (job) => {
     const data = session.data!;
-    const dataset = await correctedDataset(data.table, parseMapping(mapping), job);
-    const validation = data.validation && (await readValidation(data.validation.table, mapping, job));
-    await session.workspace.update({ data: data.kept && { files: data.kept, mapping } });
-    showData({ ...data, dataset, validation });
+    const table = mustReadAgain(data.table, given)
+      ? await readTable(data.files, { ...job, given })
+      : data.table;
+    const detection = detectMapping(table, { given });
+    if (!detection.question)
+      return applyMapping({ ...data, table, detection: detectMapping(table) }, detection.mapping, job);
+    const waitingMapping = data.dataset?.mapping ?? data.waitingMapping;
+    showData({ ...data, table, detection, dataset: undefined, waitingMapping });
     return true;
   });
 }
 
-/** Applies an answer, unless another question follows from it. */
-export async function answerQuestion(given: Answer["given"]): Promise<void> {
+async function replaceValidation(files: NamedBlob[], job: Job): Promise<true> {
   const data = session.data!;
-  const detection = detectMapping(data.table, { given });
-  if (detection.question) showData({ ...data, detection });
-  else await mapColumns(detection.mapping);
+  const read = files.length > 0 ? usable(await readValidation(files, data.dataset!, job)) : undefined;
+  const copy = read && (await session.workspace.keep(files, job.signal));
+  await session.workspace.update({ validation: copy?.kept });
+  showData({ ...data, validation: read && { ...read, files: copy!.files } });
+  return true;
 }
 
 /** No files goes back to holding rows out. */
 export function setValidationData(files: NamedBlob[]): Promise<true | undefined> {
-  return dataJob("Reading the validation file", async (job) => {
-    const data = session.data!;
-    const table = files.length > 0 ? await readTable(files, job) : undefined;
-    const validation = table && (await readValidation(table, data.dataset!.mapping, job));
-    await session.workspace.update({
-      validation: table && (await session.workspace.keep(files, job.signal)).kept,
-    });
-    showData({ ...data, validation });
-    return true;
+  return dataJob("Reading the validation file", (job) => replaceValidation(files, job));
+}
+
+/** Reads one file again, or every file without an index. */
+export function setEncoding(
+  of: "data" | "validation",
+  encoding?: string,
+  index?: number,
+): Promise<true | undefined> {
+  const recoded = (files: NamedBlob[]): NamedBlob[] =>
+    files.map((file, at) => ((index ?? at) === at ? { ...file, encoding } : file));
+  return dataJob("Reading the data", async (job) => {
+    const before = session.data!;
+    if (of === "validation") return replaceValidation(recoded(before.validation!.files), job);
+    return replaceFiles(recoded(before.files), job);
   });
 }
 
@@ -191,9 +261,10 @@ export function restoreData(
   return dataJob("Restoring the data", async (job) => {
     const mapping = saved.mapping === undefined ? undefined : parseMapping(saved.mapping);
     const data = await readData(await session.workspace.read(saved.files), job, mapping);
-    if (validationFiles && data.dataset) {
-      const table = await readTable(await session.workspace.read(validationFiles), job);
-      data.validation = await readValidation(table, data.dataset.mapping, job);
+    if (validationFiles) {
+      const files = await session.workspace.read(validationFiles);
+      data.validation = data.dataset && (await readValidation(files, data.dataset, job));
+      data.waitingValidation = data.dataset ? undefined : files;
     }
     showData({ ...data, kept: saved.files });
     return true;

@@ -9,6 +9,8 @@ export interface NamedBlob {
   /** A file's name, or its path inside a folder. */
   name: string;
   blob: Blob;
+  /** Of a data file, if the user has named it. */
+  encoding?: string;
 }
 
 export interface Folder {

@@ -11,6 +11,8 @@ import {
   loadRemoteData,
   loadSample,
   mapColumns,
+  removeDataFile,
+  setEncoding,
   setValidationData,
 } from "./data-jobs.ts";
 import { countRows, exportRows, pageOfRows, viewRow } from "./data-views.ts";
@@ -27,7 +29,7 @@ import { viewRuns } from "./run-list.ts";
 import { exportNewJob, exportRun } from "./run-transfers.ts";
 import { serverModels, setFolder } from "./selectors.ts";
 import { choose, warnOfStorage } from "./session.ts";
-import { answerSideQuestion, loadSideFiles } from "./side-files.ts";
+import { answerSideQuestion, loadSideFiles, setSideEncoding } from "./side-files.ts";
 import { start } from "./start.ts";
 import { studio, type StudioState } from "./state.ts";
 import * as training from "./train-job.ts";
@@ -45,12 +47,13 @@ function watch(send: (changes: Partial<StudioState>) => void): void {
 
 const api = {
   ...{ watch, start, stopJob, setFault, warnOfStorage, ...commands },
-  ...{ addData, answerQuestion, loadRemoteData, loadSample, mapColumns, setValidationData },
+  ...{ addData, answerQuestion, loadRemoteData, loadSample, mapColumns },
+  ...{ removeDataFile, setEncoding, setValidationData },
   ...{ refreshAudit, countRows, pageOfRows, viewRow, exportRows },
   ...{ chooseModel, downloadWeights, removeFromCache, loadTemplate, setTemplate, previewTemplate },
   ...{ refreshPlan, ...training, ...compare, runBenchmark, scoreText, heldOutExchange },
   ...{ ...runs, viewRuns, exportRun, exportNewJob },
-  ...{ choose, loadSideFiles, answerSideQuestion, ...labels },
+  ...{ choose, loadSideFiles, answerSideQuestion, setSideEncoding, ...labels },
   ...{ ...inspect, scorePlayground, explain },
   ...{ ...bestOf, serverModels, setFolder },
 };

@@ -1,6 +1,6 @@
 // The large things that stay in the worker. state.ts holds what the page is told about them.
 import type { Example } from "../core/example.ts";
-import type { Dataset, Detection, Finding, Length, Split, Table } from "../data/types.ts";
+import type { Dataset, Detection, Finding, Length, Mapping, Split, Table } from "../data/types.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter, Quantization } from "../hub/types.ts";
 import type { RunSummary, StoredRun } from "../runs/stored-run.ts";
@@ -21,8 +21,12 @@ export interface LoadedData {
   detection: Detection;
   /** Absent until the detection's question is answered. */
   dataset?: Dataset;
+  /** The mapping from before the question that is now open. */
+  waitingMapping?: Mapping;
   split?: Split;
-  validation?: { table: Table; dataset: Dataset };
+  validation?: { files: NamedBlob[]; table: Table; dataset: Dataset };
+  /** A restored validation file, until the training data has a mapping to read it by. */
+  waitingValidation?: NamedBlob[];
   findings?: Finding[];
   /** Token counts, and the model and encoding that they hold for. */
   measured?: { model: ModelFiles; encoding: string; lengths: Length[] };
@@ -84,7 +88,9 @@ interface Session {
   model?: OpenModel;
   adapters: HeldAdapter[];
   runs: HeldRun[];
-  sideFiles: Partial<Record<SideUse, { table: Table; dataset?: Dataset; isLabelled?: boolean }>>;
+  sideFiles: Partial<
+    Record<SideUse, { files: NamedBlob[]; table: Table; dataset?: Dataset; isLabelled?: boolean }>
+  >;
   /** The adapter of a run that is paused. */
   paused?: RewardModel;
 }

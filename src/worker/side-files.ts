@@ -2,6 +2,7 @@
 // or a policy's data. Only the last is kept across reloads.
 import { MeritError } from "../core/errors.ts";
 import type { Example } from "../core/example.ts";
+import { carryMapping } from "../data/carry.ts";
 import { placeOf } from "../data/columns.ts";
 import { buildDataset } from "../data/dataset.ts";
 import { detectMapping } from "../data/detect.ts";
@@ -21,11 +22,20 @@ export function nameOfTable({ files }: Table): string {
   return baseName(files[0].name) + (files.length > 1 ? ` and ${files.length - 1} more` : "");
 }
 
-/** The training data's mapping, where the columns are the same. */
-function familiarMapping({ columns }: Table): Mapping | undefined {
-  const { table, dataset } = session.data ?? {};
-  const paths = (each: Table["columns"] = []): string => JSON.stringify(each.map(({ path }) => path).sort());
-  return paths(table?.columns) === paths(columns) && !dataset?.mapping.parts ? dataset?.mapping : undefined;
+export function encodingOfTable({ files }: Table): string | undefined {
+  return files.find(({ encoding }) => encoding)?.encoding;
+}
+
+/** The training data's mapping, where the columns are the same; else its choice of label, where the file has that. */
+function familiarMapping(table: Table): Mapping | undefined {
+  const { dataset } = session.data ?? {};
+  if (!dataset || dataset.mapping.parts) return undefined;
+  const paths = ({ columns }: Table): string[] => columns.map(({ path }) => path).sort();
+  const isSame = String(paths(table)) === String(paths(dataset.table));
+  // A file with other columns may have a label where the training data has none, and is then read by its own.
+  const hasLabel = dataset.mapping.value ?? dataset.mapping.winner;
+  const { same, detected } = carryMapping(dataset.mapping, dataset.table, table);
+  return isSame ? same : hasLabel && detected;
 }
 
 /** With its labels if it has any, as only then can it be evaluated. */
@@ -45,22 +55,27 @@ async function read(
   );
 }
 
-async function adopt(use: SideUse, table: Table, job: Job, given?: Answer["given"]): Promise<void> {
+async function adopt(use: SideUse, files: NamedBlob[], job: Job, given?: Answer["given"]): Promise<void> {
+  const table = await readTable(files, { ...job, given });
   const familiar = given ? undefined : familiarMapping(table);
   const strict = detectMapping(table, { given });
   const needsNoLabels = strict.question && (use === "prompts" || strict.question.choices.length === 0);
-  const detection = needsNoLabels ? detectMapping(table, { given, labelsOptional: true }) : strict;
+  const detection = needsNoLabels
+    ? detectMapping(table, { given, labelsOptional: true, promptsOnly: use === "prompts" })
+    : strict;
   const question = familiar ? undefined : detection.question;
   if (question?.choices.length === 0)
     throw new MeritError(`${question.text} Load the file in the Data panel, where you can map its columns.`);
   const reading = question ? undefined : await read(table, familiar ?? detection.mapping, job);
-  session.sideFiles[use] = { table, ...reading };
+  session.sideFiles[use] = { files, table, ...reading };
   const shown: SideFileState = {
     name: nameOfTable(table),
     kind: reading?.dataset.examples[0].kind,
     examples: reading?.dataset.examples.length ?? 0,
     setAside: reading?.dataset.setAside.length ?? 0,
     question,
+    unused: reading?.dataset.unused ?? [],
+    encoding: encodingOfTable(table),
   };
   publishInputs({ sideFiles: { ...studio.getState().sideFiles, [use]: shown } });
 }
@@ -71,17 +86,25 @@ function readingJob(use: SideUse, work: (job: Job) => Promise<void>): Promise<vo
 
 export function loadSideFiles(use: SideUse, files: NamedBlob[]): Promise<void> {
   return readingJob(use, async (job) => {
-    await adopt(use, await readTable(files, job), job);
+    await adopt(use, files, job);
     await choose({ [use]: "file" });
     if (use !== "policyData") return;
-    const { kept } = await session.workspace.keep(files, job.signal);
-    await session.workspace.update({ policyData: kept && { files: kept } });
+    const copy = await session.workspace.keep(files, job.signal);
+    await session.workspace.update({ policyData: copy.kept && { files: copy.kept } });
+    session.sideFiles[use]!.files = copy.files;
   });
+}
+
+export function setSideEncoding(use: SideUse, encoding?: string): Promise<void> {
+  return loadSideFiles(
+    use,
+    session.sideFiles[use]!.files.map((file) => ({ ...file, encoding })),
+  );
 }
 
 export function answerSideQuestion(use: SideUse, given: Answer["given"]): Promise<void> {
   return readingJob(use, async (job) => {
-    await adopt(use, session.sideFiles[use]!.table, job, given);
+    await adopt(use, session.sideFiles[use]!.files, job, given);
     const { policyData } = session.workspace.record;
     if (use === "policyData" && policyData)
       await session.workspace.update({ policyData: { ...policyData, given } });
@@ -93,8 +116,7 @@ export function restorePolicyData({
   given,
 }: NonNullable<WorkspaceRecord["policyData"]>): Promise<void> {
   return readingJob("policyData", async (job) => {
-    const table = await readTable(await session.workspace.read(files), job);
-    await adopt("policyData", table, job, given as Answer["given"] | undefined);
+    await adopt("policyData", await session.workspace.read(files), job, given as Answer["given"] | undefined);
   });
 }
 

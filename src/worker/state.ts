@@ -76,6 +76,7 @@ export interface Reading {
   setAside: number;
   /** Why the first of them was set aside, and where it is. */
   firstFault?: string;
+  unused: string[];
   train: number;
   validation: number;
 }
@@ -90,7 +91,7 @@ export interface DataState {
   detection: Detection;
   /** Absent until the detection's question is answered. */
   read?: Reading;
-  validationFile?: { name: string; setAside: number };
+  validationFile?: { name: string; setAside: number; encoding?: string };
   /** Rows whose label was corrected in the playground. */
   corrected: number;
 }
@@ -103,6 +104,8 @@ export interface SideFileState {
   kind?: Example["kind"];
   examples: number;
   setAside: number;
+  unused: string[];
+  encoding?: string;
   question?: Question;
 }
 

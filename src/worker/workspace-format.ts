@@ -6,7 +6,12 @@ import { messageSchema, replySchema } from "../core/example.ts";
 export const WORKSPACE_VERSION = 2;
 
 /** File i of `names` is workspace/files/<folder>/<i>, so that no name has to be a legal path. */
-const keptFiles = z.object({ folder: z.string(), names: z.array(z.string()) });
+const keptFiles = z.object({
+  folder: z.string(),
+  names: z.array(z.string()),
+  /** Of data files, where the user has named any. */
+  encodings: z.array(z.string().nullable()).optional(),
+});
 
 const modelChoice = z.object({
   origin: z.enum(["starter", "hub", "folder"]),

@@ -67,7 +67,12 @@ export class Workspace {
   /** Copies files into the workspace. Use the copies from then on: the originals may change or move. */
   async keep(files: NamedBlob[], signal?: AbortSignal): Promise<{ kept?: KeptFiles; files: NamedBlob[] }> {
     if (!this.writable) return { files };
-    const kept = { folder: crypto.randomUUID(), names: files.map(({ name }) => name) };
+    const encodings = files.map(({ encoding }) => encoding ?? null);
+    const kept = {
+      folder: crypto.randomUUID(),
+      names: files.map(({ name }) => name),
+      ...(encodings.some(Boolean) && { encodings }),
+    };
     try {
       for (const [index, { blob }] of files.entries()) {
         await this.store.write(`${FILES}/${kept.folder}/${index}`, chunksOf(blob, signal));
@@ -81,12 +86,12 @@ export class Workspace {
     }
   }
 
-  read({ folder, names }: KeptFiles): Promise<NamedBlob[]> {
+  read({ folder, names, encodings }: KeptFiles): Promise<NamedBlob[]> {
     return Promise.all(
       names.map(async (name, index) => {
         const blob = await this.store.blob(`${FILES}/${folder}/${index}`);
         if (!blob) throw new MeritError(`The browser no longer has its copy of ${name}. Drop it here again.`);
-        return { name, blob };
+        return { name, blob, encoding: encodings?.[index] ?? undefined };
       }),
     );
   }

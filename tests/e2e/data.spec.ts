@@ -152,3 +152,42 @@ test("an added file with one more column keeps the chosen columns and the valida
   const [row] = parseLines(await studio.download("Download the rows: Training"));
   expect(row.value).toBe(9);
 });
+
+test("added files keep the user's label and their own decimal mark, and can be removed", async ({
+  studio,
+  page,
+}) => {
+  await studio.open();
+  await studio.drop({ "two.csv": "prompt;response;score;depth\nQ0;A;0;1,250\nQ1;A;1;2,750\n" });
+  await studio.button('Scored by "depth"').click();
+  await studio.button(/^A comma/).click();
+  await expect(studio.figure("Mean label")).toHaveText("2.00");
+  await expect(page.getByText("Not used: score")).toBeVisible();
+
+  await studio.pick("Add files", { "point.csv": "prompt,response,depth\nQ2,A,1.250\nQ3,A,6.75\n" });
+  await expect(studio.figure("Mean label")).toHaveText("3.00");
+  const other = { "one.csv": "prompt,response,score\nQ4,A,7\nQ5,A,8\nQ6,A,9\nQ7,A,7\nQ8,A,8\n" };
+  await studio.pick("Use a validation file", other);
+  await expect(studio.alert).toContainText('no label in "depth"');
+  await studio.pick("Add files", other);
+  await expect(studio.card("Audit")).toContainText('one.csv, line 2: no label in "depth"');
+  await expect(studio.figure("Mean label")).toHaveText("3.00");
+
+  await studio.pick("Add files", { "pairs.jsonl": jsonLines(pairs(20, "Question")) });
+  await expect(page.getByText("holds pairs, and the earlier rows are scored responses")).toBeVisible();
+  await studio.expectAccessible();
+  await studio.button("Remove pairs.jsonl").click();
+  await studio.button("Remove two.csv").click();
+  await expect(studio.figure("Mean label")).toHaveText("4.00");
+});
+
+test("a file's encoding can be named, and is kept", async ({ studio, page }) => {
+  await studio.open("#/data");
+  // The byte E0 is "à" in Windows-1252 and "а" in Windows-1251.
+  const buffer = Buffer.from("prompt,response\nWhich letter is this?,It is \xe0\n", "latin1");
+  await studio.drop({ "old.csv": buffer });
+  await studio.field("Encoding of old.csv").selectOption("Windows-1251");
+  await expect(page.getByRole("grid")).toContainText("It is \u0430");
+  await studio.reload();
+  await expect(page.getByRole("grid")).toContainText("It is \u0430");
+});

@@ -15,7 +15,7 @@ export interface Reading extends DataFile, ReadOptions {
 /** What a reader has to tell about a file, added to as it goes. */
 export type Remarks = Pick<FileSummary, "notes" | "firstRow" | "leftOut">;
 
-export interface ReadFile extends Remarks, Pick<FileSummary, "container"> {
+export interface ReadFile extends Remarks, Pick<FileSummary, "container" | "encoding"> {
   rows: FileRow[];
 }
 

@@ -64,6 +64,7 @@ export async function readTextFile(reading: Reading, signature: Uint8Array): Pro
   const { encoding = "UTF-8", lenient } = text;
   return {
     ...file,
+    ...((reading.encoding || encoding !== "UTF-8") && { encoding }),
     rows: lenient
       ? await reading.pacer.map("Checking text", file.rows, (row) => setAsideIfDamaged(row, encoding))
       : file.rows,

@@ -143,7 +143,11 @@ export const findLabelWords: Step = (
   const orders = scale ? [scale] : words.length === 2 ? [words, words.toReversed()] : [];
   const example = words.map((word, index) => `${word}:${index + 1}`).join("+");
   const how = orders.length > 0 ? "" : ` Give each a number, as in labels=${example}.`;
-  return { text: `What are the words in ${listNames(paths)} worth?${how}`, answers: orders.map(ranked) };
+  return {
+    text: `What are the words in ${listNames(paths)} worth?${how}`,
+    answers: orders.map(ranked),
+    start: ranked(orders[0] ?? words).draft,
+  };
 };
 
 export const findDecimalMark: Step = (draft, { columns, labelsOptional }): Draft | Doubt => {

@@ -14,6 +14,8 @@ export interface Doubt {
   answers: Offer[];
   /** As `Question.others`. */
   others?: Offer[];
+  /** For the column mapper to start from, where there are no answers. */
+  start?: Draft;
 }
 
 export interface Search {

@@ -1,21 +1,50 @@
 import type { ReactNode } from "react";
 import type { SideUse } from "../../worker/state.ts";
 import { useStudio, worker } from "../studio.ts";
-import { Button } from "./Button.tsx";
+import { Answers } from "./Answers.tsx";
+import { EncodingSelect } from "./EncodingSelect.tsx";
 import { Notice } from "./Notice.tsx";
 
-/** Asks where a side file's columns can be read in several ways. */
+/** Asks where a side file's columns can be read in several ways, and says what was guessed or left unused. */
 export function SideFileNotice({ use }: { use: SideUse }): ReactNode {
   const file = useStudio(({ sideFiles, choices }) => (choices[use] === "file" ? sideFiles[use] : undefined));
-  if (!file?.question) return null;
-  const answers = file.question.choices.map(({ label, given }) => (
-    <Button key={label} onClick={() => void worker.answerSideQuestion(use, given)}>
-      {label}
-    </Button>
-  ));
+  if (!file) return null;
+  const { name, question, unused, encoding } = file;
+  const recode = encoding && (
+    <EncodingSelect
+      label={`Encoding of ${name}`}
+      value={encoding}
+      onChange={(chosen) => worker.setSideEncoding(use, chosen)}
+    />
+  );
+  if (question) {
+    const answers = (
+      <Answers question={question} onAnswer={(given) => worker.answerSideQuestion(use, given)} />
+    );
+    return (
+      <Notice
+        tone="question"
+        title={name}
+        actions={
+          <>
+            {answers}
+            {recode}
+          </>
+        }
+      >
+        {question.text}
+      </Notice>
+    );
+  }
   return (
-    <Notice tone="question" title={file.name} actions={answers}>
-      {file.question.text}
-    </Notice>
+    (unused.length > 0 || recode) && (
+      <div className="row">
+        <span className="muted small prose">
+          {name}
+          {unused.length > 0 && ` has columns that are not used: ${unused.join(", ")}`}
+        </span>
+        {recode}
+      </div>
+    )
   );
 }

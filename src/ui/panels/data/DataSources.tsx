@@ -2,10 +2,11 @@
 import { FileUp } from "lucide-react";
 import { type ReactNode, type SubmitEvent, useState } from "react";
 import type { Sample } from "../../../worker/data-jobs.ts";
-import { openPicked } from "../../actions.ts";
+import { namedBlobs, openFiles } from "../../actions.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
+import { EncodingSelect } from "../../components/EncodingSelect.tsx";
 import { TextField } from "../../components/Fields.tsx";
 import { KIND_NAMES } from "../../names.ts";
 import { goTo } from "../../route.ts";
@@ -18,7 +19,13 @@ const SAMPLES: { id: Sample; name: string; about: string }[] = [
   { id: "prompts", name: KIND_NAMES.prompt, about: "Offers with no reply yet" },
 ];
 
-function AddressForm({ choose }: { choose: (load: () => unknown) => void }): ReactNode {
+function AddressForm({
+  choose,
+  encoding,
+}: {
+  choose: (load: () => unknown) => void;
+  encoding?: string;
+}): ReactNode {
   const [address, setAddress] = useState("");
   const [subset, setSubset] = useState("");
   const [split, setSplit] = useState("");
@@ -30,6 +37,7 @@ function AddressForm({ choose }: { choose: (load: () => unknown) => void }): Rea
       worker.loadRemoteData(address.trim(), {
         subset: subset.trim() || undefined,
         split: split.trim() || undefined,
+        encoding,
       }),
     );
   }
@@ -65,6 +73,8 @@ function AddressForm({ choose }: { choose: (load: () => unknown) => void }): Rea
 }
 
 export function DataSources({ onChosen }: { onChosen?: () => void }): ReactNode {
+  const [encoding, setEncoding] = useState<string>();
+
   function choose(load: () => unknown): void {
     load();
     // A filter or an open row of the old data means nothing in the new.
@@ -78,9 +88,21 @@ export function DataSources({ onChosen }: { onChosen?: () => void }): ReactNode 
         icon={FileUp}
         title="Drop data files anywhere"
         actions={
-          <FileButton tone="primary" onFiles={(files) => choose(() => openPicked(files))}>
-            Choose files
-          </FileButton>
+          <>
+            <FileButton
+              tone="primary"
+              onFiles={(files) =>
+                choose(() => openFiles(namedBlobs(files).map((file) => ({ ...file, encoding }))))
+              }
+            >
+              Choose files
+            </FileButton>
+            <EncodingSelect
+              label="Encoding of the files to choose or fetch"
+              value={encoding}
+              onChange={setEncoding}
+            />
+          </>
         }
       >
         JSON, JSON Lines, CSV, TSV, Parquet or xlsx, gzipped or not. Several files are joined into one set.
@@ -88,7 +110,7 @@ export function DataSources({ onChosen }: { onChosen?: () => void }): ReactNode 
       </EmptyState>
       <div className="columns">
         <Card title="From an address">
-          <AddressForm choose={choose} />
+          <AddressForm {...{ choose, encoding }} />
         </Card>
         <Card title="Samples" note="A haggling game, labelled by a rule" flush>
           <ul className="list">

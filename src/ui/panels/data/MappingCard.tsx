@@ -1,33 +1,17 @@
 // How the files were read and which columns make an example, with any question that the files raise.
 import { Pencil } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatBytes, formatCount } from "../../../core/format.ts";
-import type { FileSummary, Mapping } from "../../../data/types.ts";
+import type { Mapping } from "../../../data/types.ts";
 import type { DataState } from "../../../worker/state.ts";
+import { Answers } from "../../components/Answers.tsx";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { Notice } from "../../components/Notice.tsx";
-import { shortName } from "../../names.ts";
 import { worker } from "../../studio.ts";
 import { ColumnSamples } from "./ColumnSamples.tsx";
+import { FileList } from "./FileList.tsx";
 import { describeMapping } from "./mapping-parts.ts";
 import { MappingEditor } from "./MappingEditor.tsx";
-
-const CONTAINER_NAMES: Record<FileSummary["container"], string> = {
-  json: "JSON",
-  jsonl: "JSON Lines",
-  csv: "CSV",
-  tsv: "TSV",
-  parquet: "Parquet",
-  xlsx: "Excel workbook",
-};
-
-function describeFile({ name, container, bytes, rows, notes }: FileSummary, isAlone: boolean): string {
-  const facts = [CONTAINER_NAMES[container], ...notes, formatCount(rows, "row"), formatBytes(bytes)].join(
-    ", ",
-  );
-  return isAlone ? facts : `${shortName(name)}: ${facts}`;
-}
 
 function MappingFacts({ data, mapping }: { data: DataState; mapping: Mapping }): ReactNode {
   const { detection } = data;
@@ -47,11 +31,14 @@ function MappingFacts({ data, mapping }: { data: DataState; mapping: Mapping }):
           </div>
         ))}
       </dl>
+      {data.read!.unused.length > 0 && (
+        <p className="muted small prose">Not used: {data.read!.unused.join(", ")}</p>
+      )}
       {others.length > 0 && (
         <div className="row">
           <span className="muted small">Or read it as</span>
           {others.map(({ label, mapping: other }) => (
-            <Button key={label} size="compact" onClick={() => void worker.mapColumns(other)}>
+            <Button key={label} size="compact" onClick={() => void worker.answerQuestion(other)}>
               {label}
             </Button>
           ))}
@@ -80,23 +67,12 @@ export function MappingCard({ data }: { data: DataState }): ReactNode {
         )
       }
     >
-      <ul className="muted prose files">
-        {files.map((file, index) => (
-          <li key={index}>{describeFile(file, files.length === 1)}</li>
-        ))}
-      </ul>
+      <FileList {...{ files, isEditing }} />
       {question && (
         <Notice
           tone="question"
           title="A question about these rows"
-          actions={
-            question.choices.length > 0 &&
-            question.choices.map(({ label, given }) => (
-              <Button key={label} onClick={() => void worker.answerQuestion(given)}>
-                {label}
-              </Button>
-            ))
-          }
+          actions={<Answers question={question} onAnswer={(given) => worker.answerQuestion(given)} />}
         >
           {question.text}
         </Notice>

@@ -2,7 +2,7 @@ import { type ReactNode, type SubmitEvent, useState } from "react";
 import type { Mapping, WinnerCoding } from "../../../data/types.ts";
 import type { DataState } from "../../../worker/state.ts";
 import { Button } from "../../components/Button.tsx";
-import { Check, type Choice, SelectField } from "../../components/Fields.tsx";
+import { Check, type Choice, SelectField, TextField } from "../../components/Fields.tsx";
 import { KIND_NAMES } from "../../names.ts";
 import { useBusy, worker } from "../../studio.ts";
 import { ColumnField, ColumnListField, type Weighted } from "./ColumnFields.tsx";
@@ -17,6 +17,7 @@ function choicesOf(labels: Record<string, string>): Choice[] {
   return Object.entries(labels).map(([value, label]) => ({ value, label }));
 }
 
+const typedNumber = (text: string): number => (text.trim() === "" ? NaN : Number(text));
 const listOf = (columns: string[] = []): Weighted[] => columns.map((column) => ({ column }));
 const columnsOf = (list: Weighted[]): string[] => list.map(({ column }) => column);
 
@@ -35,19 +36,23 @@ export function MappingEditor({
   const [labels, setLabels] = useState<Weighted[]>(
     (start.value ?? []).map(({ column, weight }) => ({ column, weight: String(weight) })),
   );
+  const [words, setWords] = useState(
+    Object.entries(start.labels ?? {}).map(([word, number]) => [word, String(number)]),
+  );
   const isLoading = useBusy("data");
   const change = (changes: Partial<Mapping>): void => setDraft({ ...draft, ...changes });
   const { kind, parts: usedParts = parts } = draft;
   const hasWinner = Boolean(draft.winner?.length);
   const value = labels.map(({ column, weight = "1" }) => ({
     column,
-    weight: weight.trim() === "" ? NaN : Number(weight),
+    weight: typedNumber(weight),
   }));
   const isComplete =
     kind === "pair"
       ? draft.chosen && draft.rejected
       : (draft.prompt.length > 0 || draft.response) && (kind !== "scored" || value.length > 0);
   const hasBadWeight = kind === "scored" && value.some(({ weight }) => !Number.isFinite(weight));
+  const hasBadWord = kind === "scored" && words.some(([, text]) => !Number.isFinite(typedNumber(text)));
 
   function column(
     part: "system" | "response" | "chosen" | "rejected" | "margin",
@@ -68,6 +73,7 @@ export function MappingEditor({
     const mapping = {
       ...draft,
       value: kind === "scored" ? value : undefined,
+      labels: start.labels && Object.fromEntries(words.map(([word, text]) => [word, typedNumber(text)])),
       winner: hasWinner ? draft.winner : undefined,
     };
     if (await worker.mapColumns(mapping)) onClose?.();
@@ -104,6 +110,16 @@ export function MappingEditor({
             onChange={setLabels}
           />
         )}
+        {kind === "scored" &&
+          words.map(([word, text], index) => (
+            <TextField
+              key={word}
+              label={`“${word}” is worth`}
+              fault={Number.isFinite(typedNumber(text)) ? undefined : "It must be a number."}
+              value={text}
+              onChange={(typed) => setWords(words.with(index, [word, typed]))}
+            />
+          ))}
         {kind === "pair" && (
           <>
             {column("chosen", hasWinner ? "First response" : "Chosen", "Choose a column")}
@@ -156,7 +172,11 @@ export function MappingEditor({
         </fieldset>
       )}
       <div className="row">
-        <Button type="submit" tone="primary" disabled={isLoading || !isComplete || hasBadWeight}>
+        <Button
+          type="submit"
+          tone="primary"
+          disabled={isLoading || !isComplete || hasBadWeight || hasBadWord}
+        >
           Apply
         </Button>
         {onClose && <Button onClick={onClose}>Cancel</Button>}

@@ -5,6 +5,7 @@ import type { DataState, Reading } from "../../../worker/state.ts";
 import { namedBlobs } from "../../actions.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
+import { EncodingSelect } from "../../components/EncodingSelect.tsx";
 import { SettingInput } from "../../components/SettingInput.tsx";
 import { download } from "../../download.ts";
 import { useBusy, worker } from "../../studio.ts";
@@ -59,6 +60,14 @@ export function SplitCard({ data: { validationFile }, read }: { data: DataState;
       {validationFile ? (
         <div className="row well">
           <span className="grow prose">Validation comes from {validationFile.name}</span>
+          {validationFile.encoding && (
+            <EncodingSelect
+              label="Encoding of the validation file"
+              value={validationFile.encoding}
+              disabled={isLoading}
+              onChange={(encoding) => worker.setEncoding("validation", encoding)}
+            />
+          )}
           <Button
             tone="quiet"
             size="compact"
