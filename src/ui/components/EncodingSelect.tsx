@@ -36,7 +36,7 @@ interface EncodingSelectProps {
 export function EncodingSelect({ label, value = "", disabled, onChange }: EncodingSelectProps): ReactNode {
   return (
     <select
-      className="input fitted"
+      className="input natural"
       aria-label={label}
       {...{ value, disabled }}
       onChange={({ target }) => void onChange(target.value || undefined)}

@@ -15,7 +15,9 @@ import { MappingEditor } from "./MappingEditor.tsx";
 
 function MappingFacts({ data, mapping }: { data: DataState; mapping: Mapping }): ReactNode {
   const { detection } = data;
-  const detected = detection.question ? [] : [{ label: detection.shape, mapping: detection.mapping }];
+  const detected = detection.question
+    ? []
+    : [{ label: `${detection.shape}, as detected`, mapping: detection.mapping }];
   const others = [...detected, ...detection.alternatives].filter(
     (choice) => JSON.stringify(describeMapping(choice.mapping)) !== JSON.stringify(describeMapping(mapping)),
   );
