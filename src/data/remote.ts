@@ -2,6 +2,7 @@
 // files by subset and split, which spares Merit the many layouts that a repository can have.
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
+import { WatchedRequest } from "../core/http.ts";
 import type { JobOptions } from "../core/job.ts";
 import { DEFAULT_ENDPOINT } from "../hub/hub-client.ts";
 import { LIMITS, tooLarge } from "./limits.ts";
@@ -10,7 +11,6 @@ import { listNames } from "./values.ts";
 
 /** owner/name, then optionally /subset and :split. */
 const HUB_ID = /^(\w[\w.-]*\/\w[\w.-]*)(?:\/(\w[\w.-]*))?(?::(\w[\w.-]*))?$/;
-const STALL_MS = 120_000;
 const listingSchema = z.record(z.string(), z.record(z.string(), z.array(z.string())));
 
 export function isUrl(source: string): boolean {
@@ -35,27 +35,17 @@ class Downloader {
 
   async get(url: URL, name: string, hint = ""): Promise<Blob> {
     const { signal } = this.#job;
-    const connection = new AbortController();
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const keepAlive = (): void => {
-      clearTimeout(timer);
-      timer = setTimeout(() => connection.abort(), STALL_MS);
-    };
-    // `fetch` drops the token on a redirect to another origin.
+    const request = new WatchedRequest(signal);
     const headers =
       this.#token && url.origin === this.hub.origin ? { Authorization: `Bearer ${this.#token}` } : undefined;
     let response: Response | undefined;
     try {
-      keepAlive();
-      response = await fetch(url, {
-        headers,
-        signal: AbortSignal.any([connection.signal, ...(signal ? [signal] : [])]),
-      });
+      response = await request.fetch(url, { headers });
       if (!response.ok)
         throw new MeritError(
           `${url.host} answered ${response.status} for ${name}. ${this.#remedy(response, url)}${hint}`,
         );
-      return await this.#readBody(response, name, keepAlive);
+      return await this.#readBody(request, response, name);
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof MeritError) throw error;
@@ -64,8 +54,7 @@ class Downloader {
         : `Could not reach ${url.host} for ${name}. Check the address and the connection; in a browser, the server must also allow CORS.`;
       throw new MeritError(message, { cause: error });
     } finally {
-      clearTimeout(timer);
-      connection.abort();
+      request.close();
     }
   }
 
@@ -78,17 +67,15 @@ class Downloader {
     return `It is gated or private, or does not exist. Check the id, and ${access}.`;
   }
 
-  async #readBody({ body, headers }: Response, name: string, onChunk: () => void): Promise<Blob> {
+  async #readBody(request: WatchedRequest, { body, headers }: Response, name: string): Promise<Blob> {
     const total = Number(headers.get("content-length"));
     if (this.#bytes + total > LIMITS.bytes) throw tooLarge(name);
-    const reader = body?.getReader();
     const chunks: Uint8Array<ArrayBuffer>[] = [];
     let done = 0;
-    for (let next = await reader?.read(); next && !next.done; next = await reader?.read()) {
-      onChunk();
-      chunks.push(next.value);
-      done += next.value.length;
-      if ((this.#bytes += next.value.length) > LIMITS.bytes) throw tooLarge(name);
+    for await (const chunk of request.read(body)) {
+      chunks.push(chunk);
+      done += chunk.length;
+      if ((this.#bytes += chunk.length) > LIMITS.bytes) throw tooLarge(name);
       this.#job.onProgress?.({
         label: `Downloading ${name}`,
         done,

@@ -1,5 +1,6 @@
 // One file from the Hub, as a stream that outlives cut connections and rate limits.
 import { MeritError } from "../core/errors.ts";
+import { retryAfterMs, WatchedRequest } from "../core/http.ts";
 import { sleep } from "../core/job.ts";
 
 export const DEFAULT_ENDPOINT = "https://huggingface.co";
@@ -8,7 +9,6 @@ export const DEFAULT_ENDPOINT = "https://huggingface.co";
 const RETRY_DELAYS_MS = [200, 800, 3000];
 /** A longer Retry-After is reported instead of waited for. */
 const LONGEST_WAIT_MS = 30_000;
-const STALL_MS = 120_000;
 
 export interface HubRequest {
   endpoint: string;
@@ -47,7 +47,7 @@ function faultOf({ status, headers }: Response, { id, revision, token }: HubRequ
     const fault = new PassingFault(
       "The Hub is limiting requests (429). Wait a few minutes, or give an access token.",
     );
-    fault.waitMs = 1000 * (Number(headers.get("retry-after")) || 0);
+    fault.waitMs = retryAfterMs(headers) ?? 0;
     return fault;
   }
   const message = `The Hub answered ${status} for ${id}.`;
@@ -59,9 +59,7 @@ class Transfer {
   private readonly request: HubRequest;
   private position: number;
   private failures = 0;
-  private connection = new AbortController();
-  /** Held here because Node may collect a combined signal that only `fetch` refers to. */
-  private either?: AbortSignal;
+  private connection = new WatchedRequest();
 
   constructor(request: HubRequest, from: number) {
     this.request = { ...request };
@@ -88,18 +86,9 @@ class Transfer {
     return Number(headers.get("content-range")?.match(/^bytes (\d+)-/)?.[1] ?? this.rangeStart());
   }
 
-  private async unlessStalled<T>(work: Promise<T>): Promise<T> {
-    const timer = setTimeout(() => this.connection.abort(), STALL_MS);
-    try {
-      return await work;
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-
   private async backOff(fault: MeritError): Promise<void> {
     const { signal } = this.request;
-    this.connection.abort();
+    this.connection.close();
     signal?.throwIfAborted();
     const delay = RETRY_DELAYS_MS.at(this.failures++);
     if (!(fault instanceof PassingFault) || delay === undefined || fault.waitMs > LONGEST_WAIT_MS)
@@ -108,7 +97,7 @@ class Transfer {
     signal?.throwIfAborted();
   }
 
-  /** Undefined if the repository has no such file. `fetch` drops the token on a redirect to another origin. */
+  /** Undefined if the repository has no such file. */
   private async connect(): Promise<Response | undefined> {
     const { endpoint, id, revision, path, token, signal } = this.request;
     const file = path.split("/").map(encodeURIComponent).join("/");
@@ -118,14 +107,11 @@ class Transfer {
       ...(this.rangeStart() > 0 && { Range: `bytes=${this.rangeStart()}-` }),
     };
     for (;;) {
-      this.connection = new AbortController();
-      this.either = AbortSignal.any([this.connection.signal, ...(signal ? [signal] : [])]);
-      const response = await this.unlessStalled(fetch(url, { headers, signal: this.either })).catch(
-        () => undefined,
-      );
+      this.connection = new WatchedRequest(signal);
+      const response = await this.connection.fetch(url, { headers }).catch(() => undefined);
       if (response?.ok) return response;
       if (response?.status === 404 && !/Repo|Revision/.test(response.headers.get("x-error-code") ?? "")) {
-        this.connection.abort();
+        this.connection.close();
         return undefined;
       }
       const unreachable = `Could not reach ${endpoint} for ${path} of ${id}, which is not cached. Check the connection.`;
@@ -145,25 +131,26 @@ class Transfer {
         await this.backOff(new PassingFault(`The connection keeps breaking in ${path} of ${id}. Try again.`));
       }
     } finally {
-      this.connection.abort();
+      this.connection.close();
     }
   }
 
   /** Yields what is new in this answer, and returns whether it came to its end. */
   private async *readBody(response: Response): AsyncGenerator<Uint8Array<ArrayBuffer>, boolean> {
-    const reader = response.body?.getReader();
-    for (let offset = this.startOf(response); reader;) {
-      const result = await this.unlessStalled(reader.read()).catch(() => undefined);
-      if (!result) return false;
-      if (result.done) break;
-      const fresh = result.value.subarray(Math.max(0, this.position - offset));
-      offset += result.value.length;
-      if (fresh.length === 0) continue;
-      this.position = offset;
-      this.failures = 0;
-      yield fresh;
+    let offset = this.startOf(response);
+    try {
+      for await (const chunk of this.connection.read(response.body)) {
+        const fresh = chunk.subarray(Math.max(0, this.position - offset));
+        offset += chunk.length;
+        if (fresh.length === 0) continue;
+        this.position = offset;
+        this.failures = 0;
+        yield fresh;
+      }
+      return true;
+    } catch {
+      return false;
     }
-    return true;
   }
 }
 

@@ -1,7 +1,9 @@
 // HTTP to an OpenAI-compatible server: its address, the key, time-outs, retries, and errors that say what to do.
-import { createParser } from "eventsource-parser";
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
+import { retryAfterMs, WatchedRequest } from "../core/http.ts";
+import { sleep } from "../core/job.ts";
 
 export interface Connection {
   /** The server's root, with or without /v1. */
@@ -67,21 +69,6 @@ export function apiRoot(address: string): string {
   return url.origin + (path || "/v1");
 }
 
-function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  signal?.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const stop = (): void => {
-      clearTimeout(timer);
-      reject(signal!.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener("abort", stop);
-      resolve();
-    }, ms);
-    signal?.addEventListener("abort", stop, { once: true });
-  });
-}
-
 export class ServerClient {
   readonly root: string;
   private readonly connection: Connection;
@@ -109,49 +96,39 @@ export class ServerClient {
       } catch (error) {
         if (!(error instanceof ServerFault && error.facts.mayPass) || tries >= retries) throw error;
         const wanted = error.facts.retryAfterMs ?? FIRST_PAUSE_MS * 2 ** tries;
-        await pause(Math.min(wanted, LONGEST_PAUSE_MS), signal);
+        signal?.throwIfAborted();
+        await sleep(Math.min(wanted, LONGEST_PAUSE_MS), signal);
       }
     }
   }
 
   /** One try: a POST if there is a body. Yields the reply's JSON, or that of each of its events. */
   async *request(path: string, body?: object, signal?: AbortSignal): AsyncGenerator<unknown> {
-    signal?.throwIfAborted();
     const { timeoutSeconds = SERVER_DEFAULTS.timeoutSeconds } = this.connection;
-    const controller = new AbortController();
-    const abort = (): void => controller.abort();
-    let timer = setTimeout(abort, timeoutSeconds * 1000);
-    signal?.addEventListener("abort", abort);
+    const request = new WatchedRequest(signal, timeoutSeconds * 1000);
     let response: Response | undefined;
     try {
-      response = await fetch(`${this.root}/${path}`, {
+      response = await request.fetch(`${this.root}/${path}`, {
         method: body ? "POST" : "GET",
         headers: {
           ...(body && { "content-type": "application/json" }),
           ...(this.key && { authorization: `Bearer ${this.key}` }),
         },
         body: body && JSON.stringify(body),
-        signal: controller.signal,
       });
-      if (!response.ok) throw this.refusal(path, response, await response.text());
-      for await (const text of documentsOf(response)) {
-        clearTimeout(timer);
-        timer = setTimeout(abort, timeoutSeconds * 1000);
-        yield this.parse(text);
-      }
+      if (!response.ok) throw this.refusal(path, response, await request.watch(response.text()));
+      for await (const text of documentsOf(request, response)) yield this.parse(text);
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof ServerFault) throw error;
-      const message = controller.signal.aborted
+      const message = request.stalled
         ? `${this.root} sent nothing for ${timeoutSeconds} s. If it is only slow, raise the time-out.`
         : response
           ? `The connection to ${this.root} broke during its reply.`
           : this.unreachable(error);
       throw new ServerFault(message, { mayPass: true });
     } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-      abort();
+      request.close();
     }
   }
 
@@ -179,13 +156,12 @@ export class ServerClient {
       403: "Check the API key, and which origins the server allows.",
       404: "Check the address and the model's name.",
     }[status];
-    const wait = Number.parseFloat(headers.get("retry-after") ?? "");
     const lines = [`${this.root}/${path} answered ${status}${said ? `: ${said}` : "."}`, advice ?? []];
     return new ServerFault(lines.flat().join("\n"), {
       status,
       said,
       mayPass: status === 408 || status === 429 || (status >= 500 && status !== 501),
-      retryAfterMs: wait >= 0 ? wait * 1000 : undefined,
+      retryAfterMs: retryAfterMs(headers),
     });
   }
 
@@ -205,17 +181,14 @@ export class ServerClient {
 }
 
 /** A server may answer a request for a stream with one whole document. */
-async function* documentsOf(response: Response): AsyncGenerator<string> {
+async function* documentsOf(request: WatchedRequest, response: Response): AsyncGenerator<string> {
   if (!response.body || !response.headers.get("content-type")?.includes("text/event-stream"))
-    return yield await response.text();
-  const events: string[] = [];
-  const parser = createParser({ onEvent: ({ data }) => events.push(data) });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    parser.feed(chunk.value);
-    for (const data of events.splice(0)) {
-      if (data === "[DONE]") return;
-      if (data !== "") yield data;
-    }
+    return yield await request.watch(response.text());
+  const events = response.body
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream());
+  for await (const { data } of request.read(events)) {
+    if (data === "[DONE]") return;
+    if (data !== "") yield data;
   }
 }
