@@ -1,5 +1,5 @@
 import type { Backend, KernelTime } from "../backends/backend.ts";
-import { quantile } from "../inspect/statistics.ts";
+import { quantile } from "d3-array";
 
 export interface KernelShare extends KernelTime {
   /** Of all the kernels' time. */
@@ -34,5 +34,5 @@ export async function profileOf(backend: Backend, action: () => Promise<unknown>
 }
 
 export function median(values: readonly number[]): number {
-  return quantile(Float64Array.from(values).sort(), 0.5);
+  return quantile(values, 0.5) ?? NaN;
 }

@@ -1,4 +1,5 @@
 // Many values to the few that a chart can show.
+import { extent } from "d3-array";
 import { seededRandom, shuffled } from "../core/random.ts";
 import { mean } from "./statistics.ts";
 import type { Bin, Histogram, Point } from "./types.ts";
@@ -7,12 +8,16 @@ const MOST_POINTS = 1000;
 const MOST_BINS = 10;
 const LEAST_IN_BIN = 15;
 
-/** The least of 1, 2 or 5 times a power of ten that cuts the range into at most `parts`. */
-export function roundStep(low: number, high: number, parts: number): number {
-  const size = Math.max(Math.abs(low), Math.abs(high));
-  const least = low === high ? (size || 1) / parts : Math.max((high - low) / parts, size * 1e-9);
+/** Up to 1, 2 or 5 times a power of ten. d3's ticks go to the nearest, and so can make more parts than were asked for. */
+export function roundUp(least: number): number {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((unit) => unit * power >= least) ?? 10);
+}
+
+/** The least round step that cuts the range into at most `parts`. */
+export function roundStep(low: number, high: number, parts: number): number {
+  const size = Math.max(Math.abs(low), Math.abs(high));
+  return roundUp(low === high ? (size || 1) / parts : Math.max((high - low) / parts, size * 1e-9));
 }
 
 /** 3 × 0.1 is not 0.3. */
@@ -22,8 +27,7 @@ export function multiple(times: number, step: number): number {
 
 /** Edges are multiples of a round width, so none straddles zero. `zeroBelow` puts 0 in the bin that ends there. */
 export function histogramOf(values: readonly number[], zeroBelow = false): Histogram {
-  const low = values.reduce((a, b) => Math.min(a, b));
-  const high = values.reduce((a, b) => Math.max(a, b));
+  const [low, high] = extent(values) as [number, number];
   const width = roundStep(low, high, Math.min(40, Math.ceil(3 * Math.sqrt(values.length))));
   const binOf = (value: number): number => {
     if (zeroBelow && value === 0) return -1;

@@ -1,8 +1,8 @@
 // The percentile bootstrap, by prompt: rows that share a prompt are not independent, so they are drawn together.
+import { quantileSorted } from "d3-array";
 import type { JobOptions } from "../core/job.ts";
 import { seededRandom } from "../core/random.ts";
 import { Pacer } from "../data/pacer.ts";
-import { quantile } from "./statistics.ts";
 import type { Estimate } from "./types.ts";
 
 /** With fewer, resamples are so alike that an interval would promise far too much. */
@@ -23,10 +23,10 @@ export function resamplesFor(rows: number): number {
 
 function estimateOf(value: number, resampled: Float64Array): Estimate | undefined {
   if (!Number.isFinite(value)) return undefined;
-  const sorted = resampled.filter(Number.isFinite).sort();
+  const sorted = [...resampled.filter(Number.isFinite).sort()];
   // A correlation is undefined on a resample that is constant. A few of those cannot move the interval's ends.
   if (sorted.length === 0 || sorted.length < (1 - TAIL) * resampled.length) return { value };
-  return { value, interval: [quantile(sorted, TAIL), quantile(sorted, 1 - TAIL)] };
+  return { value, interval: [quantileSorted(sorted, TAIL)!, quantileSorted(sorted, 1 - TAIL)!] };
 }
 
 /**

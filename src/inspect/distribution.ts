@@ -1,17 +1,18 @@
 // A data set's scores in brief, so that a new score can be placed among them.
+import { quantileSorted } from "d3-array";
 import { histogramOf } from "./bins.ts";
-import { mean, quantile, standardDeviation } from "./statistics.ts";
+import { mean, standardDeviation } from "./statistics.ts";
 import type { Distribution, RowScores } from "./types.ts";
 
 export function scoreDistribution(rows: readonly RowScores[]): Distribution | undefined {
   const scores = rows.flatMap((row) => row.scores ?? []);
   if (scores.length === 0) return undefined;
-  const sorted = Float64Array.from(scores).sort();
+  const sorted = [...Float64Array.from(scores).sort()];
   return {
     count: scores.length,
     mean: mean(scores),
     deviation: standardDeviation(scores),
-    percentiles: Array.from({ length: 101 }, (_, percent) => quantile(sorted, percent / 100)),
+    percentiles: Array.from({ length: 101 }, (_, percent) => quantileSorted(sorted, percent / 100)!),
     histogram: histogramOf(scores),
   };
 }

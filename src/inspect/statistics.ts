@@ -41,13 +41,6 @@ export function spearman(xs: readonly number[], ys: readonly number[]): number {
   return pearson(ranks(xs), ranks(ys));
 }
 
-/** Interpolates between neighbours, as NumPy does. */
-export function quantile(sorted: ArrayLike<number>, share: number): number {
-  const position = share * (sorted.length - 1);
-  const below = Math.floor(position);
-  return sorted[below] + (position - below) * (sorted[Math.ceil(position)] - sorted[below]);
-}
-
 export function finiteOrAbsent(value: number): number | undefined {
   return Number.isFinite(value) ? value : undefined;
 }
