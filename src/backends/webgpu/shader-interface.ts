@@ -14,21 +14,41 @@ export interface ShaderInterface {
   fields: Field[];
 }
 
+/** An array holds `vec4u`, or a struct of four `u32`. Any other width would shift the fields after it. */
+function isFourWords(type: string, code: string): boolean {
+  const members = membersOf(type, code);
+  return type === "vec4u" || (members.length === 4 && members.every((member) => /^\w+: u32$/.test(member)));
+}
+
+function membersOf(struct: string, code: string): string[] {
+  const body = new RegExp(String.raw`struct\s+${struct}\s*\{([^}]*)\}`).exec(code)?.[1] ?? "";
+  return body
+    .split(/,(?![^<]*>)/)
+    .map((member) => member.trim())
+    .filter(Boolean);
+}
+
 export function readInterface(source: string): ShaderInterface {
   const code = source.replace(/\/\/.*/g, "");
-  const storage = [...code.matchAll(/@binding\((\d+)\) var<storage, (read|read_write)> (\w+)/g)].map(
-    ([, binding, access, name]) => ({ binding: Number(binding), name, writable: access === "read_write" }),
-  );
-  const members = /struct Params \{([^}]*)\}/.exec(code)?.[1] ?? "";
+  const storage = [...code.matchAll(/.*var\s*<\s*storage.*/g)].map(([line]) => {
+    const [, binding, access, name] =
+      /@binding\((\d+)\) var<storage, (read|read_write)> (\w+)/.exec(line) ?? [];
+    if (!name) throw new Error(`The shader binding "${line.trim()}" is in a form that Merit does not read.`);
+    return { binding: Number(binding), name, writable: access === "read_write" };
+  });
   let end = 0;
-  const fields = [...members.matchAll(/(\w+): (?:([uf]32)|array<\w+, (\d+)>)/g)].map(
-    ([, name, scalar, length]) => {
-      // An array is declared @align(16), and its elements are four u32 each.
-      const offset = scalar ? end : Math.ceil(end / 16) * 16;
-      end = offset + (scalar ? 4 : 16 * Number(length));
-      return { name, offset, isFloat: scalar === "f32" };
-    },
-  );
+  const fields = membersOf("Params", code).map((member) => {
+    const [, name, scalar] = /^(\w+): ([uf]32)$/.exec(member) ?? [];
+    const [, array, element, length] = /^@align\(16\) (\w+): array<(\w+), (\d+)>$/.exec(member) ?? [];
+    if (!scalar && !(array && isFourWords(element, code)))
+      throw new Error(
+        `The shader parameter "${member}" is not a u32, an f32 or an @align(16) array of four u32 each.`,
+      );
+    const offset = scalar ? end : Math.ceil(end / 16) * 16;
+    end = offset + (scalar ? 4 : 16 * Number(length));
+    return { name: name ?? array, offset, isFloat: scalar === "f32" };
+  });
+  if (end > PARAMS_BYTES) throw new Error(`The shader's parameters take ${end} bytes, over ${PARAMS_BYTES}.`);
   return { storage, fields };
 }
 
