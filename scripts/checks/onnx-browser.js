@@ -18,7 +18,6 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const importTs = async (path) => (await runnerImport(here(path))).module;
 
 async function buildPage() {
-  const { onnxRecovery } = await importTs("../vite/onnx-recovery.ts");
   const script = `window.worker = new Worker(new URL("/worker.js", import.meta.url), { type: "module" });`;
   writeFileSync(join(folder, "worker.js"), `import ${JSON.stringify(here("onnx-worker.js"))};`);
   writeFileSync(join(folder, "index.html"), `<script type="module">${script}</script>`);
@@ -27,7 +26,7 @@ async function buildPage() {
     configFile: false,
     base: "./",
     logLevel: "error",
-    worker: { format: "es", plugins: () => [onnxRecovery(), wasmKernels()] },
+    worker: { format: "es", plugins: () => [wasmKernels()] },
     build: { outDir: "site/sub-path", target: "es2023" },
   });
 }

@@ -117,6 +117,11 @@ def main() -> None:
         scores = prepare_classifier(args.classifier, hub / "classifier")
         shutil.copytree(hub / "chat", hub / "broken", ignore=shutil.ignore_patterns("*.onnx"))
         (hub / "broken" / "onnx" / "model.onnx").write_bytes(b"not a graph")
+        # It claims more positions than its graph has, so a long text fails as it runs.
+        overstated = shutil.copytree(hub / "classifier", hub / "overstated") / "config.json"
+        overstated.write_text(
+            json.dumps(json.loads(overstated.read_text()) | {"max_position_embeddings": 1024})
+        )
 
         # The faults come first: no model may suffer from an earlier one's failure.
         cases: Json = {
@@ -126,6 +131,11 @@ def main() -> None:
         }
         faults = list(cases)
         exchanges = [{"prompt": PROMPT, "response": text} for text in [*RESPONSES, "word " * 600]]
+        cases["failed run"] = {
+            "kind": "reward",
+            "id": "check/overstated",
+            "calls": [exchanges, exchanges[:-1]],
+        }
         for device in args.devices:
             calls = policy_calls(chat["text"])
             cases[f"policy {device}"] = {
@@ -143,6 +153,9 @@ def main() -> None:
     for fault in faults:
         error = results[fault].get("error", "")
         expect(error.startswith("MeritError") and fault in error, f"refused: {error}")
+    failed, after = results["failed run"]["answers"]
+    expect("failed to run" in str(failed), f"a run fails: {failed}")
+    expect_scores("the run after a failed one", [row["score"] for row in after], scores)
     for device in args.devices:
         check_policy(device, results[f"policy {device}"], chat)
         result = results[f"reward {device}"]
@@ -150,8 +163,8 @@ def main() -> None:
         *rows, too_long = result["answers"][0]
         expect_scores(f"{device}, classifier", [row["score"] for row in rows], scores)
         expect("too long" in too_long["reason"], f"{device}: a response that does not fit gets a reason")
-    wasm = [[url for url in report[key] if url.endswith(".wasm")] for key in ("beforeUse", "requests")]
-    expect(not wasm[0] and len(wasm[1]) == 1, "the WASM is fetched once, when it is first needed")
+    wasm = [{url for url in report[key] if url.endswith(".wasm")} for key in ("beforeUse", "requests")]
+    expect(not wasm[0] and len(wasm[1]) == 1, "one WASM file is fetched, and only when it is needed")
     expect(not report["elsewhere"], f"no request leaves the app and the Hub {report['elsewhere'] or ''}")
 
 

@@ -1,13 +1,14 @@
-// transformers.js, set up to fetch nothing itself: Merit hands it every model file, and the app serves its WASM.
-import { env, type PretrainedModelOptions, type PreTrainedModel } from "@huggingface/transformers";
+// An ONNX model in a worker of its own. After one failed load or run, transformers.js fails every later one with the
+// same error, so a failure ends the worker and the next call starts another.
+import { transfer, wrap, type Remote } from "comlink";
 import { hasHardwareGpu } from "../../backends/browser.ts";
 import { MeritError, messageOf } from "../../core/errors.ts";
-import { fileOfBlob, type ReadableFile } from "../../core/file-store.ts";
-import type { JobOptions } from "../../core/job.ts";
+import { type JobOptions, takeTurns } from "../../core/job.ts";
 import type { ModelSource } from "../../hub/types.ts";
-import { DTYPE_SUFFIXES, openGraph, type OnnxConfig, type OnnxDtype } from "./files.ts";
+import { DTYPE_SUFFIXES, openGraph, type Graph, type OnnxConfig, type OnnxDtype } from "./files.ts";
+import type { OnnxDevice, OnnxThread } from "./thread.ts";
 
-export type OnnxDevice = "webgpu" | "wasm";
+export type { OnnxDevice };
 
 export interface OnnxOptions {
   source: ModelSource;
@@ -23,32 +24,67 @@ export interface Placement {
   dtype: OnnxDtype;
 }
 
-interface Recipe {
-  config: OnnxConfig;
-  /** In order of preference. */
-  dtypes: OnnxDtype[];
-  loader: { from_pretrained(name: string, options: PretrainedModelOptions): Promise<PreTrainedModel> };
-  /** Some faults show only when a graph runs. */
-  tryOut: (model: PreTrainedModel) => Promise<unknown>;
+type Work<T> = (thread: Remote<OnnxThread>) => Promise<T>;
+
+export interface OnnxModel {
+  run<T>(work: Work<T>): Promise<T>;
+  dispose(): Promise<void>;
 }
 
-/** The files of the models that are loading, by the paths that the library will ask for. */
-const offered = new Map<string, ReadableFile>();
-let loads = 0;
+interface Recipe {
+  /** Only for a chat model. */
+  config?: OnnxConfig;
+  /** In order of preference. */
+  dtypes: OnnxDtype[];
+  /** Some faults show only when a graph runs. */
+  tryOut: Work<unknown>;
+}
 
-env.allowRemoteModels = false;
-env.allowLocalModels = true;
-env.localModelPath = "/";
-env.useBrowserCache = false;
-env.useWasmCache = false;
-env.fetch = async (path) => {
-  const file = offered.get(String(path));
-  return file ? new Response(await file.read(0, file.size)) : new Response(null, { status: 404 });
-};
-// The library points this at a CDN. Unset, onnxruntime-web loads the copy that Vite emits beside it.
-env.backends.onnx.wasm!.wasmPaths = undefined;
-// In an isolated page it would start threads, and each would run the studio's worker again.
-env.backends.onnx.wasm!.numThreads = 1;
+function inWorker({ dtype, file, externalData }: Graph, device: OnnxDevice, config?: OnnxConfig): OnnxModel {
+  const inTurn = takeTurns();
+  let live: { worker: Worker; thread: Remote<OnnxThread> } | undefined;
+
+  async function load(thread: Remote<OnnxThread>): Promise<void> {
+    const parts = [...externalData].map(async ([path, part]) => ({
+      path,
+      data: await part.read(0, part.size),
+    }));
+    const [graph, ...weights] = await Promise.all([file.read(0, file.size), ...parts]);
+    const loading = { config, graph, externalData: weights, dtype, suffix: DTYPE_SUFFIXES[dtype], device };
+    await thread.load(transfer(loading, [graph.buffer, ...weights.map(({ data }) => data.buffer)]));
+  }
+
+  function stop(): void {
+    live?.worker.terminate();
+    live = undefined;
+  }
+
+  function call<T>(work: Work<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      live!.worker.onerror = (event) => {
+        event.preventDefault();
+        reject(new Error(event.message || "The ONNX runtime could not be fetched."));
+      };
+      work(live!.thread).then(resolve, reject);
+    }).catch((error: unknown) => {
+      stop();
+      throw error;
+    });
+  }
+
+  return {
+    run: (work) =>
+      inTurn(async () => {
+        if (!live) {
+          const worker = new Worker(new URL("./thread.ts", import.meta.url), { type: "module" });
+          live = { worker, thread: wrap(worker) };
+          await call(load);
+        }
+        return call(work);
+      }),
+    dispose: () => inTurn(stop),
+  };
+}
 
 /** A software adapter runs on the CPU too, and WASM does that faster. */
 async function usableDevices(): Promise<OnnxDevice[]> {
@@ -66,46 +102,26 @@ export async function explained<T>(name: string, work: Promise<T>): Promise<T> {
 
 export async function loadOnnx(
   options: OnnxOptions,
-  { config, dtypes, loader, tryOut }: Recipe,
+  { config, dtypes, tryOut }: Recipe,
   job: JobOptions = {},
-): Promise<Placement & { model: PreTrainedModel }> {
+): Promise<Placement & OnnxModel> {
   const { source } = options;
-  const { dtype, file, externalData } = await openGraph(
-    source,
-    options.dtype ? [options.dtype] : dtypes,
-    job,
-  );
-  const weights = [...externalData].map(async ([path, part]) => ({
-    path,
-    data: await part.read(0, part.size),
-  }));
-  const settings = {
-    dtype,
-    use_external_data_format: false,
-    session_options: { externalData: await Promise.all(weights) },
-  };
-  const name = `merit/model-${loads++}`;
-  const paths = [`/${name}/config.json`, `/${name}/onnx/model${DTYPE_SUFFIXES[dtype]}.onnx`];
-  offered.set(paths[0], fileOfBlob(new Blob([JSON.stringify(config)]))).set(paths[1], file);
+  const graph = await openGraph(source, options.dtype ? [options.dtype] : dtypes, job);
   const faults: string[] = [];
-  try {
-    for (const device of options.device ? [options.device] : await usableDevices()) {
-      job.onProgress?.({ label: `Starting ${source.name}`, done: 0, total: 1 });
-      let model: PreTrainedModel | undefined;
-      try {
-        model = await loader.from_pretrained(name, { ...settings, device });
-        await tryOut(model);
-        job.signal?.throwIfAborted();
-        return { model, device, dtype };
-      } catch (error) {
-        await model?.dispose();
-        job.signal?.throwIfAborted();
-        if (error instanceof MeritError) throw error;
-        faults.push(`On ${device}: ${messageOf(error)}`);
-      }
+  for (const device of options.device ? [options.device] : await usableDevices()) {
+    job.onProgress?.({ label: `Starting ${source.name}`, done: 0, total: 1 });
+    const model = inWorker(graph, device, config);
+    try {
+      await model.run(tryOut);
+      job.signal?.throwIfAborted();
+      return { ...model, device, dtype: graph.dtype };
+    } catch (error) {
+      await model.dispose();
+      job.signal?.throwIfAborted();
+      if (error instanceof MeritError) throw error;
+      faults.push(`On ${device}: ${messageOf(error)}`);
     }
-  } finally {
-    for (const path of paths) offered.delete(path);
   }
-  throw new MeritError([`The ONNX model ${source.name} (${dtype}) would not start.`, ...faults].join("\n"));
+  const failure = `The ONNX model ${source.name} (${graph.dtype}) would not start.`;
+  throw new MeritError([failure, ...faults].join("\n"));
 }
