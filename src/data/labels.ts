@@ -14,7 +14,8 @@ const NUMBER = String.raw`(?<amount>[+−-]?\d+(?:[.,]\d+)*)`;
 const TYPED_FORMS = [
   String.raw`${NUMBER} ?(?<percent>%|percent)`,
   String.raw`${NUMBER} ?(?:/|(?:stars? )?(?:out )?of) ?(?<top>\d+)(?: stars?)?`,
-  String.raw`${NUMBER} ?(?:stars?|points?|pts?|[★⭐])`,
+  String.raw`${NUMBER} ?(?:stars?|points?|pts?|[★⭐$€£])`,
+  String.raw`[$€£] ?${NUMBER}`,
   String.raw`${NUMBER}(?: ?[-–—:=(]|[.),]) ?\p{L}.*`,
   String.raw`\p{L}[\p{L} ,'/-]* ?[(\[]${NUMBER}[)\]]`,
   String.raw`(?:score|rating|grade) ?[:=] ?${NUMBER}(?: ?/ ?(?<top>\d+))?`,
@@ -27,8 +28,8 @@ const JUDGEMENTS = [
   /^((thumbs?)?up(voted?)?|liked?|helpful|[👍🙂😀])$/u,
 ];
 const FLAGS = [
-  /^(n|neg(ative)?|wrong|failed|reject(ed)?|undesirable|[✗✘❌])$/u,
-  /^(y|pos(itive)?|passed|accept(ed)?|approved?|desirable|[✓✔✅])$/u,
+  /^(n|neg(ative)?|wrong|failed|reject(ed)?|undesirable|unsafe|nein|non|não|falsch|faux|falso|[✗✘❌])$/u,
+  /^(y|pos(itive)?|passed|accept(ed)?|approved?|desirable|safe|ja|oui|s[iíì]|sim|wahr|vrai|verdadei?ro|vero|[✓✔✅])$/u,
 ];
 
 /** From worst to best, as `plainName` leaves them. Words of one step share a pattern. */

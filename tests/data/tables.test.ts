@@ -178,7 +178,10 @@ describe("the encoding", () => {
     [...JAPANESE, "SHIFT_JIS"],
   ])("of %s is detected and named", async (text, hex, name) => {
     const dataset = await load(saved(hex));
-    expect([promptsOf(dataset), dataset.table.files[0].notes]).toEqual([[text], [name]]);
+    expect([promptsOf(dataset), dataset.table.files[0].notes]).toEqual([
+      [text],
+      [expect.stringContaining(name)],
+    ]);
   });
 
   test("is detected where the first letter that tells comes late", async () => {

@@ -176,6 +176,15 @@ describe("bad rows", () => {
   });
 });
 
+test.each(["Señor Muñoz", "São João", "smørrebrød på bordet", "déjà vu à Noël"])(
+  "a short Western file keeps %s, and shows the guess",
+  async (response) => {
+    const { table, examples } = await load(windows1252(`prompt,response\np,${response}\n`));
+    expect(examples).toMatchObject([{ response }]);
+    expect(table.files[0].notes).toEqual([`taken for Windows-1252, as in "${response.split(" ")[0]}"`]);
+  },
+);
+
 test("U+2028, U+0085 and U+FFFD are text", async () => {
   const response = "a\u2028b\u0085c\ufffd";
   for (const content of [

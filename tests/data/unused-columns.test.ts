@@ -38,6 +38,14 @@ test.each([
   [{ ...plain, rejected: "b" }, [], pair],
   [{ ...plain, rejected: "b", score: 3 }, ["Pairs"], pair],
   [{ ...plain, bad_response: "b" }, ["Pairs"], pair],
+  [{ ...plain, negative: "b" }, ["Pairs"], pair],
+  [{ ...plain, negative: "b" }, ["No"], { prompt: q, response: "a" }],
+  [{ messages: chat, bad_answer: "b" }, ["Pairs"], pair],
+  [{ query: "q", pos: ["a"], neg: ["b"] }, ["Pairs"], pair],
+  [{ prompt: "q", left: "b", right: "a", choice: "right" }, ["Pairs"], pair],
+  [{ prompt: "q", responses: { ann: "b", bob: "a" }, winner: "bob" }, ["Pairs"], pair],
+  [{ ...plain, richtig: "ja" }, ["richtig"], { ...scored, value: 1 }],
+  [{ ...plain, reward: "$3.00" }, [], scored],
   [{ prompt: "q", bad_answer: "b", good_answer: "a" }, ["Pairs"], pair],
   [{ chosen_messages: chat, rejected_messages: [user("q"), assistant("b")] }, [], pair],
   [
@@ -68,6 +76,11 @@ test.each([
   [{ prompt: "q", answers: [{ answer: "a", by: "x" }] }, ["answers[].by"]],
 ])("the rest of %j is named, with no question", async (row, unused) => {
   expect(await load([row, row])).toMatchObject({ examples: [{ response: "a" }, { response: "a" }], unused });
+});
+
+test("three texts under unknown names can be compared by a winner column", async () => {
+  const dataset = await answering([{ prompt: "q", A: "b", B: "c", C: "a", winner: "C" }], "Pairs: each two");
+  expect(printed(dataset)).toEqual([pair, { ...pair, rejected: "c" }]);
 });
 
 test("a column is either read or named as unused", async () => {

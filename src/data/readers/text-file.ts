@@ -61,13 +61,14 @@ export async function readTextFile(reading: Reading, signature: Uint8Array): Pro
     return readText(text, reading);
   });
   reading.room.bytes -= source.size;
-  const { encoding = "UTF-8", lenient } = text;
+  const { encoding = "UTF-8", lenient, sample } = text;
+  const named = sample && !encoding.startsWith("UTF") ? `taken for ${encoding}, as in "${sample}"` : encoding;
   return {
     ...file,
     ...((reading.encoding || encoding !== "UTF-8") && { encoding }),
     rows: lenient
       ? await reading.pacer.map("Checking text", file.rows, (row) => setAsideIfDamaged(row, encoding))
       : file.rows,
-    notes: [...(source.gzip ? ["gzip"] : []), ...(encoding === "UTF-8" ? [] : [encoding]), ...file.notes],
+    notes: [...(source.gzip ? ["gzip"] : []), ...(encoding === "UTF-8" ? [] : [named]), ...file.notes],
   };
 }

@@ -1,5 +1,5 @@
 // Bytes to text, and text to lines. Only CR and LF end a line; U+2028 is text.
-import { analyse } from "chardet";
+import { analyse, type Match } from "chardet";
 import { MeritError } from "../../core/errors.ts";
 import { LIMITS, rowTooLong } from "../limits.ts";
 import type { ByteSource } from "./bytes.ts";
@@ -19,16 +19,23 @@ export function encodingName(label: string): string {
   }
 }
 
-/** chardet lists UTF-8 only where the bytes bear it out, yet may rank Latin-1 higher for English. */
+/**
+ * Added to chardet's confidence, which is out of 100. It lists UTF-8 only where the bytes bear it out, yet may
+ * rank Latin-1 higher; and it takes a short Western file with "ñ" or "ø" for Central European, by a few points.
+ */
+const PRIORS: Record<string, number> = { "UTF-8": 100, "windows-1252": 20, "ISO-8859-1": 20 };
+
 function detectEncoding(bytes: Uint8Array): string {
-  const names = analyse(bytes).map(({ name }) => name);
-  return encodingName(names.includes("UTF-8") ? "UTF-8" : names[0]);
+  const odds = ({ name, confidence }: Match): number => confidence + (PRIORS[name] ?? 0);
+  return encodingName(analyse(bytes).sort((a, b) => odds(b) - odds(a))[0].name);
 }
 
 /** A file's text, with "\n" for every line end. It can be read more than once. */
 export class TextSource {
   /** Unknown while the text is all ASCII. */
   encoding?: string;
+  /** Where the encoding was detected: a word that shows whether that was right. */
+  sample?: string;
   /** Bytes that do not decode then become U+FFFD, and throw no `Undecodable`. */
   lenient = false;
   readonly #bytes: ByteSource;
@@ -64,7 +71,11 @@ export class TextSource {
       const telling = ascii.search(/[^\p{ASCII}]/u);
       if (telling >= 0) {
         const start = Math.max(0, telling - SAMPLE_BYTES / 8);
-        this.encoding = detectEncoding(bytes.subarray(start, start + SAMPLE_BYTES));
+        const sample = bytes.subarray(start, start + SAMPLE_BYTES);
+        this.encoding = detectEncoding(sample);
+        this.sample = /\w{0,12}\P{ASCII}[\w\P{ASCII}]{0,12}/u.exec(
+          new TextDecoder(this.encoding).decode(sample, { stream: true }),
+        )?.[0];
       }
       yield this.encoding ? decode(bytes) : ascii;
     }

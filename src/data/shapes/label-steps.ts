@@ -6,6 +6,7 @@ import { hasWord, isBookkeeping, lastName, NAMES, WORDS } from "../names.ts";
 import { listOf } from "../paths.ts";
 import { excerpt, listNames } from "../values.ts";
 import type { ColumnFinder } from "./column-finder.ts";
+import { unlessPaired } from "./responses.ts";
 import { choose, type Doubt, type Draft, type Offer, type Step } from "./step.ts";
 import { columnsBySide } from "./winner-steps.ts";
 
@@ -91,7 +92,8 @@ export const findValue: Step = (draft, { columns, labelsOptional }) => {
   if (usable.length === 1 || plain.length === 1) return scoredBy(plain[0] ?? usable[0]);
   const likely = usable.length > 0 ? usable : labelCandidates(draft, columns);
   if (likely.length === 1 && columns.sampleCells(likely[0]).every(isJudgement)) return scoredBy(likely[0]);
-  if (labelsOptional || (!draft.kind && likely.length + named.length === 0)) return { kind: "demonstration" };
+  if (labelsOptional) return { kind: "demonstration" };
+  if (!draft.kind && likely.length + named.length === 0) return unlessPaired("demonstration", draft, columns);
   const numeric = likely.filter(
     (path) => columns.holdsLabels(path) && (!path.includes("[]") || draft.response?.includes("[]")),
   );

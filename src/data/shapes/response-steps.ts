@@ -3,30 +3,31 @@ import { hasWord, lastName, NAMES, WORDS } from "../names.ts";
 import { canJoin, joinedPath } from "../paths.ts";
 import type { ColumnFinder } from "./column-finder.ts";
 import { labelCandidates } from "./label-steps.ts";
-import { endsWithAssistant, listedResponses, namedLikeResponses } from "./responses.ts";
+import {
+  chosenOver,
+  endsWithAssistant,
+  listedResponses,
+  namedLikeResponses,
+  unlessPaired,
+} from "./responses.ts";
 import { choose, type Doubt, type Draft, type Offer, type Step, TEXTS } from "./step.ts";
 
-/** Two texts may be the two sides of a pair, and any number may all be responses. */
+/** The texts may all be responses, compared by a winner column or not, and two may be a chosen and a rejected one. */
 function together(paths: readonly string[], draft: Draft, columns: ColumnFinder): Offer[] {
   if (!canJoin(paths)) return [];
-  const all = { label: "All of them, an example each", draft: { response: joinedPath(paths) } };
-  if (paths.length > 2 || (draft.kind ?? draft.value)) return [all];
-  const [first, second] = paths;
+  const joined = joinedPath(paths);
+  const all = { label: "All of them, an example each", draft: { response: joined } };
+  if (draft.kind ?? draft.value) return [all];
+  const [first, second] = paths.length === 2 ? paths : [joined, joined];
   const judged = {
-    label: `Pairs: ${first} and ${second}, with a winner column`,
+    label: `Pairs: ${first === second ? `each two of ${joined}` : `${first} and ${second}`}, with a winner column`,
     draft: { chosen: first, rejected: second, winner: [] },
   };
-  const pairs = [
-    [first, second],
-    [second, first],
-  ]
+  const pairs = (paths.length === 2 ? [paths, paths.toReversed()] : [])
     .filter(
       ([chosen, rejected]) => !hasWord(chosen, WORDS.worse) && !hasWord(rejected, WORDS.better, WORDS.chosen),
     )
-    .map(([chosen, rejected]) => ({
-      label: `Pairs: ${chosen} chosen over ${rejected}`,
-      draft: { chosen, rejected },
-    }));
+    .map(([chosen, rejected]) => chosenOver(chosen, rejected));
   const hasMore =
     columns.others(["text", "number", "boolean"], { ...draft, ...judged.draft }).length >
     (draft.prompt ? 0 : 1);
@@ -43,11 +44,19 @@ function askResponse(likely: string[], draft: Draft, columns: ColumnFinder, ...m
     (response) => ({ response }),
     ...more,
   );
-  const joint = together(likely, draft, columns);
+  const isWinner = (path: string): boolean =>
+    WORDS.winner.test(lastName(path)) && !columns.holdsSentences(path);
+  const joint = together(
+    likely.filter((path) => !isWinner(path)),
+    draft,
+    columns,
+  );
   // Names such as "good" and "bad" leave one order for the pair.
-  const isOrdered = joint.filter(({ draft }) => draft.chosen && !draft.winner).length === 1;
-  const first = joint.splice(0, Number(isOrdered));
-  return { ...doubt, answers: [...first, ...doubt.answers], others: [...joint, ...doubt.others!] };
+  const ordered = joint.filter(({ draft }) => draft.chosen && !draft.winner);
+  const first =
+    ordered.length === 1 ? ordered : joint.filter(({ draft }) => draft.winner && possible.some(isWinner));
+  const rest = joint.filter((offer) => !first.includes(offer));
+  return { ...doubt, answers: [...first, ...doubt.answers], others: [...rest, ...doubt.others!] };
 }
 
 export const findResponse: Step = (draft, { columns, promptsOnly }) => {
@@ -59,6 +68,9 @@ export const findResponse: Step = (draft, { columns, promptsOnly }) => {
   const [path] = paths;
   const isList = columns.typeOf(path) === "other" || lastName(path).endsWith("s");
   const response = (isList && columns.fieldsOf(path, ...TEXTS).find((item) => item === `${path}[]`)) || path;
+  const keyed = response === path && lastName(path).endsWith("s") ? columns.fieldsOf(path, "text") : [];
+  if (keyed.length > 1 && !promptsOnly)
+    return askResponse(keyed, draft, columns, { label: "All of it, as JSON", draft: { response } });
   const taken = { ...draft, response };
   const rivals = [
     ...namedLikeResponses(taken, columns, /^(answer|target)$/.test(lastName(path))),
@@ -87,7 +99,8 @@ export const findUnnamedResponse: Step = (draft, { columns, labelsOptional, prom
     return { response: sole };
   const likely = [...new Set([...others, ...worded, ...listed])];
   const labelled = draft.kind ?? draft.value ?? columns.named(NAMES.value, draft).at(0);
-  if (likely.length === 0 && !labelled) return { kind: "prompt" };
+  if (likely.length === 0 && !labelled)
+    return promptsOnly ? { kind: "prompt" } : unlessPaired("prompt", draft, columns);
   const alone =
     draft.kind || draft.value
       ? []

@@ -2,8 +2,9 @@
 import { conversationOf, orUndefined } from "../messages.ts";
 import { hasWord, indexWordOf, isBookkeeping, WORDS, wordsOf } from "../names.ts";
 import { canJoin, cellOf } from "../paths.ts";
+import { listNames } from "../values.ts";
 import type { ColumnFinder } from "./column-finder.ts";
-import { type Draft, most, TEXTS } from "./step.ts";
+import { type Doubt, type Draft, most, type Offer, TEXTS } from "./step.ts";
 
 /** The word that says what a column is: "response" in "model_response_2_text". */
 function headWord(path: string): string {
@@ -64,4 +65,32 @@ export function seriesAmong(paths: readonly string[]): string[][] {
   const byIndex = (a: string, b: string): number =>
     indexWordOf(a)!.localeCompare(indexWordOf(b)!, "en", { numeric: true });
   return [...series.values()].filter(canJoin).map((each) => each.sort(byIndex));
+}
+
+export function chosenOver(chosen: string, rejected: string): Offer {
+  return { label: `Pairs: ${chosen} chosen over ${rejected}`, draft: { chosen, rejected } };
+}
+
+/** Rows without a label are of this kind, unless a text such as "negative" or "bad_answer" may be their other side. */
+export function unlessPaired(
+  kind: "demonstration" | "prompt",
+  draft: Draft,
+  columns: ColumnFinder,
+): Draft | Doubt {
+  const named = (word: RegExp): string[] =>
+    columns
+      .unused(TEXTS, draft)
+      .filter((path) => /^[^.[]+(\[\])?$/.test(path) && !columns.holdsLabels(path) && hasWord(path, word))
+      .filter((path) => [word, WORDS.response, WORDS.answer].some((each) => each.test(headWord(path))))
+      .map((path) => path.replace("[]", ""));
+  const chosen = kind === "prompt" ? named(WORDS.better)[0] : (draft.response ?? draft.prompt?.at(-1));
+  const worse = named(WORDS.worse);
+  if (!chosen || worse.length === 0) return { kind };
+  return {
+    text: `Does ${listNames(worse)} hold rejected responses?`,
+    answers: [
+      ...worse.map((path) => chosenOver(chosen, path)),
+      { label: `No: these are ${kind}s`, draft: { kind } },
+    ],
+  };
 }
