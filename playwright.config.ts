@@ -24,7 +24,8 @@ export default defineConfig({
     viewport: { width: 1280, height: 900 },
     actionTimeout: 20_000,
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: findChrome(), args: ["--enable-unsafe-webgpu"] },
+    // As on a machine without a GPU, whatever this one has. Tests of WebGPU use `WITH_WEBGPU`.
+    launchOptions: { executablePath: findChrome(), args: ["--disable-gpu"] },
   },
   projects: [
     { name: "studio", testMatch: "*.spec.ts", testIgnore: ON_REQUEST.map(({ testMatch }) => testMatch) },

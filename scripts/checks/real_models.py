@@ -4,7 +4,8 @@
 
 For each: token ids on awkward text, scores under an adapter that PEFT made, and the scores that a short
 `merit train` export gives through its README; for a decoder, greedy text and SFT's losses. SmolLM2 also
-takes a GRPO step, and is trained in the browser. Rows are few and short, for the sake of software adapters.
+takes a GRPO step, and is trained in the browser. All that computes is checked on both devices, and rows are few
+and short for the sake of software adapters.
 """
 
 import json
@@ -161,18 +162,14 @@ def check_grpo(name: str, folder: Path) -> None:
 
 def check_browser_export(folder: Path) -> None:
     os.environ["MERIT_BROWSER_EXPORT"] = str(folder)
-    # Chromium brings its own software adapter.
-    without_drivers = ["env", "-u", "VK_DRIVER_FILES", "-u", "VK_ICD_FILENAMES"]
-    print(run(*without_drivers, "npx", "playwright", "test", "--project=real-model"), flush=True)
+    print(run("npx", "playwright", "test", "--project=real-model"), flush=True)
     shown = [json.loads(line) for line in (folder / "scores.jsonl").read_text().splitlines()]
     got = run_snippet(folder)([(line["prompt"], line["response"]) for line in shown])
     expect_scores(f"{BROWSER_MODEL}, trained in the browser", got, [line["score"] for line in shown])
 
 
-def check_model(name: str, folder: Path) -> None:
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(name)
+def check_model(name: str, tokenizer: PreTrainedTokenizerFast, folder: Path) -> None:
     data = write_rows(folder / "rows.jsonl", ROWS)
-    check_token_ids(name, tokenizer)
     check_scores(name, tokenizer, folder)
     # A fresh head starts near zero, which would hide a mistake in the export; PEFT's adapter does not.
     settings = ["--max-steps=2", "--val-fraction=0", "--warmup-steps=0", "--learning-rate=1e-3"]
@@ -183,7 +180,6 @@ def check_model(name: str, folder: Path) -> None:
         check_sft(name, tokenizer, ROWS, folder)
     if name == BROWSER_MODEL:
         check_grpo(name, folder)
-        check_browser_export(folder / "from-browser")
 
 
 def downloads(name: str) -> bool:
@@ -199,8 +195,16 @@ def main() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     for name in sys.argv[1:] or [*REQUIRED, *filter(downloads, WHERE_IT_DOWNLOADS)]:
-        with tempfile.TemporaryDirectory() as folder:
-            check_model(name, Path(folder))
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(name)
+        check_token_ids(name, tokenizer)
+        for device in ["cpu", "webgpu"]:
+            print(f"On {device}:", flush=True)
+            os.environ["MERIT_DEVICE"] = device
+            with tempfile.TemporaryDirectory() as folder:
+                check_model(name, tokenizer, Path(folder))
+        if name == BROWSER_MODEL:
+            with tempfile.TemporaryDirectory() as folder:
+                check_browser_export(Path(folder))
 
 
 if __name__ == "__main__":

@@ -52,6 +52,9 @@ export function closeGpu(): void {
 export async function currentGpu(): Promise<Backend> {
   if (device?.failure) closeGpu();
   try {
+    // Any other page lacks WebGPU, threads, locks and checksums.
+    if (!isSecureContext)
+      throw new MeritError("This page came over plain HTTP. Open it over HTTPS or from localhost.");
     device ??= await openBrowserBackend({ ...studio.getState().preferences, store: session.workspace.store });
   } catch (error) {
     studio.setState({ gpu: { status: "missing", reason: messageOf(error) } });

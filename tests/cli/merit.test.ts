@@ -56,6 +56,47 @@ beforeAll(() => {
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 
+describe("the device", () => {
+  const train = "train --data pairs.jsonl --model starter --batch-size 2 --max-steps 4 --val-fraction 0";
+  const lossesOf = (run) => metricsOf(run).map(({ loss }) => loss);
+
+  test("is the CPU without Chrome, Vulkan or a word from a driver", async () => {
+    const bare = { PATH: "", CHROME_PATH: "", VK_DRIVER_FILES: "/none", VK_ICD_FILENAMES: "/none" };
+    for (const MERIT_DEVICE of ["cpu", ""]) {
+      const { stderr } = await merit(`${train} --threads 3 --out on-${MERIT_DEVICE}`, {
+        ...bare,
+        MERIT_DEVICE,
+      });
+      if (MERIT_DEVICE || process.platform === "linux") expect(stderr).toMatch(/^Device: CPU, 3 threads\./m);
+      expect(stderr).not.toMatch(/vulkan|driver|dawn|mesa|libEGL/i);
+    }
+  });
+
+  test("may change while a run is paused, and the flag wins over MERIT_DEVICE", async () => {
+    await merit(`${train} --out moved --device cpu --stop-after 1`, { MERIT_DEVICE: "webgpu" });
+    const onGpu = await merit("train --resume --out moved --stop-after 3", { MERIT_DEVICE: "webgpu" });
+    expect(onGpu.stderr).toMatch(/^GPU: \S/m);
+    await merit("train --resume --out moved --device cpu");
+    await merit(`${train} --out steady --device cpu`);
+    expect(lossesOf("moved")).toEqual(lossesOf("steady").map((loss) => expect.closeTo(loss, 4)));
+  });
+
+  test("refuses a model that it cannot hold before any weights are fetched", async () => {
+    const read = (name) => readFileSync(join(STARTER, name));
+    const files = Object.fromEntries(readdirSync(STARTER).map((name) => [name, read(name)]));
+    const shape = { hidden_size: 4096, intermediate_size: 11_008, num_hidden_layers: 32 };
+    files["config.json"] = JSON.stringify({ ...JSON.parse(files["config.json"]), ...shape });
+    const hub = await mockHub(files);
+    const line = "train --data pairs.jsonl --model big/one --device cpu --out big";
+    const { code, stderr } = await start(line, { HF_ENDPOINT: hub.url }).done;
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringMatching(/Too big for this device \(CPU\).*smaller model/),
+    ]);
+    expect(hub.requests.map(({ path }) => path)).not.toContain("model.safetensors");
+  });
+});
+
 describe("train, then score", () => {
   const train = "train --data pairs.jsonl --batch-size 6 --lora-dropout 0 --warmup-steps 0";
 

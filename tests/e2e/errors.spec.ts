@@ -46,25 +46,12 @@ test("a model that cannot be used is refused by its cause, and the chosen one st
   });
 });
 
-test("a browser whose WebGPU has no adapter says how to turn it on", async ({
+test("an insecure page says why it cannot train, and still reads data", async ({
   playwright,
   launchOptions,
   baseURL,
 }) => {
-  const browser = await playwright.chromium.launch({ ...launchOptions, args: ["--disable-gpu"] });
-  const page = await browser.newPage();
-  await page.goto(baseURL!);
-  await expect(page.getByRole("alert")).toContainText(/need WebGPU.*no adapter.*--enable-unsafe-webgpu/s);
-  await expect(page.getByRole("button", { name: "Try the sample" })).toBeDisabled();
-  await browser.close();
-});
-
-test("an insecure page has no WebGPU, says why, and still reads data", async ({
-  playwright,
-  launchOptions,
-  baseURL,
-}) => {
-  const browser = await playwright.chromium.launch({ ...launchOptions, args: [] });
+  const browser = await playwright.chromium.launch(launchOptions);
   const page = await browser.newPage();
   // The site's files under a name that is not localhost; nothing is sent to that name.
   await page.route("http://merit.test/**", async (route) => {
@@ -74,11 +61,18 @@ test("an insecure page has no WebGPU, says why, and still reads data", async ({
     await route.fulfill({ response });
   });
   await page.goto("http://merit.test/");
-  await expect(page.getByRole("alert")).toContainText(/need WebGPU.*HTTPS/s);
+  await expect(page.getByRole("alert")).toContainText(/cannot start.*HTTPS/s);
   await page.getByRole("link", { name: "Data" }).click();
   await page.getByRole("button", { name: "Load the sample: Compared pairs" }).click();
   await expect(page.getByRole("link", { name: "Data" })).toContainText("400 examples");
   await browser.close();
+});
+
+test("a browser that has no WebGPU says so if it is chosen", async ({ studio }) => {
+  await studio.open();
+  await studio.setPreferences({ Device: "WebGPU" });
+  await expect(studio.alert).toContainText(/WebGPU is chosen.*--enable-unsafe-webgpu.*Automatic/s);
+  await expect(studio.button("Try the sample")).toBeDisabled();
 });
 
 test("a second tab says that it does not save", async ({ studio, context }) => {

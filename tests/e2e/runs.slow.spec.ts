@@ -4,13 +4,27 @@ import { cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startHub } from "./hub-stand-in.ts";
-import { expect, filesIn, parseLines, Studio, test, TRAINING, treeOf, unzipFolder } from "./studio.ts";
+import {
+  expect,
+  filesIn,
+  parseLines,
+  Studio,
+  test,
+  TRAINING,
+  treeOf,
+  unzipFolder,
+  WITH_WEBGPU,
+} from "./studio.ts";
+
+// In software it is also slow enough for a run to be paused at a chosen step.
+test.use(WITH_WEBGPU);
 
 const PAIRS = readFileSync("public/samples/pairs.jsonl", "utf8").split("\n").slice(0, 24).join("\n");
 const SETTINGS = { Steps: "40", "Batch size": "2", "Save every": "3" };
 
 async function prepare(studio, settings = SETTINGS) {
   await studio.open();
+  await studio.setPreferences({ Device: "WebGPU" });
   await studio.drop({ "pairs.jsonl": PAIRS });
   await expect(studio.figure("Examples")).toHaveText("24");
   await studio.chooseModel("starter");

@@ -5,10 +5,11 @@ import { test as base, expect, type Locator, type Page } from "@playwright/test"
 import { unzipSync } from "fflate";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
+import { findChrome } from "../../src/backends/webgpu/find-chrome.ts";
 
 export type Files = Record<string, string | Uint8Array>;
 
-export const TRAINING = { timeout: 150_000 };
+export const TRAINING = { timeout: 60_000 };
 
 export function filesIn(folder: string): Record<string, Buffer> {
   return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`)]));
@@ -104,6 +105,10 @@ export class Studio {
     return this.page.getByRole("alert");
   }
 
+  get status(): Locator {
+    return this.page.getByRole("contentinfo");
+  }
+
   link(panel: string): Locator {
     return this.page
       .getByRole("navigation", { name: "Panels" })
@@ -153,7 +158,10 @@ export class Studio {
 
   async setPreferences(values: Record<string, string>) {
     await this.button("Preferences").click();
-    for (const [label, value] of Object.entries(values)) await this.field(label).fill(value);
+    for (const [label, value] of Object.entries(values))
+      await (label === "Device"
+        ? this.field(label).selectOption({ label: value })
+        : this.field(label).fill(value));
     await this.button("Save").click();
     await expect(this.page.getByRole("dialog")).toBeHidden();
   }
@@ -220,5 +228,10 @@ export const test = base.extend<{ studio: Studio }>({
     expectNoStrays();
   },
 });
+
+/** Without this flag, a machine that has no GPU has no WebGPU either. */
+export const WITH_WEBGPU = {
+  launchOptions: { executablePath: findChrome(), args: ["--enable-unsafe-webgpu"] },
+};
 
 export { expect };

@@ -7,8 +7,6 @@ import { Button } from "./Button.tsx";
 import { Notice } from "./Notice.tsx";
 
 function howToGetWebGpu(): string {
-  if (!isSecureContext)
-    return "Browsers offer WebGPU and threads only to secure pages, and this one came over plain HTTP. Open it over HTTPS or from localhost.";
   if (!("gpu" in navigator))
     return "For WebGPU, use Chrome or Edge 127, Safari 26 or Firefox 141, or later. Where Firefox has it off, set dom.webgpu.enabled in about:config.";
   return (
@@ -20,7 +18,7 @@ function howToGetWebGpu(): string {
 /** Nothing once a device is open. */
 export function GpuNotice(): ReactNode {
   const gpu = useStudio((state) => state.gpu);
-  const wantsGpu = useStudio(({ preferences }) => preferences.device === "webgpu");
+  const wantsGpu = useStudio(({ preferences }) => preferences.device === "webgpu") && isSecureContext;
   if (gpu.status !== "missing") return null;
   const remedy = wantsGpu
     ? `${howToGetWebGpu()} Or set Device to Automatic in Preferences, to use the CPU.`

@@ -112,7 +112,8 @@ export function PolicyRunView({ run, children }: { run: RunState; children?: Rea
           {run.validationRows > 0 && <ValidationCard run={run} />}
         </div>
       )}
-      {children || (run.samples && <SamplesCard samples={run.samples} />)}
+      {children}
+      {run.samples && <SamplesCard samples={run.samples} />}
       {hasRollouts && <RolloutCards run={run} />}
       <OptimiserCards run={run} />
     </>
