@@ -2,10 +2,10 @@
 import { messageText, responsesOf, type Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { replyLength } from "../core/length.ts";
+import { Pacer } from "../core/pacer.ts";
 import { longerWins } from "./baseline.ts";
 import { CHECKS } from "./findings.ts";
 import { promptKey, textKey, wholePromptKey } from "./grouping.ts";
-import { Pacer } from "./pacer.ts";
 import type { Audit, AuditOptions, Dataset } from "./types.ts";
 
 function mean(values: readonly number[]): number {

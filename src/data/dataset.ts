@@ -2,13 +2,13 @@
 import { MeritError } from "../core/errors.ts";
 import { type Example, type PairExample, repliesOf, responsesOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
 import { unusedColumns } from "./columns.ts";
 import { type Item, itemReader } from "./items.ts";
 import { LabelColumn } from "./label-reader.ts";
 import { byScores, numberColumns, usedParts } from "./mapping.ts";
 import { holdsConversation, RowFault } from "./messages.ts";
 import { lastName, NAMES } from "./names.ts";
-import { Pacer } from "./pacer.ts";
 import { cellOf, cellsOf, hasStep, shownCellOf } from "./paths.ts";
 import { textsOf } from "./row-texts.ts";
 import type { Dataset, LabelOptions, Mapping, Origin, Row, SetAside, Table, Verdict } from "./types.ts";

@@ -1,7 +1,7 @@
 import { repliesOf, type Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
 import type { Remarks, TextEncoder } from "../hub/types.ts";
-import { Pacer } from "./pacer.ts";
 import type { Length } from "./types.ts";
 
 /** A prompt alone is measured with an empty response. */

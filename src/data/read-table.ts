@@ -1,9 +1,9 @@
 // Files to rows. A file's format is known by its content, not by its name.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
 import { ColumnSurvey, placeOf } from "./columns.ts";
 import { LIMITS, rowTooLong, tooDeep, tooLarge } from "./limits.ts";
-import { Pacer } from "./pacer.ts";
 import { bytesOf, startsWith } from "./readers/bytes.ts";
 import { readParquet } from "./readers/parquet.ts";
 import { checkRoom, type ReadFile, type Reading } from "./readers/reading.ts";

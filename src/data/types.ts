@@ -1,17 +1,4 @@
 // Files become rows once; rows and a mapping become examples as often as the mapping is edited.
-//
-//   read-table.ts    readTable(files: DataFile[], job?: JobOptions & ReadOptions): Promise<Table>
-//   remote.ts        fetchDataFiles(urlOrHubId: string, options?: RemoteOptions, job?): Promise<DataFile[]>
-//   detect.ts        detectMapping(table: Table, options?: DetectOptions): Detection
-//   dataset.ts       buildDataset(table: Table, mapping: Mapping, job?: JobOptions & LabelOptions): Promise<Dataset>
-//   mapping.ts       parseMapping(json: unknown): Mapping;  WINNER_CODINGS: Record<WinnerCoding, string>
-//   columns.ts       cellOf(row: Row, path: string, at?: number[]): unknown;  placeOf(row: Row): string
-//   audit.ts         auditDataset(dataset: Dataset, options?: AuditOptions, job?): Promise<Audit>
-//   lengths.ts       measureLengths(examples: Example[], encoder: TextEncoder, job?): Promise<Length[]>
-//   baseline.ts      longerWins(examples: readonly Example[], lengths?: readonly Length[]): number | undefined
-//   split.ts         splitByPrompt(examples: readonly Example[], fraction?: number): Split
-//   export-rows.ts   setAsideFile(dataset: Dataset): Blob;  examplesFile(examples): Blob   (JSON Lines)
-//
 // Everything here but a Blob is plain data, so it can cross to and from a worker.
 import type { Example, PairExample } from "../core/example.ts";
 import type { Remarks } from "../hub/types.ts";

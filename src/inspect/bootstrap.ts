@@ -1,8 +1,8 @@
 // The percentile bootstrap, by prompt: rows that share a prompt are not independent, so they are drawn together.
 import { quantileSorted } from "d3-array";
 import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
 import { seededRandom } from "../core/random.ts";
-import { Pacer } from "../data/pacer.ts";
 import type { Estimate } from "./types.ts";
 
 /** With fewer, resamples are so alike that an interval would promise far too much. */

@@ -2,8 +2,8 @@
 import { MeritError } from "../core/errors.ts";
 import type { Example, PairExample, ScoredExample } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
 import { groupIndices, promptKey } from "../data/grouping.ts";
-import { Pacer } from "../data/pacer.ts";
 import type { RowScores, Unscored } from "./types.ts";
 
 export interface Labelled<Row = PairExample | ScoredExample> {

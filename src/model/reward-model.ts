@@ -1,5 +1,5 @@
+import { Pacer } from "../core/pacer.ts";
 import type { Reward, Scored } from "../core/reward.ts";
-import { Pacer } from "../data/pacer.ts";
 import type { TextEncoder } from "../hub/types.ts";
 import type { Scorer } from "./scorer.ts";
 

@@ -4,7 +4,7 @@ import { MeritError } from "../core/errors.ts";
 import { type Message, messageText } from "../core/example.ts";
 import { mapStore, type ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
-import { Pacer } from "../data/pacer.ts";
+import { Pacer } from "../core/pacer.ts";
 import { ADAPTER_WEIGHTS, CARRIED_BASE } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
 import { jsonBytes } from "../hub/json-file.ts";

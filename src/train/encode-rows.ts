@@ -2,9 +2,9 @@
 import { MeritError } from "../core/errors.ts";
 import { type Example, repliesOf, type Reply, replyOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
 import type { Exchange } from "../core/reward.ts";
 import { wholePromptKey } from "../data/grouping.ts";
-import { Pacer } from "../data/pacer.ts";
 import { createPromptEncoder } from "../hub/prompt-encoder.ts";
 import { promptBudget } from "../hub/text-encoder.ts";
 import type { Encoded, TextEncoder } from "../hub/types.ts";

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { Pacer } from "../../src/core/pacer.ts";
 import { readDelimited } from "../../src/data/readers/delimited.ts";
 import { readJson, readJsonLines } from "../../src/data/readers/json.ts";
-import { Pacer } from "../../src/data/pacer.ts";
 import { fixturePath, jsonLines, SEEDED, tableOf } from "./helpers.ts";
 
 const awkward = fc.constantFrom(...'"",;\t\n\\/{}[]:\' a1é价\u2028', "🙂", "//", "NaN");

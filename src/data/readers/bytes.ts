@@ -1,7 +1,7 @@
+import CRC32 from "crc-32";
 import { Gunzip } from "fflate";
 import { MeritError } from "../../core/errors.ts";
 import { tooLarge } from "../limits.ts";
-import { crc32 } from "./crc32.ts";
 import { checkRoom, damaged, type Reading } from "./reading.ts";
 
 const CHUNK_BYTES = 2 ** 20;
@@ -63,7 +63,7 @@ export class ByteSource {
     const members: { end: number; checksum: number }[] = [];
     let checksum = 0;
     const gunzip = new Gunzip((chunk) => {
-      checksum = crc32(chunk, checksum);
+      checksum = CRC32.buf(chunk, checksum);
       unpacked.push(chunk);
     });
     const endMember = (end: number): void => {
@@ -80,7 +80,7 @@ export class ByteSource {
           for (const member of members.splice(0)) {
             const at = member.end - GZIP_TRAILER_BYTES;
             const stored = at >= offset ? bytes.subarray(at - offset) : await bytesOf(blob, at, member.end);
-            if (new DataView(stored.buffer, stored.byteOffset).getUint32(0, true) !== member.checksum)
+            if (new DataView(stored.buffer, stored.byteOffset).getInt32(0, true) !== member.checksum)
               throw new Error("its checksum does not match");
           }
         } catch (error) {

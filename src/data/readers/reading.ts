@@ -1,7 +1,7 @@
 // What every reader is given and gives back.
 import { MeritError } from "../../core/errors.ts";
+import type { Pacer } from "../../core/pacer.ts";
 import { LIMITS, tooLarge, tooMany } from "../limits.ts";
-import type { Pacer } from "../pacer.ts";
 import type { DataFile, FileSummary, ReadOptions, Row } from "../types.ts";
 
 export type FileRow = Omit<Row, "file" | "container">;

@@ -1,4 +1,4 @@
-import type { JobOptions, Progress } from "../core/job.ts";
+import type { JobOptions, Progress } from "./job.ts";
 
 const WORK_BETWEEN_PAUSES_MS = 40;
 
