@@ -1,5 +1,5 @@
 // output[row] (+)= weight[indices[row]], or zero where this shard of the table lacks that row.
-// Looks up embeddings, picks the scored tokens, and sends their gradients back to their slots.
+// Looks up embeddings, selects the scored tokens, and sends their gradients back to their slots.
 
 struct Params {
   firstGroup: u32,

@@ -10,11 +10,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   if (index >= params.rows * params.stride) {
     return;
   }
-  let pick = params.firstPick + index / params.stride;
+  let readout = params.firstReadout + index / params.stride;
   let col = index % params.stride;
-  let probabilities = weightsAt(col, logits[index], logSumExp[pick]);
+  let probabilities = weightsAt(col, logits[index], logSumExp[readout]);
   var gradient = vec4f();
-  for (var at = targetStarts[pick]; at < targetStarts[pick + 1u]; at++) {
+  for (var at = targetStarts[readout]; at < targetStarts[readout + 1u]; at++) {
     let weight = dScores[{{ "at" if byTarget else "targets[at].sequence" }}];
     gradient += weight * (vec4f(tokensAt(col) == vec4u(targets[at].token)) - probabilities);
   }

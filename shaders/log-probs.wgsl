@@ -1,4 +1,4 @@
-// Each pick's log-sum-exp, its targets' log-probabilities and, if asked, its entropy. LANES threads share a row.
+// Each readout's log-sum-exp, its targets' log-probabilities and, if asked, its entropy. LANES threads share a row.
 
 @group(0) @binding(3) var<storage, read> logits: array<vec4f>;
 @group(0) @binding(4) var<storage, read_write> logSumExp: array<f32>;
@@ -33,13 +33,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let sums = sumAcrossLanes(vec4f(total(mass), total(distance), 0.0, 0.0), thread);
 
   if (lane == 0u && row < params.rows) {
-    let pick = params.firstPick + row;
+    let readout = params.firstReadout + row;
     let normaliser = peak + log(sums.x);
-    logSumExp[pick] = normaliser;
+    logSumExp[readout] = normaliser;
     {% if entropy %}
-    entropies[pick] = log(sums.x) + sums.y / sums.x;
+    entropies[readout] = log(sums.x) + sums.y / sums.x;
     {% endif %}
-    for (var at = targetStarts[pick]; at < targetStarts[pick + 1u]; at++) {
+    for (var at = targetStarts[readout]; at < targetStarts[readout + 1u]; at++) {
       let token = targets[at].token;
       logProbs[at] = logits[start + token / 4u][token % 4u] * params.logitScale - normaliser;
     }

@@ -1,8 +1,8 @@
-// narrow = scale · dropout(wide) · matrixᵀ. LANES threads share a block of four rows by four ranks.
+// lowRank = scale · dropout(activations) · matrixᵀ. LANES threads share a block of four rows by four ranks.
 
-@group(0) @binding(2) var<storage, read> wide: array<vec4f>;
+@group(0) @binding(2) var<storage, read> activations: array<vec4f>;
 @group(0) @binding(3) var<storage, read> matrices: array<vec4f>;
-@group(0) @binding(4) var<storage, read_write> narrow: array<vec4f>;
+@group(0) @binding(4) var<storage, read_write> lowRank: array<vec4f>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -23,14 +23,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let at = matrixAt(part, rank, col);
     let matrix = mat4x4f(matrices[at.x], matrices[at.y], matrices[at.z], matrices[at.w]);
 {% for i in range(4) %}
-    sum{{ i }} += dropout(wide[wideAt(row{{ i }}, part.firstCol + col)], seed{{ i }}, col) * matrix;
+    sum{{ i }} += dropout(activations[activationAt(row{{ i }}, part.firstCol + col)], seed{{ i }}, col) * matrix;
 {% endfor %}
   }
 
 {% for i in range(4) %}
   sum{{ i }} = sumAcrossLanes(sum{{ i }}, thread);
   if (lane == 0u && firstRow + {{ i }}u < params.rows) {
-    narrow[narrowAt(row{{ i }}, partIndex, rank)] = sum{{ i }} * params.scale;
+    lowRank[lowRankAt(row{{ i }}, partIndex, rank)] = sum{{ i }} * params.scale;
   }
 {% endfor %}
 }

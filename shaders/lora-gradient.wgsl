@@ -1,8 +1,8 @@
-// gradient += scale · narrowᵀ · dropout(wide). LANES threads share a block of four ranks by one vec4
+// gradient += scale · lowRankᵀ · dropout(activations). LANES threads share a block of four ranks by one vec4
 // column, and split the rows between them.
 
-@group(0) @binding(2) var<storage, read> wide: array<vec4f>;
-@group(0) @binding(3) var<storage, read> narrow: array<vec4f>;
+@group(0) @binding(2) var<storage, read> activations: array<vec4f>;
+@group(0) @binding(3) var<storage, read> lowRank: array<vec4f>;
 @group(0) @binding(4) var<storage, read_write> gradients: array<vec4f>;
 
 @compute @workgroup_size(THREADS)
@@ -25,8 +25,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 {% endfor %}
 
   for (var row = lane; row < rows; row += LANES) {
-    let x = dropout(wide[wideAt(row, part.firstCol + col)], dropoutSeed(part, row), col);
-    let factors = narrow[narrowAt(row, partIndex, rank)];
+    let x = dropout(activations[activationAt(row, part.firstCol + col)], dropoutSeed(part, row), col);
+    let factors = lowRank[lowRankAt(row, partIndex, rank)];
 {% for i in range(4) %}
     sum{{ i }} += x * factors[{{ i }}];
 {% endfor %}

@@ -1,15 +1,15 @@
-// wide += scale · dropout(narrow · matrix). A thread owns four rows of one vec4 column, for every part
+// activations += scale · dropout(lowRank · matrix). A thread owns four rows of one vec4 column, for every part
 // that covers it: backward, all parts add to the same columns.
 
-@group(0) @binding(2) var<storage, read> narrow: array<vec4f>;
+@group(0) @binding(2) var<storage, read> lowRank: array<vec4f>;
 @group(0) @binding(3) var<storage, read> matrices: array<vec4f>;
-@group(0) @binding(4) var<storage, read_write> wide: array<vec4f>;
+@group(0) @binding(4) var<storage, read_write> activations: array<vec4f>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
   let block = globalIndex(group, thread);
-  let wideCol = block % params.wideStride;
-  let firstRow = 4u * (block / params.wideStride);
+  let activationCol = block % params.activationStride;
+  let firstRow = 4u * (block / params.activationStride);
   if (firstRow >= params.rows) {
     return;
   }
@@ -17,7 +17,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   for (var partIndex = 0u; partIndex < params.partCount; partIndex++) {
     let part = params.parts[partIndex];
     // A column before the part wraps round to one far past it.
-    let col = wideCol - part.firstCol;
+    let col = activationCol - part.firstCol;
     if (col >= part.cols) {
       continue;
     }
@@ -29,12 +29,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
       let at = matrixAt(part, rank, col);
       let matrix = mat4x4f(matrices[at.x], matrices[at.y], matrices[at.z], matrices[at.w]);
 {% for i in range(4) %}
-      sum{{ i }} += matrix * narrow[narrowAt(row{{ i }}, partIndex, rank)];
+      sum{{ i }} += matrix * lowRank[lowRankAt(row{{ i }}, partIndex, rank)];
 {% endfor %}
     }
 {% for i in range(4) %}
     if (firstRow + {{ i }}u < params.rows) {
-      wide[wideAt(row{{ i }}, wideCol)] += dropout(sum{{ i }} * params.scale, dropoutSeed(part, row{{ i }}), col);
+      activations[activationAt(row{{ i }}, activationCol)] += dropout(sum{{ i }} * params.scale, dropoutSeed(part, row{{ i }}), col);
     }
 {% endfor %}
   }

@@ -11,12 +11,12 @@ fn boundedExp(x: f32) -> f32 {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let pick = globalIndex(group, thread);
-  if (pick >= params.picks) {
+  let readout = globalIndex(group, thread);
+  if (readout >= params.readouts) {
     return;
   }
-  var sum = sums[pick];
-  for (var at = targetStarts[pick]; at < targetStarts[pick + 1u]; at++) {
+  var sum = sums[readout];
+  for (var at = targetStarts[readout]; at < targetStarts[readout + 1u]; at++) {
     let token = sampled[at];
     let ratio = select(boundedExp(scores[at] - token.logProb), 1.0, params.isOnPolicy != 0u);
     let gain = ratio * token.advantage;
@@ -30,7 +30,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     sum.policyLoss += params.weight * (params.coefficient * kl - min(gain, clippedGain));
     sum.kl += params.weight * kl;
     sum.clipped += select(0.0, params.weight, isClipped);
-    sum.entropy += params.weight * entropies[pick];
+    sum.entropy += params.weight * entropies[readout];
   }
-  sums[pick] = sum;
+  sums[readout] = sum;
 }

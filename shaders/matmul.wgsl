@@ -4,7 +4,7 @@
 // that neighbours touch neighbouring memory. With `stagedQuads`, operands pass through workgroup memory.
 // With LANES above one, that many threads split K, which fills a GPU when there are few rows.
 // Otherwise every variant adds along K in the same order. Columns and strides count in vec4s.
-// With `lora`, it adds narrow · B as it stores, as lora-up.wgsl would.
+// With `lora`, it adds lowRank · B as it stores, as lora-up.wgsl would.
 
 struct Params {
   firstGroup: u32,
@@ -24,7 +24,7 @@ struct Params {
   firstCol: u32,
   rank: u32,
   partCount: u32,
-  narrowStart: u32,
+  lowRankStart: u32,
   scale: f32,
   // Each part's first column, its columns, and where its matrix starts.
   @align(16) parts: array<vec4u, 3>,
@@ -37,19 +37,19 @@ struct Params {
 @group(0) @binding(4) var<storage, read> residual: array<vec4f>;
 @group(0) @binding(5) var<storage, read_write> output: array<vec4f>;
 {% if lora %}
-@group(0) @binding(6) var<storage, read> narrow: array<vec4f>;
+@group(0) @binding(6) var<storage, read> lowRank: array<vec4f>;
 @group(0) @binding(7) var<storage, read> matrices: array<vec4f>;
 
-fn loraUpdate(row: u32, wideCol: u32) -> vec4f {
+fn loraUpdate(row: u32, activationCol: u32) -> vec4f {
   var sum = vec4f();
   for (var index = 0u; index < params.partCount; index++) {
     let part = params.parts[index];
     // A column before the part wraps round to one far past it.
-    let col = wideCol - part.x;
+    let col = activationCol - part.x;
     for (var rank = 0u; rank < select(0u, params.rank, col < part.y); rank++) {
       let at = part.z + (4u * rank + vec4u(0u, 1u, 2u, 3u)) * part.y + col;
       let matrix = mat4x4f(matrices[at.x], matrices[at.y], matrices[at.z], matrices[at.w]);
-      sum += matrix * narrow[params.narrowStart + (row * params.partCount + index) * params.rank + rank];
+      sum += matrix * lowRank[params.lowRankStart + (row * params.partCount + index) * params.rank + rank];
     }
   }
   return sum * params.scale;

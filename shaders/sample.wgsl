@@ -16,14 +16,14 @@ struct Params {
   topP: f32,
   // Zero is greedy.
   inverseTemperature: f32,
-  stamp: f32,
+  sentinel: f32,
 }
 
 @group(0) @binding(1) var<storage, read> logits: array<vec4f>;
 @group(0) @binding(2) var<storage, read> branches: array<Branch>;
 @group(0) @binding(3) var<storage, read_write> ids: array<u32>;
 @group(0) @binding(4) var<storage, read_write> positions: array<u32>;
-// The stamp, then the tokens of several steps; -1 where the logits were not finite.
+// The sentinel, then the tokens of several steps; -1 where the logits were not finite.
 @group(0) @binding(5) var<storage, read_write> drawn: array<f32>;
 
 // The chance of needing more rounds is negligible; the bound keeps within lavapipe's loop limit.
@@ -173,7 +173,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     positions[row] = branch.promptLength + params.step;
     drawn[1u + params.firstOutput + row] = select(f32(token), -1.0, found.y > 0.0);
     if (row == 0u) {
-      drawn[0] = params.stamp;
+      drawn[0] = params.sentinel;
     }
   }
 }

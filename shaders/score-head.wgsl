@@ -1,5 +1,5 @@
 // scores[sequence] = features[its row] · weight + bias. The bias follows the weight in `parameters`.
-// The stamp, written after the last score, shows the reader that this ran.
+// The sentinel, written after the last score, shows the reader that this ran.
 
 struct Params {
   firstGroup: u32,
@@ -8,7 +8,7 @@ struct Params {
   headStart: u32,
   // Each row is its own sequence.
   everyRow: u32,
-  stamp: f32,
+  sentinel: f32,
 }
 
 @group(0) @binding(1) var<storage, read> features: array<vec4f>;
@@ -32,6 +32,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   }
   scores[sequence] = total(sum) + parameters[params.headStart + params.cols].x;
   if (sequence == 0u) {
-    scores[params.sequences] = params.stamp;
+    scores[params.sequences] = params.sentinel;
   }
 }

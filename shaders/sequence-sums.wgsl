@@ -1,9 +1,9 @@
-// A sequence's score is the sum of its targets' log-probabilities. The stamp follows the last score.
+// A sequence's score is the sum of its targets' log-probabilities. The sentinel follows the last score.
 
 struct Params {
   firstGroup: u32,
   sequences: u32,
-  stamp: f32,
+  sentinel: f32,
 }
 
 // Sequence s's targets are listed in `sequenceTargets`, from sequenceStarts[s] up to sequenceStarts[s + 1].
@@ -24,6 +24,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   }
   scores[sequence] = sum;
   if (sequence == 0u) {
-    scores[params.sequences] = params.stamp;
+    scores[params.sequences] = params.sentinel;
   }
 }

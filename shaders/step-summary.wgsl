@@ -6,7 +6,7 @@ struct Params {
   partialCount: u32,
   lossCount: u32,
   maxNorm: f32,
-  stamp: f32,
+  sentinel: f32,
 }
 
 struct Summary {
@@ -14,7 +14,7 @@ struct Summary {
   norm: f32,
   // What to multiply the gradient by, or zero if the step must change nothing.
   clip: f32,
-  stamp: f32,
+  sentinel: f32,
 }
 
 @group(0) @binding(1) var<storage, read> partials: array<vec2f>;
@@ -35,6 +35,6 @@ fn main(@builtin(local_invocation_index) thread: u32) {
     let norm = sqrt(sums.x);
     let clip = select(1.0, min(1.0, params.maxNorm / (norm + 1e-6)), params.maxNorm > 0.0);
     let isUsable = sums.y == 0.0 && isFinite(sums.xxxx);
-    summary = Summary(sums.z, norm, select(0.0, clip, isUsable), params.stamp);
+    summary = Summary(sums.z, norm, select(0.0, clip, isUsable), params.sentinel);
   }
 }

@@ -24,7 +24,7 @@ export function stepSummary(
   partialCount: usize,
   lossCount: usize,
   maxNorm: f32,
-  stamp: f32,
+  sentinel: f32,
   partials: usize,
   losses: usize,
   summary: usize,
@@ -35,7 +35,7 @@ export function stepSummary(
   for (let at: usize = 0; at < lossCount; at++) loss += float(losses, at);
   const norm = sqrt(<f32>squares);
   const clip = maxNorm > 0 ? min<f32>(1, maxNorm / (norm + 1e-6)) : <f32>1;
-  setQuad(summary, 0, f32x4(<f32>loss, norm, isFinite(norm) ? clip : 0, stamp));
+  setQuad(summary, 0, f32x4(<f32>loss, norm, isFinite(norm) ? clip : 0, sentinel));
 }
 
 /** An item is a quad. Biases lie past `decayedQuads`, and do not decay. */

@@ -11,13 +11,13 @@ export function scoreHead(
   featureRows: usize,
   weight: usize,
   scores: usize,
-  stamp: f32,
+  sentinel: f32,
 ): void {
   for (let sequence = first; sequence < end; sequence++) {
     const row = featureRows ? word(featureRows, sequence) : sequence;
     setFloat(scores, sequence, dot(features + 16 * row * cols, weight, cols) + float(weight, 4 * cols));
   }
-  if (first == 0) setFloat(scores, sequences, stamp);
+  if (first == 0) setFloat(scores, sequences, sentinel);
 }
 
 /** Equal sequences share a feature row, so all of it is one item. */
@@ -55,7 +55,7 @@ export function sequenceSums(
   sequenceTargets: usize,
   logProbs: usize,
   scores: usize,
-  stamp: f32,
+  sentinel: f32,
 ): void {
   for (let sequence = first; sequence < end; sequence++) {
     let sum: f64 = 0;
@@ -63,5 +63,5 @@ export function sequenceSums(
       sum += float(logProbs, word(sequenceTargets, at));
     setFloat(scores, sequence, <f32>sum);
   }
-  if (first == 0) setFloat(scores, sequences, stamp);
+  if (first == 0) setFloat(scores, sequences, sentinel);
 }

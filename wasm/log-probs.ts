@@ -36,7 +36,7 @@ export function logProbs(
   end: usize,
   cols: usize,
   vocab: usize,
-  firstPick: usize,
+  firstReadout: usize,
   logitScale: f32,
   logits: usize,
   targetStarts: usize,
@@ -65,11 +65,11 @@ export function logProbs(
       mass += total(masses);
       weightedGap += total(weightedGaps);
     }
-    const pick = firstPick + index;
+    const readout = firstReadout + index;
     const normaliser = <f64>peak * logitScale + Math.log(mass);
-    setFloat(logSumExp, pick, <f32>normaliser);
-    if (entropies) setFloat(entropies, pick, <f32>(Math.log(mass) - weightedGap / mass));
-    for (let at = word(targetStarts, pick); at < word(targetStarts, pick + 1); at++)
+    setFloat(logSumExp, readout, <f32>normaliser);
+    if (entropies) setFloat(entropies, readout, <f32>(Math.log(mass) - weightedGap / mass));
+    for (let at = word(targetStarts, readout); at < word(targetStarts, readout + 1); at++)
       setFloat(logProbs, at, <f32>(<f64>float(row, word(targets, 2 * at)) * logitScale - normaliser));
   }
 }
@@ -79,7 +79,7 @@ export function logProbsBackward(
   end: usize,
   cols: usize,
   vocab: usize,
-  firstPick: usize,
+  firstReadout: usize,
   logitScale: f32,
   logits: usize,
   targetStarts: usize,
@@ -90,13 +90,13 @@ export function logProbsBackward(
 ): void {
   for (let index = first; index < end; index++) {
     const row = logits + 16 * index * cols;
-    const pick = firstPick + index;
-    const firstTarget = word(targetStarts, pick);
-    const endTarget = word(targetStarts, pick + 1);
+    const readout = firstReadout + index;
+    const firstTarget = word(targetStarts, readout);
+    const endTarget = word(targetStarts, readout + 1);
     let weights: f32 = 0;
     for (let at = firstTarget; at < endTarget; at++)
       weights += float(dScores, byTarget ? at : word(targets, 2 * at + 1));
-    const offset = splat(-float(logSumExp, pick));
+    const offset = splat(-float(logSumExp, readout));
     for (let col: usize = 0; col < cols; col++)
       setQuad(
         row,

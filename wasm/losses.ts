@@ -83,8 +83,8 @@ function fieldOf(sampled: usize, token: usize, field: Sampled): f64 {
   return float(sampled, token * Sampled.Count + field);
 }
 
-function addToSum(sums: usize, pick: usize, field: Sum, amount: f64): void {
-  setFloat(sums, pick * Sum.Count + field, float(sums, pick * Sum.Count + field) + <f32>amount);
+function addToSum(sums: usize, readout: usize, field: Sum, amount: f64): void {
+  setFloat(sums, readout * Sum.Count + field, float(sums, readout * Sum.Count + field) + <f32>amount);
 }
 
 /** Bounded, so that a gradient's square stays finite. */
@@ -92,7 +92,7 @@ function boundedExp(x: f64): f64 {
   return Math.exp(max(min(x, 30), -30));
 }
 
-/** An item is a pick, and a score is a token's log-probability. */
+/** An item is a readout, and a score is a token's log-probability. */
 export function policyLoss(
   first: usize,
   end: usize,
@@ -107,8 +107,8 @@ export function policyLoss(
   dScores: usize,
   sums: usize,
 ): void {
-  for (let pick = first; pick < end; pick++) {
-    for (let at = word(targetStarts, pick); at < word(targetStarts, pick + 1); at++) {
+  for (let readout = first; readout < end; readout++) {
+    for (let at = word(targetStarts, readout); at < word(targetStarts, readout + 1); at++) {
       const ratio: f64 = isOnPolicy
         ? 1
         : boundedExp(float(scores, at) - fieldOf(sampled, at, Sampled.LogProb));
@@ -119,15 +119,15 @@ export function policyLoss(
       const gap = fieldOf(sampled, at, Sampled.ReferenceLogProb) - float(scores, at);
       const kl = max(boundedExp(gap) - gap - 1, 0);
       setFloat(dScores, at, <f32>(weight * ((isClipped ? 0 : -gain) + coefficient * (1 - boundedExp(gap)))));
-      addToSum(sums, pick, Sum.PolicyLoss, weight * (coefficient * kl - min(gain, clippedGain)));
-      addToSum(sums, pick, Sum.Kl, weight * kl);
-      addToSum(sums, pick, Sum.Clipped, isClipped ? weight : 0);
-      addToSum(sums, pick, Sum.Entropy, weight * float(entropies, pick));
+      addToSum(sums, readout, Sum.PolicyLoss, weight * (coefficient * kl - min(gain, clippedGain)));
+      addToSum(sums, readout, Sum.Kl, weight * kl);
+      addToSum(sums, readout, Sum.Clipped, isClipped ? weight : 0);
+      addToSum(sums, readout, Sum.Entropy, weight * float(entropies, readout));
     }
   }
 }
 
-/** An item is a pick, and its score is the value that all of its tokens share. */
+/** An item is a readout, and its score is the value that all of its tokens share. */
 export function valueLoss(
   first: usize,
   end: usize,
@@ -140,17 +140,17 @@ export function valueLoss(
   dScores: usize,
   sums: usize,
 ): void {
-  for (let pick = first; pick < end; pick++) {
-    const value = <f64>float(scores, pick);
+  for (let readout = first; readout < end; readout++) {
+    const value = <f64>float(scores, readout);
     let dValue: f64 = 0;
-    for (let at = word(targetStarts, pick); at < word(targetStarts, pick + 1); at++) {
+    for (let at = word(targetStarts, readout); at < word(targetStarts, readout + 1); at++) {
       const before = fieldOf(sampled, at, Sampled.Value);
       const target = fieldOf(sampled, at, Sampled.ValueTarget);
       const error = value - target;
       const clippedError = max(before - clipRange, min(value, before + clipRange)) - target;
-      addToSum(sums, pick, Sum.ValueLoss, 0.5 * weight * max(error * error, clippedError * clippedError));
+      addToSum(sums, readout, Sum.ValueLoss, 0.5 * weight * max(error * error, clippedError * clippedError));
       dValue += abs(clippedError) > abs(error) ? 0 : error;
     }
-    setFloat(dScores, pick, <f32>(weight * coefficient * dValue));
+    setFloat(dScores, readout, <f32>(weight * coefficient * dValue));
   }
 }

@@ -99,7 +99,7 @@ export function normBackward(
   }
 }
 
-export function headNorm(
+export function qkNorm(
   first: usize,
   end: usize,
   heads: usize,

@@ -132,7 +132,7 @@ export function sample(
   positions: usize,
   drawn: usize,
   firstOutput: usize,
-  stamp: f32,
+  sentinel: f32,
 ): void {
   cols = stride;
   tokens = vocab;
@@ -149,5 +149,5 @@ export function sample(
     setWord(positions, index, word(branches, 4 * index + 1) + step);
     setFloat(drawn, 1 + firstOutput + index, isSound ? <f32>token : -1);
   }
-  if (first == 0) setFloat(drawn, 0, stamp);
+  if (first == 0) setFloat(drawn, 0, sentinel);
 }

@@ -9,12 +9,12 @@ const vite = await createServer({
   server: { middlewareMode: true, ws: false, watch: null },
 });
 const { openModelAndAdapter } = await vite.ssrLoadModule("/src/cli/model-input.ts");
-const { createTextEncoder } = await vite.ssrLoadModule("/src/hub/text-encoder.ts");
+const { createExchangeEncoder } = await vite.ssrLoadModule("/src/hub/text-encoder.ts");
 await vite.close();
 
 const { model: name, template, rows } = await json(process.stdin);
 const { model } = await openModelAndAdapter({ model: name }, {});
-const encoder = createTextEncoder(model, { template });
+const encoder = createExchangeEncoder(model, { template });
 
 const encoded = rows.map(([prompt, response]) => {
   const { ids, secondSegment = Infinity } = encoder.encode(prompt, response).sequence;

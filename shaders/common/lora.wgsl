@@ -1,5 +1,5 @@
 // Shared by the three LoRA kernels. One launch serves up to three fused projections, its parts.
-// "Wide" rows are activations; "narrow" rows hold `rank` values for each part. A and B are both stored
+// `activations` are a projection's inputs or outputs; `lowRank` rows hold `rank` values for each part. A and B are both stored
 // [rank, columns], so each kernel serves both. Everything counts in vec4s.
 
 struct Part {
@@ -14,9 +14,9 @@ struct Params {
   rows: u32,
   rank: u32,
   partCount: u32,
-  wideStart: u32,
-  wideStride: u32,
-  narrowStart: u32,
+  activationStart: u32,
+  activationStride: u32,
+  lowRankStart: u32,
   firstToken: u32,
   // Out of 65,536; zero turns dropout off.
   dropBelow: u32,
@@ -26,12 +26,12 @@ struct Params {
 
 @group(0) @binding(1) var<storage, read> prefixHashes: array<u32>;
 
-fn wideAt(row: u32, col: u32) -> u32 {
-  return params.wideStart + row * params.wideStride + col;
+fn activationAt(row: u32, col: u32) -> u32 {
+  return params.activationStart + row * params.activationStride + col;
 }
 
-fn narrowAt(row: u32, part: u32, rank: u32) -> u32 {
-  return params.narrowStart + (row * params.partCount + part) * params.rank + rank;
+fn lowRankAt(row: u32, part: u32, rank: u32) -> u32 {
+  return params.lowRankStart + (row * params.partCount + part) * params.rank + rank;
 }
 
 fn matrixAt(part: Part, rank: u32, col: u32) -> vec4u {

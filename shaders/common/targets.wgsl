@@ -1,10 +1,10 @@
-// Shared by the LM head's kernels, which see a chunk of the picked tokens at a time. A pick can have several
-// targets, where sequences part ways or repeat. Targets are listed pick by pick.
+// Shared by the LM head's kernels, which see a chunk of the readouts at a time. A readout can have several
+// targets, where sequences part ways or repeat. Targets are listed readout by readout.
 
 struct Params {
   firstGroup: u32,
   rows: u32,
-  firstPick: u32,
+  firstReadout: u32,
   vocab: u32,
   stride: u32,
   // One over the temperature.
@@ -16,7 +16,7 @@ struct Target {
   sequence: u32,
 }
 
-// Pick p's targets are those from targetStarts[p] up to targetStarts[p + 1].
+// Readout p's targets are those from targetStarts[p] up to targetStarts[p + 1].
 @group(0) @binding(1) var<storage, read> targetStarts: array<u32>;
 @group(0) @binding(2) var<storage, read> targets: array<Target>;
 

@@ -1,9 +1,9 @@
-// Shared by the losses on sampled tokens, a thread a pick. `weight` is one over the tokens of the whole step,
+// Shared by the losses on sampled tokens, a thread a readout. `weight` is one over the tokens of the whole step,
 // so that micro-batches add up to a mean.
 
 struct Params {
   firstGroup: u32,
-  picks: u32,
+  readouts: u32,
   weight: f32,
   clipRange: f32,
   // The KL term's, or the value loss's.
@@ -29,10 +29,10 @@ struct Sums {
   valueLoss: f32,
 }
 
-// Pick p's tokens are those from targetStarts[p] up to targetStarts[p + 1].
+// Readout p's tokens are those from targetStarts[p] up to targetStarts[p + 1].
 @group(0) @binding(1) var<storage, read> targetStarts: array<u32>;
 @group(0) @binding(2) var<storage, read> sampled: array<Sampled>;
 @group(0) @binding(3) var<storage, read> scores: array<f32>;
 @group(0) @binding(4) var<storage, read_write> dScores: array<f32>;
-// Each micro-batch adds to these, pick by pick.
+// Each micro-batch adds to these, readout by readout.
 @group(0) @binding(5) var<storage, read_write> sums: array<Sums>;

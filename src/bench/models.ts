@@ -2,7 +2,7 @@
 import { DEFAULT_LIMITS } from "../backends/backend.ts";
 import { seededRandom } from "../core/random.ts";
 import { matchTargets } from "../hub/projections.ts";
-import type { Adapter, Checkpoint, DecoderConfig, DenseWeights } from "../hub/types.ts";
+import type { Adapter, ModelTensors, DecoderConfig, DenseWeights } from "../hub/types.ts";
 import { layOutWeights, WeightLayout } from "../model/weights.ts";
 import { Arena } from "../ops/arena.ts";
 
@@ -54,7 +54,7 @@ export function toBf16(values: Float32Array): Uint16Array<ArrayBuffer> {
 }
 
 /** Each tensor is made as it is read, and comes out the same every time. */
-export function randomCheckpoint(config: DecoderConfig): Checkpoint {
+export function randomCheckpoint(config: DecoderConfig): ModelTensors {
   const layout = new WeightLayout(new Arena(), { ...DEFAULT_LIMITS, dtypeOf: () => "bf16" });
   layOutWeights(layout, config, false);
   const tensors = layout.uploads.flatMap((upload) => upload.tensors);

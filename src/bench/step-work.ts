@@ -34,14 +34,14 @@ export function sequencesOf(ids: readonly number[][]): TokenSequence[] {
  * Whatever is padded, computed twice or computed and not used is left out.
  */
 export function usefulFlops(config: DecoderConfig, adapter: RewardAdapter, pairs: readonly Pair[]): number {
-  const { tokens, picks, visiblePairs, pickedPairs } = buildForest(sequencesOf(pairs.flat()), true);
+  const { tokens, readouts, visiblePairs, readoutPairs } = buildForest(sequencesOf(pairs.flat()), true);
   const [query, key, value] = layerProjections(config, 0).qkv.map(({ inputs, outputs }) => inputs * outputs);
   const layer = layerParameters(config) / config.layers;
-  const last = tokens * (key + value) + picks * (layer - key - value);
+  const last = tokens * (key + value) + readouts * (layer - key - value);
   const forward = (config.layers - 1) * tokens * layer + last;
-  const backward = forward - tokens * (key + value) - (config.layers > 1 ? tokens : picks) * query;
+  const backward = forward - tokens * (key + value) - (config.layers > 1 ? tokens : readouts) * query;
   // Two products forward and four backward.
-  const attention = 6 * ((config.layers - 1) * visiblePairs + pickedPairs) * config.heads * config.headDim;
+  const attention = 6 * ((config.layers - 1) * visiblePairs + readoutPairs) * config.heads * config.headDim;
   const lora = [...adapter.lora.values()].reduce((sum, { a, b }) => sum + a.length + b.length, 0);
   return 2 * (forward + backward + attention + 3 * tokens * lora);
 }

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { MeritError } from "../core/errors.ts";
-import { ADAPTER_CONFIG, CARRIED_BASE, MERIT_FILE } from "../hub/adapter-format.ts";
+import { ADAPTER_CONFIG, BUNDLED_BASE, MERIT_FILE } from "../hub/adapter-format.ts";
 import { readAdapterBase } from "../hub/adapter-reader.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
 import { WEIGHTS_FILE } from "../hub/checkpoint.ts";
@@ -18,8 +18,8 @@ import { say, shellQuoted } from "./terminal.ts";
 /** What every copy of the starter has. */
 const BASE_FILES = ["config.json", WEIGHTS_FILE, "tokenizer.json", "tokenizer_config.json"];
 
-async function carriesStarter(folder: string): Promise<boolean> {
-  if (!existsSync(join(folder, CARRIED_BASE))) return false;
+async function bundlesStarter(folder: string): Promise<boolean> {
+  if (!existsSync(join(folder, BUNDLED_BASE))) return false;
   const base = await readAdapterBase(folderSource(folder, folderStore(folder).open)).catch(() => undefined);
   return base?.name === STARTER;
 }
@@ -27,11 +27,11 @@ async function carriesStarter(folder: string): Promise<boolean> {
 /** An adapter's files, to take the place of those of any adapter in `folder`. */
 export async function adapterFileSet(folder: string, adapter: Adapter, model: ModelFiles): Promise<FileSet> {
   const isBaseObsolete =
-    model.source.name !== resolve(folder, CARRIED_BASE) && (await carriesStarter(folder));
+    model.source.name !== resolve(folder, BUNDLED_BASE) && (await bundlesStarter(folder));
   return {
     files: writeAdapter(adapter, model),
     keyFile: ADAPTER_CONFIG,
-    obsolete: isBaseObsolete ? [CARRIED_BASE] : [],
+    obsolete: isBaseObsolete ? [BUNDLED_BASE] : [],
   };
 }
 
@@ -54,12 +54,12 @@ export async function checkAdapterIsWhole(folder: string, base = STARTER): Promi
     throw new MeritError(`The adapter ${folder} is incomplete: writing it was cut short. ${mend}`);
   if (holds(RECORD_FILE) && !holds(ADAPTER_CONFIG))
     throw new MeritError(`${folder} has no adapter yet. ${mend}`);
-  const lacking = BASE_FILES.map((name) => `${CARRIED_BASE}/${name}`).filter((path) => !holds(path));
+  const lacking = BASE_FILES.map((name) => `${BUNDLED_BASE}/${name}`).filter((path) => !holds(path));
   if (
     base === STARTER &&
-    holds(`${CARRIED_BASE}/config.json`) &&
+    holds(`${BUNDLED_BASE}/config.json`) &&
     lacking.length > 0 &&
-    (await carriesStarter(folder))
+    (await bundlesStarter(folder))
   )
     throw new MeritError(`The adapter ${folder} is incomplete: it lacks ${lacking.join(" and ")}. ${mend}`);
   // A run that replaces another, and is killed, has not yet replaced its adapter.

@@ -13,7 +13,7 @@ export function isSameBase(a: ModelFiles, b: ModelFiles): boolean {
     a.source.name === b.source.name &&
     a.source.revision === b.source.revision &&
     a.quantize === b.quantize &&
-    isDeepStrictEqual(a.carriedFiles, b.carriedFiles)
+    isDeepStrictEqual(a.bundledFiles, b.bundledFiles)
   );
 }
 

@@ -15,7 +15,7 @@ import { makeFolder } from "./folder-store.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { cannotWrite, writeOutput } from "./output-file.ts";
 import { policyOptions, samplingOf, type PolicyFlags } from "./policy-flags.ts";
-import { openSelector } from "./policy-input.ts";
+import { openSampler } from "./policy-input.ts";
 import { judgeOptions } from "./scorer-input.ts";
 import { print, say, showProgress } from "./terminal.ts";
 
@@ -90,13 +90,13 @@ async function runBestOf(flags: BestOfFlags): Promise<void> {
   const sampling = samplingOf(flags);
   const exports = planExports(flags);
   const prompts = await readPrompts(flags, job);
-  const selector = await openSelector(flags, job);
+  const sampler = await openSampler(flags, job);
   exports.forEach(checkWritable);
   if (sampling.temperature === 0 && sampling.n > 1) say("At temperature 0 every candidate is the same.");
 
   const curves: Pick<BestOf, "curve">[] = [];
   try {
-    for await (const result of bestOfEach(selector, prompts, sampling, {
+    for await (const result of bestOfEach(sampler, prompts, sampling, {
       ...job,
       signal: abortOnInterrupt(),
     })) {

@@ -8,8 +8,8 @@ import { auditDataset } from "../data/audit.ts";
 import { exampleLine, setAsideFile } from "../data/export-rows.ts";
 import { measureLengths } from "../data/lengths.ts";
 import type { Dataset } from "../data/types.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
-import type { TextEncoder } from "../hub/types.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
+import type { ExchangeEncoder } from "../hub/types.ts";
 import { encodingOption, loadData, mapOption, noExamples } from "./data-input.ts";
 import { describeAudit } from "./data-report.ts";
 import { encodingOf, openModelAndAdapter, templateOptions, type ModelFlags } from "./model-input.ts";
@@ -39,11 +39,11 @@ async function saveSetAside(dataset: Dataset, path: string): Promise<void> {
   });
 }
 
-async function openEncoder(flags: DataFlags): Promise<TextEncoder | undefined> {
+async function openEncoder(flags: DataFlags): Promise<ExchangeEncoder | undefined> {
   const encoding = await encodingOf(flags, undefined, settingsOf(flags));
   if (!flags.model && Object.keys(encoding).length === 0) return undefined;
   const { model } = await openModelAndAdapter(flags, JOB);
-  return createTextEncoder(model, encoding);
+  return createExchangeEncoder(model, encoding);
 }
 
 async function runData(sources: string[], flags: DataFlags): Promise<void> {

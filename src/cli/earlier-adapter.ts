@@ -2,12 +2,12 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { MeritError } from "../core/errors.ts";
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, CARRIED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, BUNDLED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { readTensors } from "../runs/adapter-tensors.ts";
-import { savingFault } from "../runs/saving-fault.ts";
-import { SEAL } from "../runs/sealed-folder.ts";
+import { savingError } from "../runs/saving-error.ts";
+import { MANIFEST } from "../runs/manifest.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
 import { exportedAdapter } from "../train/trainer-state.ts";
 import { unusedPath } from "./folder-store.ts";
@@ -15,10 +15,10 @@ import { replaceFiles } from "./replace-files.ts";
 import { say, shellQuoted } from "./terminal.ts";
 
 async function copyAdapter(from: string, to: string): Promise<void> {
-  const carried = existsSync(join(from, CARRIED_BASE))
-    ? readdirSync(join(from, CARRIED_BASE)).map((name) => `${CARRIED_BASE}/${name}`)
+  const bundled = existsSync(join(from, BUNDLED_BASE))
+    ? readdirSync(join(from, BUNDLED_BASE)).map((name) => `${BUNDLED_BASE}/${name}`)
     : [];
-  const files = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, ...carried]
+  const files = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, ...bundled]
     .filter((path) => statSync(join(from, path), { throwIfNoEntry: false })?.isFile())
     .map((path) => [path, readFileSync(join(from, path))] as const);
   await replaceFiles(to, { files: new Map(files), keyFile: ADAPTER_CONFIG });
@@ -44,7 +44,7 @@ export async function protectAdapter(folder: string, run: StoredRun, model: Mode
   const [damage] = run.checkpoints.damaged.values();
   // Checkpoints that were deleted, or could not be saved, leave no trace but an adapter that is newer than the rest.
   const savedAt = last
-    ? statSync(join(folder, last.listed.folder.path, SEAL)).mtime
+    ? statSync(join(folder, last.listed.folder.path, MANIFEST)).mtime
     : new Date(run.record.created);
   if (!damage && statSync(weights).mtime < savedAt) return;
   if (!last) {
@@ -58,7 +58,7 @@ export async function protectAdapter(folder: string, run: StoredRun, model: Mode
   if (await areAlike(readFileSync(weights), saved)) return;
   const copy = unusedPath(join(folder, "earlier-adapter"));
   await copyAdapter(folder, copy).catch((error: unknown) => {
-    throw savingFault(`a copy of the adapter in ${folder}`, error);
+    throw savingError(`a copy of the adapter in ${folder}`, error);
   });
   say(`The adapter in ${folder} is not that of the last sound checkpoint, so a copy is kept in ${copy}.`);
 }

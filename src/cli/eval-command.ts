@@ -5,7 +5,7 @@ import { MeritError } from "../core/errors.ts";
 import { responsesOf, type Example } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import { splitByPrompt } from "../data/split.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import { DEFAULT_SEED } from "../inspect/bootstrap.ts";
 import { checkLabelled } from "../inspect/labelled-rows.ts";
 import { DEFAULT_PROBE_SAMPLE, runProbes } from "../inspect/probes.ts";
@@ -85,7 +85,7 @@ async function runEval(flags: EvalFlags): Promise<void> {
   const settings = settingsOf(flags);
   checkOutputs([flags.html ?? [], flags.scores ?? []].flat(), flags.data, flags.overwrite);
   const { model, adapter } = await openModelAndAdapter(flags, job);
-  const encoder = createTextEncoder(model, await encodingOf(flags, adapter, settings));
+  const encoder = createExchangeEncoder(model, await encodingOf(flags, adapter, settings));
 
   const dataset = await loadData(flags.data, { ...job, map: flags.map, encoding: flags.encoding });
   const { examples } = dataset;

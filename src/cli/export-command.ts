@@ -15,7 +15,7 @@ import { exportMerged } from "../runs/export-merged.ts";
 import { exportJob } from "../runs/export-job.ts";
 import { RECORD_FILE, RUN_FOLDER } from "../runs/layout.ts";
 import { packRun } from "../runs/run-file.ts";
-import { savingFault } from "../runs/saving-fault.ts";
+import { savingError } from "../runs/saving-error.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
 import { adapterFileSet, checkHoldsNoMergedModel } from "./adapter-folder.ts";
 import { checkUnlocked, LOCK_FILE, lockFolder } from "./folder-lock.ts";
@@ -40,7 +40,7 @@ interface ExportFlags {
 const KEY_FILES = { adapter: ADAPTER_CONFIG, merged: "config.json", job: RECORD_FILE };
 
 function sayDamage(run: StoredRun): void {
-  for (const fault of run.checkpoints.damaged.values()) say(`${fault} An earlier checkpoint is used.`);
+  for (const error of run.checkpoints.damaged.values()) say(`${error} An earlier checkpoint is used.`);
 }
 
 /** A folder that holds an adapter and no run will do too. */
@@ -126,7 +126,7 @@ async function exportFolder(path: string, flags: ExportFlags): Promise<number> {
     await replaceFiles(flags.out, set, job).finally(unlock);
   } catch (error) {
     throw error instanceof Error && "syscall" in error
-      ? savingFault(`the export in ${flags.out}`, error)
+      ? savingError(`the export in ${flags.out}`, error)
       : error;
   }
   return exportSize(set.files);

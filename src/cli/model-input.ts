@@ -7,7 +7,7 @@ import { z } from "zod";
 import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { settingInfo, settingsSchema } from "../core/settings.ts";
-import { CARRIED_BASE } from "../hub/adapter-format.ts";
+import { BUNDLED_BASE } from "../hub/adapter-format.ts";
 import { readAdapter, readAdapterBase } from "../hub/adapter-reader.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
 import { openModel, type ModelFiles } from "../hub/model-files.ts";
@@ -128,8 +128,8 @@ function modelSourceOf(name: string, revision?: string): ModelSource | undefined
 }
 
 async function baseOf(adapter: ModelSource, { name, revision }: Adapter["base"]): Promise<ModelSource> {
-  const carried = folderSource(name, (path) => adapter.open(`${CARRIED_BASE}/${path}`));
-  if (name === STARTER && (await carried.open("config.json"))) return carried;
+  const bundled = folderSource(name, (path) => adapter.open(`${BUNDLED_BASE}/${path}`));
+  if (name === STARTER && (await bundled.open("config.json"))) return bundled;
   const source = name ? modelSourceOf(name, revision) : undefined;
   if (source) return source;
   const fault = name ? `was trained on ${name}, which is not on this machine` : "does not name its base";

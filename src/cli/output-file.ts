@@ -3,7 +3,7 @@ import { accessSync, chmodSync, constants, realpathSync, statSync } from "node:f
 import { writeFile } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { MeritError } from "../core/errors.ts";
-import { writeFailure } from "../runs/saving-fault.ts";
+import { writeFailure } from "../runs/saving-error.ts";
 import { folderStore, sweepDrafts } from "./folder-store.ts";
 
 export function cannotWrite(path: string, error: unknown): MeritError {

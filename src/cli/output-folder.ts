@@ -13,7 +13,7 @@ import {
 import { join } from "node:path";
 import { MeritError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, CARRIED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, BUNDLED_BASE, MERIT_FILE, README } from "../hub/adapter-format.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter } from "../hub/types.ts";
 import { METRICS_FILE, RUN_FOLDER } from "../runs/layout.ts";
@@ -46,7 +46,7 @@ export class OutputFolder {
       throw new MeritError(`--out ${path} is a file, not a folder.`);
     checkUnlocked(path);
     checkHoldsNoMergedModel(path);
-    const taken = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, CARRIED_BASE].find((name) =>
+    const taken = [ADAPTER_WEIGHTS, ADAPTER_CONFIG, MERIT_FILE, README, BUNDLED_BASE].find((name) =>
       existsSync(join(path, name)),
     );
     if (taken && !mayOverwrite) throw this.refusal(taken);

@@ -6,7 +6,7 @@ import type { ModelFiles } from "../hub/model-files.ts";
 import { createPromptEncoder } from "../hub/prompt-encoder.ts";
 import type { Adapter, Encoding } from "../hub/types.ts";
 import type { ScorerInput } from "../runs/inputs.ts";
-import type { Selector } from "../sample/best-of.ts";
+import type { BestOfNSampler } from "../sample/best-of.ts";
 import { createEnginePolicy } from "../sample/engine-policy.ts";
 import type { Policy } from "../sample/policy.ts";
 import { createServerPolicy } from "../sample/server-policy.ts";
@@ -16,7 +16,7 @@ import { encodingOf } from "./model-input.ts";
 import type { PolicyFlags } from "./policy-flags.ts";
 import { loadScorer, openPolicyFor, readScorer } from "./scorer-input.ts";
 
-export interface OpenSelector extends Selector {
+export interface OpenSampler extends BestOfNSampler {
   /** The tokens that the policy reads. Unknown for a server. */
   countPrompt?: (prompt: Message[], reserve: number) => number;
   /** Set once the device is lost. */
@@ -69,14 +69,14 @@ async function serverPolicy(flags: PolicyFlags, reward: ScorerInput, job: JobOpt
   });
 }
 
-export async function openSelector(flags: PolicyFlags, job: JobOptions): Promise<OpenSelector> {
+export async function openSampler(flags: PolicyFlags, job: JobOptions): Promise<OpenSampler> {
   checkFlags(flags);
   const rewardFiles = await readScorer("reward", flags, job);
   if (!rewardFiles)
     throw new MeritError("Give a reward model with --reward: the folder that merit train wrote.");
   const judgeFiles = await readScorer("judge", flags, job);
   const bases = new Bases(flags);
-  const withScorers = async (policy: Policy): Promise<OpenSelector> => ({
+  const withScorers = async (policy: Policy): Promise<OpenSampler> => ({
     policy,
     reward: await loadScorer(rewardFiles, bases, job),
     judge: judgeFiles && (await loadScorer(judgeFiles, bases, job)),

@@ -41,7 +41,7 @@ async function changedSettings(flags: TrainFlags, record: RunRecord): Promise<Pa
     (name) => flags[name] !== undefined || !isDeepStrictEqual(given[name], unset[name]),
   );
   const recorded = { ...record.encoding, ...record.settings };
-  const faults = named
+  const errors = named
     .filter((name) => !MAY_CHANGE.includes(name))
     .filter((name) => ![recorded[name], asked[name]].some((value) => isDeepStrictEqual(value, given[name])))
     .map((name) => `${flagOf(name)} (the run has ${String(recorded[name] ?? "none")})`);
@@ -50,10 +50,10 @@ async function changedSettings(flags: TrainFlags, record: RunRecord): Promise<Pa
     ["template", "--template"],
     ["templateVars", "--template-vars"],
   ] as const)
-    if (text[name] !== undefined && !isDeepStrictEqual(text[name], record.encoding[name])) faults.push(flag);
-  if (faults.length > 0) {
+    if (text[name] !== undefined && !isDeepStrictEqual(text[name], record.encoding[name])) errors.push(flag);
+  if (errors.length > 0) {
     throw new MeritError(
-      `A run goes on with its own settings, so --resume cannot change ${faults.join(", ")}. ` +
+      `A run goes on with its own settings, so --resume cannot change ${errors.join(", ")}. ` +
         "To train further in another way, start a new run from its adapter, with --adapter.",
     );
   }
@@ -70,7 +70,7 @@ async function storedScorer(
 ): Promise<ScorerInput | undefined> {
   const stored = await run.scorer(role);
   if (!stored) return undefined;
-  const { name, base, carried, adapter, encoding } = stored;
+  const { name, base, bundled, adapter, encoding } = stored;
   if (base) {
     // A base that it shares with the policy has moved with the policy's.
     const moved = flags[`${role}Model`] ?? (base.name === run.record.base.name ? flags.model : undefined);
@@ -78,7 +78,7 @@ async function storedScorer(
       name,
       adapter,
       encoding,
-      model: await openRecordedBase({ base, carried }, { flag: `--${role}-model`, moved }, job),
+      model: await openRecordedBase({ base, bundled }, { flag: `--${role}-model`, moved }, job),
     };
   }
   const scorer = name === SAMPLE_REWARD_ID ? { name } : await readScorer(role, flags, job);

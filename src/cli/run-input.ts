@@ -26,14 +26,14 @@ export async function openRun(path: string): Promise<StoredRun> {
 
 /** A base as a run recorded it. `moved` is the value of `flag`, for a base that is now elsewhere. */
 export async function openRecordedBase(
-  { base, carried }: { base: Adapter["base"]; carried?: ModelSource },
+  { base, bundled }: { base: Adapter["base"]; bundled?: ModelSource },
   { flag, moved }: { flag: string; moved?: string },
   job: JobOptions,
 ): Promise<ModelFiles> {
   const { name, revision, quantize } = base;
   if (moved !== undefined && moved !== name)
     return (await openModelAndAdapter({ model: moved, quantize }, job)).model;
-  if (carried) return { ...(await openModel(carried, job)), quantize };
+  if (bundled) return { ...(await openModel(bundled, job)), quantize };
   try {
     return (await openModelAndAdapter({ model: revision ? `${name}@${revision}` : name, quantize }, job))
       .model;
@@ -51,7 +51,7 @@ export async function openRunModel(
   job: JobOptions,
 ): Promise<ModelFiles> {
   return openRecordedBase(
-    { base: run.record.base, carried: await run.carriedBase() },
+    { base: run.record.base, bundled: await run.bundledBase() },
     { flag: "--model", moved },
     job,
   );

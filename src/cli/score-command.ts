@@ -5,8 +5,8 @@ import { MeritError } from "../core/errors.ts";
 import { repliesOf } from "../core/example.ts";
 import { formatCount } from "../core/format.ts";
 import type { Dataset } from "../data/types.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
-import type { TextEncoder, TokenSequence } from "../hub/types.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
+import type { ExchangeEncoder, TokenSequence } from "../hub/types.ts";
 import type { Scorer } from "../model/scorer.ts";
 import { encodingOption, loadData, mapOption } from "./data-input.ts";
 import { deviceOptions, loadBase, openDevice, type DeviceFlags } from "./device.ts";
@@ -42,7 +42,7 @@ interface EncodedRow {
 function encodeRow(
   outcome: Dataset["outcomes"][number],
   { examples }: Dataset,
-  encoder: TextEncoder,
+  encoder: ExchangeEncoder,
 ): EncodedRow {
   if ("reason" in outcome) return { sequences: [], reason: outcome.reason };
   const example = examples[outcome.example];
@@ -57,7 +57,7 @@ function encodeRow(
   return row;
 }
 
-async function printScores(dataset: Dataset, encoder: TextEncoder, scorer: Scorer): Promise<void> {
+async function printScores(dataset: Dataset, encoder: ExchangeEncoder, scorer: Scorer): Promise<void> {
   const keys = dataset.mapping.kind === "pair" ? ["chosen", "rejected"] : ["score"];
   const total = dataset.outcomes.length;
   let [unscored, shortened, partly] = [0, 0, 0];
@@ -106,7 +106,7 @@ async function runScore(flags: ScoreFlags): Promise<void> {
   const job = { onProgress: showProgress };
   const settings = settingsOf(flags);
   const { model, adapter } = await openModelAndAdapter(flags, job);
-  const encoder = createTextEncoder(model, await encodingOf(flags, adapter, settings));
+  const encoder = createExchangeEncoder(model, await encodingOf(flags, adapter, settings));
   const dataset = await loadData(flags.data, {
     ...job,
     map: flags.map,

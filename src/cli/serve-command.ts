@@ -5,7 +5,7 @@ import { InvalidArgumentError, type Command } from "commander";
 import { MeritError, messageOf } from "../core/errors.ts";
 import { abortOnInterrupt } from "./interrupt.ts";
 import { policyOptions, repeated, samplingOf, wholeNumber, type PolicyFlags } from "./policy-flags.ts";
-import { openSelector } from "./policy-input.ts";
+import { openSampler } from "./policy-input.ts";
 import { createApiServer } from "./server/http.ts";
 import { apiRoutes } from "./server/routes.ts";
 import { say, showProgress } from "./terminal.ts";
@@ -33,7 +33,7 @@ function parseHost(text: string): string {
 
 async function runServe(flags: ServeFlags): Promise<void> {
   const sampling = samplingOf(flags);
-  const selector = await openSelector(flags, { onProgress: showProgress });
+  const sampler = await openSampler(flags, { onProgress: showProgress });
   const guards = {
     hosts: [flags.host, ...(flags.allowHost ?? [])].map((name) => name.toLowerCase().replace(/:\d+$/, "")),
     origins: flags.allowOrigin ?? [],
@@ -41,7 +41,7 @@ async function runServe(flags: ServeFlags): Promise<void> {
     maxBodyBytes: flags.maxBody,
     maxQueue: flags.maxQueue,
   };
-  const server = createApiServer(apiRoutes(selector, sampling), guards, say);
+  const server = createApiServer(apiRoutes(sampler, sampling), guards, say);
   await once(server.listen(flags.port, flags.host), "listening").catch((error: NodeJS.ErrnoException) => {
     throw new MeritError(
       error.code === "EADDRINUSE"

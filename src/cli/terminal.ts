@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { fstatSync, writeFileSync } from "node:fs";
 import { formatBytes } from "../core/format.ts";
 import type { Progress } from "../core/job.ts";
-import { savingFault } from "../runs/saving-fault.ts";
+import { savingError } from "../runs/saving-error.ts";
 
 const { stdout, stderr } = process;
 const INTERVAL_MS = stderr.isTTY ? 100 : 5000;
@@ -34,7 +34,7 @@ export async function print(text: string): Promise<void> {
   try {
     writeFileSync(1, text);
   } catch (error) {
-    throw savingFault("the results", error);
+    throw savingError("the results", error);
   }
 }
 

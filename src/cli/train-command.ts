@@ -8,9 +8,9 @@ import { ADAPTER_CONFIG } from "../hub/adapter-format.ts";
 import { RECORD_FILE } from "../runs/layout.ts";
 import { RunDriver, type RunHost } from "../runs/run-driver.ts";
 import { copyRun } from "../runs/run-file.ts";
-import { savingFault } from "../runs/saving-fault.ts";
+import { savingError } from "../runs/saving-error.ts";
 import { StoredRun } from "../runs/stored-run.ts";
-import { partingStep } from "../train/over-optimisation.ts";
+import { overOptimisedSince } from "../train/over-optimisation.ts";
 import { headNoteOf, type PreparedRun } from "../train/prepare.ts";
 import { contextOf, judgeRun } from "../train/verdict/index.ts";
 import { encodingOption, mapOption } from "./data-input.ts";
@@ -29,12 +29,12 @@ import { engineOpener } from "./train-engine.ts";
 import { readNewRun, type TrainFlags } from "./train-input.ts";
 import { describeLine, describeStep, describeVerdict } from "./train-report.ts";
 
-interface Sitting extends RunParts {
+interface TrainingRun extends RunParts {
   run: StoredRun;
   open: RunHost["open"];
 }
 
-async function startRun(out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<Sitting> {
+async function startRun(out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<TrainingRun> {
   await out.checkEarlierRun();
   const fresh = await readNewRun(flags, job);
   const parts = { ...fresh, model: fresh.request.model };
@@ -49,7 +49,7 @@ async function resumeRun(
   from: string | undefined,
   flags: TrainFlags,
   job: JobOptions,
-): Promise<Sitting> {
+): Promise<TrainingRun> {
   if (from === undefined) out.lock();
   else await out.checkEarlierRun();
   let run = await openRun(from ?? out.path);
@@ -70,17 +70,17 @@ async function follow(
   job: JobOptions,
 ): Promise<void> {
   const { totalSteps } = prepared;
-  let [hasParted, hasDiverged] = [false, false];
+  let [isOverOptimised, hasDiverged] = [false, false];
   for await (const line of driver.run(job)) {
     const message = describeLine(line);
     if (message) say(message);
     if ("loss" in line && line.step < totalSteps) showStatus(describeStep(line, totalSteps, driver.seconds));
-    const partedAt: number | undefined =
-      "eval_judge" in line && !hasParted ? partingStep(driver.lines) : undefined;
-    if (partedAt !== undefined) {
-      hasParted = true;
+    const since: number | undefined =
+      "eval_judge" in line && !isOverOptimised ? overOptimisedSince(driver.lines) : undefined;
+    if (since !== undefined) {
+      isOverOptimised = true;
       say(
-        `Since step ${partedAt} the reward and the second scorer have parted ways: the policy may be exploiting the reward.`,
+        `Since step ${since} the reward and the second scorer have parted ways: the policy may be exploiting the reward.`,
       );
     }
     if (line.step >= stopAfter) return driver.save();
@@ -96,7 +96,7 @@ async function follow(
 /** The adapter matters more than the checkpoint, so it is tried even if that could not be saved. */
 async function conclude(
   driver: RunDriver,
-  { run, model, prepared }: Sitting,
+  { run, model, prepared }: TrainingRun,
   out: OutputFolder,
 ): Promise<void> {
   driver.release();
@@ -105,7 +105,7 @@ async function conclude(
   const resume = `To go on from step ${step}: merit train --resume --out ${shellQuoted(out.path)}`;
   if (adapter) {
     await out.save(adapter, model).catch((error: unknown) => {
-      throw new MeritError(`${messageOf(savingFault("the adapter", error))} ${resume}`);
+      throw new MeritError(`${messageOf(savingError("the adapter", error))} ${resume}`);
     });
     say(`Saved the adapter in ${out.path}, after step ${driver.step} of ${prepared.totalSteps}.`);
   }
@@ -121,8 +121,13 @@ async function conclude(
     say(`The adapter in ${out.path} is still the earlier one, as this run has taken no step.`);
 }
 
-async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<void> {
-  const { run, prepared, open } = sitting;
+async function train(
+  training: TrainingRun,
+  out: OutputFolder,
+  flags: TrainFlags,
+  job: JobOptions,
+): Promise<void> {
+  const { run, prepared, open } = training;
   const { totalSteps } = prepared;
   const driver = await RunDriver.open(run, prepared, {
     open,
@@ -136,7 +141,7 @@ async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job
     say(`The run in ${out.path} is at step ${driver.step} of ${totalSteps}.`);
   else if (driver.step > 0) say(`Resuming after step ${driver.step} of ${totalSteps}.`);
 
-  const headNote = driver.step === 0 && stopAfter > 0 && (await headNoteOf(sitting.model, prepared, job));
+  const headNote = driver.step === 0 && stopAfter > 0 && (await headNoteOf(training.model, prepared, job));
   if (headNote) say(`Warning: ${headNote}`);
 
   // Until here there is nothing to keep, and Ctrl-C ends the process in the usual way.
@@ -149,7 +154,7 @@ async function train(sitting: Sitting, out: OutputFolder, flags: TrainFlags, job
     if (driver.step >= stopAfter) out.commit();
     else await follow(driver, prepared, stopAfter, { ...job, signal });
   } finally {
-    await conclude(driver, sitting, out);
+    await conclude(driver, training, out);
   }
   signal.throwIfAborted();
 }

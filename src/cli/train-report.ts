@@ -78,8 +78,8 @@ function resultOf(metrics: Validation | RolloutValidation): string {
     return `loss ${short(metrics.eval_loss)}, perplexity ${short(metrics.eval_perplexity)}`;
   if ("eval_mse" in metrics)
     return `MSE ${short(metrics.eval_mse)} (predicting the mean: ${short(metrics.eval_baseline_mse)}), Spearman ${short(metrics.eval_spearman)}`;
-  const { picks, accuracy } = baselineOf(metrics);
-  return `accuracy ${percent(metrics.eval_accuracy)} (${picks} wins: ${percent(accuracy)}), loss ${short(metrics.eval_loss)}`;
+  const { favours, accuracy } = baselineOf(metrics);
+  return `accuracy ${percent(metrics.eval_accuracy)} (${favours} wins: ${percent(accuracy)}), loss ${short(metrics.eval_loss)}`;
 }
 
 export function describeValidation(metrics: Validation | RolloutValidation): string {

@@ -5,7 +5,7 @@ import { auditDataset } from "../data/audit.ts";
 import { measureLengths } from "../data/lengths.ts";
 import type { Dataset } from "../data/types.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 import { describeAudit } from "./data-report.ts";
 import { flagOf, type SettingFlags } from "./setting-flags.ts";
@@ -27,7 +27,7 @@ async function auditWarnings(
   const examples = prepared.rollout
     ? dataset.examples.map(({ prompt }) => ({ kind: "prompt" as const, prompt }))
     : dataset.examples;
-  const lengths = await measureLengths(examples, createTextEncoder(model, prepared.encoding), job);
+  const lengths = await measureLengths(examples, createExchangeEncoder(model, prepared.encoding), job);
   const heldOut = dataset === validation ? undefined : validation?.examples;
   const audit = await auditDataset({ ...dataset, examples }, { lengths, validation: heldOut }, job);
   // The rows that were set aside have been listed already.

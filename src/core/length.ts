@@ -8,7 +8,7 @@ export function replyLength(reply: Reply): number {
 }
 
 export interface LengthBaseline {
-  picks: "longer" | "shorter";
+  favours: "longer" | "shorter";
   name: "Longer wins" | "Shorter wins";
   accuracy: number;
 }
@@ -16,6 +16,6 @@ export interface LengthBaseline {
 /** The better of always picking the longer response and always picking the shorter. */
 export function lengthBaseline(longerWins: number): LengthBaseline {
   return longerWins < 0.5
-    ? { picks: "shorter", name: "Shorter wins", accuracy: 1 - longerWins }
-    : { picks: "longer", name: "Longer wins", accuracy: longerWins };
+    ? { favours: "shorter", name: "Shorter wins", accuracy: 1 - longerWins }
+    : { favours: "longer", name: "Longer wins", accuracy: longerWins };
 }

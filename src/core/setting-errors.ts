@@ -37,9 +37,9 @@ export function parseWorded<T extends z.ZodObject, Name extends string>(
 ): z.output<T> {
   const result = schema.safeParse(input, { error: wordIssue, reportInput: true });
   if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message, input: value }) => {
+  const errors = result.error.issues.map(({ path, message, input: value }) => {
     const given = Number.isFinite(value) ? ` It is ${value}.` : "";
     return path.length > 0 ? `${nameOf(path[0] as Name)}: ${message}${given}` : message;
   });
-  throw new MeritError([...new Set(faults)].join("\n"));
+  throw new MeritError([...new Set(errors)].join("\n"));
 }

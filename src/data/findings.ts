@@ -212,13 +212,13 @@ const constantLabels: Check = ({ dataset: { examples }, labels }) => {
 const lengthShortcut: Check = ({ dataset: { examples }, longerWins, labels }) => {
   const id = "longer-wins";
   if (longerWins !== undefined) {
-    const { picks, name, accuracy } = lengthBaseline(longerWins);
-    const direction = picks === "longer" ? 1 : -1;
+    const { favours, name, accuracy } = lengthBaseline(longerWins);
+    const direction = favours === "longer" ? 1 : -1;
     return {
       id,
       severity: Math.abs(longerWins - 0.5) > NOTABLE_LEAD ? "warning" : "note",
       title: name,
-      message: `Picking the ${picks} response, in characters, scores ${(100 * accuracy).toFixed(1)}%. A model must do better to have learnt more than length.`,
+      message: `Picking the ${favours} response, in characters, scores ${(100 * accuracy).toFixed(1)}%. A model must do better to have learnt more than length.`,
       examples: where(examples, (example) => direction * (lengthLead(example) ?? 0) > 0),
     };
   }

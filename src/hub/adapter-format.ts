@@ -6,7 +6,7 @@ export const ADAPTER_WEIGHTS = "adapter_model.safetensors";
 export const MERIT_FILE = "merit.json";
 export const README = "README.md";
 /** The folder in which an export carries a base that is on no hub. */
-export const CARRIED_BASE = "base";
+export const BUNDLED_BASE = "base";
 
 /** What PEFT puts before the name of every tensor. */
 export const PEFT_PREFIX = "base_model.model.";

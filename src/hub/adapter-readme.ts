@@ -1,6 +1,6 @@
 // The README of an adapter or a merged model, around a Python snippet that gets Merit's scores from it.
 import chatTokens from "../../scaleout/trainer/chat_tokens.py?raw";
-import { CARRIED_BASE, MERIT_FILE } from "./adapter-format.ts";
+import { BUNDLED_BASE, MERIT_FILE } from "./adapter-format.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { plainFrame, promptBudget } from "./text-encoder.ts";
 import type { Adapter, Encoding } from "./types.ts";
@@ -47,7 +47,7 @@ function adapterLoading({ base }: Adapter, model: ModelFiles): Loading {
   return {
     packages: 'torch "transformers>=4.56" peft',
     imports: `from peft import PeftModel\n${TRANSFORMERS}`,
-    code: `BASE = ${model.carriedFiles ? `str(FOLDER / "${CARRIED_BASE}")` : quote(base.name)}
+    code: `BASE = ${model.bundledFiles ? `str(FOLDER / "${BUNDLED_BASE}")` : quote(base.name)}
 REVISION = ${quote(base.revision ?? "main")}
 
 tokenizer = PreTrainedTokenizerFast.from_pretrained(BASE, revision=REVISION)
@@ -160,8 +160,8 @@ template and its pad token are set so that conversations (lists of messages) get
 }
 
 export function adapterReadme(adapter: Adapter, model: ModelFiles, encoding: Encoding): string {
-  const carried = model.carriedFiles
-    ? `\nThe base is Merit's demo model, and a copy of it is in \`${CARRIED_BASE}/\`.`
+  const bundled = model.bundledFiles
+    ? `\nThe base is Merit's demo model, and a copy of it is in \`${BUNDLED_BASE}/\`.`
     : "";
   const quantized = quantizedNote(
     adapter,
@@ -176,7 +176,7 @@ tags: [lora${adapter.head ? ", reward-model" : ""}]
 # ${adapter.head ? "Reward model" : "LoRA adapter"}
 
 A PEFT LoRA adapter for ${quote(adapter.base.name)}, written by Merit: ${shapeOf(adapter)}.
-${ENCODING_NOTE}${carried}${quantized}
+${ENCODING_NOTE}${bundled}${quantized}
 ${adapter.head ? scoringSection(adapterLoading(adapter, model), model, encoding) : ""}`;
 }
 

@@ -3,7 +3,7 @@ import {
   ADAPTER_CONFIG,
   ADAPTER_WEIGHTS,
   addLoraUpdate,
-  CARRIED_BASE,
+  BUNDLED_BASE,
   headName,
   MERIT_FILE,
   modulePath,
@@ -16,7 +16,7 @@ import { meritFile } from "./merit-file.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { allProjections, layerPath, poolerProjection, type Projection } from "./projections.ts";
 import { writeSafetensors, type FloatTensor } from "./safetensors.ts";
-import { createTextEncoder } from "./text-encoder.ts";
+import { createExchangeEncoder } from "./text-encoder.ts";
 import type { Adapter, DenseWeights, ModelConfig } from "./types.ts";
 
 /** PEFT refuses an empty list of targets, and has this name for none. */
@@ -92,12 +92,12 @@ function peftConfig(adapter: Adapter, config: ModelConfig): Record<string, unkno
 export function writeAdapter(trained: Adapter, model: ModelFiles): Map<string, Uint8Array> {
   const { config } = model;
   const adapter = withPoolerMerged(trained, config);
-  const encoding = adapter.encoding ?? createTextEncoder(model).encoding;
+  const encoding = adapter.encoding ?? createExchangeEncoder(model).encoding;
   return new Map([
     [ADAPTER_WEIGHTS, writeSafetensors(peftTensors(adapter, config))],
     [ADAPTER_CONFIG, jsonBytes(peftConfig(adapter, config))],
     [MERIT_FILE, meritFile(adapter, encoding)],
     [README, new TextEncoder().encode(adapterReadme(adapter, model, encoding))],
-    ...[...(model.carriedFiles ?? [])].map(([path, bytes]) => [`${CARRIED_BASE}/${path}`, bytes] as const),
+    ...[...(model.bundledFiles ?? [])].map(([path, bytes]) => [`${BUNDLED_BASE}/${path}`, bytes] as const),
   ]);
 }

@@ -4,7 +4,7 @@ import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { checkShape, parseFile, readJson } from "./json-file.ts";
 import { elementCount, readSafetensors } from "./safetensors.ts";
-import { DTYPE_BYTES, type Checkpoint, type ModelSource, type StoredTensor } from "./types.ts";
+import { DTYPE_BYTES, type ModelTensors, type ModelSource, type StoredTensor } from "./types.ts";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";
@@ -47,7 +47,7 @@ async function readShards(source: ModelSource, job?: JobOptions): Promise<[strin
 }
 
 /** Downloads the weights if it must, but reads only their headers. */
-export async function openCheckpoint(source: ModelSource, job?: JobOptions): Promise<Checkpoint> {
+export async function openCheckpoint(source: ModelSource, job?: JobOptions): Promise<ModelTensors> {
   const single = await parseFile(source, WEIGHTS_FILE, readSafetensors, job);
   const tensors = single ? [...single] : await readShards(source, job);
   return new Map(tensors.map(([name, tensor]) => [canonicalName(name), tensor]));

@@ -51,8 +51,8 @@ async function parseJson(file: ReadableFile, label: string): Promise<unknown> {
   try {
     return parsePythonJson(text);
   } catch (error) {
-    const fault = describeStandIn(text) ?? `is damaged or cut off: it is not JSON (${messageOf(error)})`;
-    throw new DamagedFileError(`${label} ${fault}.`);
+    const problem = describeStandIn(text) ?? `is damaged or cut off: it is not JSON (${messageOf(error)})`;
+    throw new DamagedFileError(`${label} ${problem}.`);
   }
 }
 
@@ -64,10 +64,10 @@ export function readJson(source: ModelSource, path: string, job?: JobOptions): P
 export function checkShape<T extends z.ZodType>(schema: T, json: unknown, label: string): z.output<T> {
   const result = schema.safeParse(json);
   if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) =>
+  const errors = result.error.issues.map(({ path, message }) =>
     path.length > 0 ? `${path.join(".")}: ${message}` : message,
   );
-  throw new MeritError(`${label} is not valid. ${faults.slice(0, 5).join("; ")}.`);
+  throw new MeritError(`${label} is not valid. ${errors.slice(0, 5).join("; ")}.`);
 }
 
 export function jsonBytes(value: unknown): Uint8Array {

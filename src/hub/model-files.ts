@@ -21,13 +21,13 @@ export interface ModelFiles {
   /** What a reward model that Merit merged was trained with. */
   encoding?: Encoding;
   /** The starter's own files. It is on no hub, so its adapters carry them. */
-  carriedFiles?: Map<string, Uint8Array>;
+  bundledFiles?: Map<string, Uint8Array>;
   /** How its weights are to be held once they are loaded. Whoever opens the model chooses. */
   quantize?: Quantization;
 }
 
 const TEMPLATE_FILE = "chat_template.jinja";
-const CARRIED_FILES = ["config.json", WEIGHTS_FILE, "tokenizer.json", "tokenizer_config.json", TEMPLATE_FILE];
+const BUNDLED_FILES = ["config.json", WEIGHTS_FILE, "tokenizer.json", "tokenizer_config.json", TEMPLATE_FILE];
 const SPECIAL_TOKENS = ["bos", "eos", "unk", "sep", "pad", "cls", "mask"].map((name) => `${name}_token`);
 
 const tokenSchema = z.union([
@@ -99,9 +99,9 @@ async function readTemplate(
   return (templates.find(({ name }) => name === "default") ?? templates.at(0))?.template ?? null;
 }
 
-async function readCarriedFiles(source: ModelSource, job?: JobOptions): Promise<Map<string, Uint8Array>> {
+async function readBundledFiles(source: ModelSource, job?: JobOptions): Promise<Map<string, Uint8Array>> {
   const files = new Map<string, Uint8Array>();
-  for (const path of CARRIED_FILES) {
+  for (const path of BUNDLED_FILES) {
     const file = await source.open(path, job);
     if (file) files.set(path, await file.read(0, file.size));
   }
@@ -124,6 +124,6 @@ export async function openModel(source: ModelSource, job?: JobOptions): Promise<
         ? null
         : await readTemplate(source, tokenizerConfig, job),
     encoding,
-    carriedFiles: source.name === STARTER ? await readCarriedFiles(source, job) : undefined,
+    bundledFiles: source.name === STARTER ? await readBundledFiles(source, job) : undefined,
   };
 }

@@ -4,7 +4,7 @@ import type { JobOptions } from "../core/job.ts";
 import { headName } from "./adapter-format.ts";
 import { findValueHead, openCheckpoint, readFloats, TRUNK } from "./checkpoint.ts";
 import type { ModelFiles } from "./model-files.ts";
-import type { Adapter, Checkpoint, DenseWeights, ModelConfig } from "./types.ts";
+import type { Adapter, ModelTensors, DenseWeights, ModelConfig } from "./types.ts";
 
 /** Heads that predict tokens, and a buffer that some checkpoints store. Nobody takes these for a reward's. */
 const PRETRAINING = /^(lm_head|cls|rotary_emb)\./;
@@ -13,7 +13,7 @@ const ONLY_LINEAR = "Merit uses only a linear head with one output";
 
 /** Undefined unless it is linear and has one output. */
 export async function readOwnHead(
-  checkpoint: Checkpoint,
+  checkpoint: ModelTensors,
   config: ModelConfig,
 ): Promise<DenseWeights | undefined> {
   const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${headName(config)}.${kind}`));

@@ -6,7 +6,7 @@ import type { JobOptions } from "../core/job.ts";
 import { checkShape, readJson } from "./json-file.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { fitPrompt } from "./prompt-budget.ts";
-import { createTextEncoder, generationPrompt } from "./text-encoder.ts";
+import { createExchangeEncoder, generationPrompt } from "./text-encoder.ts";
 import type { Encoding } from "./types.ts";
 
 /** A prompt is shortened to this even if the model has more positions, unless an encoding says otherwise. */
@@ -30,7 +30,7 @@ export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> 
       `${source.name} is an encoder: it can score text, but not write it. Choose a chat model.`,
     );
   }
-  const opening = generationPrompt(model, createTextEncoder(model, given).encoding);
+  const opening = generationPrompt(model, createExchangeEncoder(model, given).encoding);
 
   return {
     encode(prompt, reserve) {

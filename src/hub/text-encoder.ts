@@ -5,7 +5,7 @@ import { compileChatTemplate, type RenderChat, TemplateError } from "./chat-temp
 import { overrideEncoding } from "./encoding.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { fitPrompt } from "./prompt-budget.ts";
-import type { Encoded, Encoding, TextEncoder } from "./types.ts";
+import type { Encoded, Encoding, ExchangeEncoder } from "./types.ts";
 
 const DEFAULT_MAX_LENGTH = 1024;
 const DEFAULT_RESERVE = 0.25;
@@ -144,7 +144,7 @@ export function promptFitter(
 }
 
 /** Throws at once on a broken template. A row that cannot be encoded gets a reason instead. */
-export function createTextEncoder(model: ModelFiles, given: Partial<Encoding> = {}): TextEncoder {
+export function createExchangeEncoder(model: ModelFiles, given: Partial<Encoding> = {}): ExchangeEncoder {
   const encoding = resolveEncoding(model, given);
   const layout = layoutOf(model, encoding);
   const budget = promptBudget(encoding);
@@ -197,7 +197,7 @@ export function createTextEncoder(model: ModelFiles, given: Partial<Encoding> = 
   }
 
   const explained =
-    (work: TextEncoder["encode"]): TextEncoder["encode"] =>
+    (work: ExchangeEncoder["encode"]): ExchangeEncoder["encode"] =>
     (prompt, response) => {
       try {
         return work(prompt, response);

@@ -75,7 +75,7 @@ export interface StoredTensor {
 }
 
 /** Tensors by name, without a `model.` or `bert.` prefix, and with `gamma` and `beta` renamed. */
-export type Checkpoint = ReadonlyMap<string, StoredTensor>;
+export type ModelTensors = ReadonlyMap<string, StoredTensor>;
 
 /** Everything that decides which tokens a model reads. Saved with an adapter. */
 export interface Encoding {
@@ -113,7 +113,7 @@ export interface Remarks {
 
 export type Encoded = ({ sequence: TokenSequence } & Remarks) | { sequence?: undefined; reason: string };
 
-export interface TextEncoder {
+export interface ExchangeEncoder {
   encoding: Encoding;
   encode(prompt: Message[], response: Reply): Encoded;
   /** The same tokens, with the response and its end token marked as targets. Decoders only. */

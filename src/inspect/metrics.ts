@@ -26,8 +26,8 @@ function contestOfMeans(id: MetricId, model: Float64Array, baseline: Float64Arra
 }
 
 /** The model's ties lose. The baseline's count half, as it would toss a coin. */
-function accuracy(pairs: Pair[], { picks, name }: LengthBaseline): Contest {
-  const direction = picks === "longer" ? 1 : -1;
+function accuracy(pairs: Pair[], { favours, name }: LengthBaseline): Contest {
+  const direction = favours === "longer" ? 1 : -1;
   const contest = contestOfMeans(
     "accuracy",
     Float64Array.from(pairs, (pair) => Number(marginOf(pair) > 0)),

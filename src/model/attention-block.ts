@@ -5,7 +5,7 @@ import type { Matrix } from "../ops/matrix.ts";
 import type { AttentionOperands, HeadShape, Rope, Work } from "../ops/ops.ts";
 import { isCausal } from "./forest.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
-import { forestBuffer, type LayerMemory, pickedRows, tokenRows } from "./pass.ts";
+import { forestBuffer, type LayerMemory, readoutRows, tokenRows } from "./pass.ts";
 
 export const ROPE_TABLE = "rope table";
 
@@ -15,7 +15,7 @@ interface Projected {
   call: LinearCall;
   shape: HeadShape;
   positions: () => DeviceBuffer;
-  /** Before Qwen3's head norm. */
+  /** Before Qwen3's QK norm. */
   raw: Matrix;
   heads: Matrix;
 }
@@ -23,37 +23,37 @@ interface Projected {
 /** The first has the queries, and the last the keys and values. Mostly they are the same one. */
 function projectionsOf(memory: LayerMemory, input: Matrix): Projected[] {
   const { pass } = memory;
-  const { qkv: linear, headNorm } = pass.weights.layers[memory.layer];
+  const { qkv: linear, qkNorm } = pass.weights.layers[memory.layer];
   const { heads, kvHeads, headDim } = pass.config;
   const project = (name: string, shape: HeadShape, call: LinearCall): Projected => {
     const { count } = call.rows;
     const cols = call.outputs?.count ?? linear.weight.rows;
     const result = memory.saved(name, count, cols);
     const positions = (): DeviceBuffer =>
-      forestBuffer(pass, name === "queries" ? "pickPositions" : "positions");
+      forestBuffer(pass, name === "queries" ? "readoutPositions" : "positions");
     return {
       name,
       call,
       shape,
       positions,
       heads: result,
-      raw: headNorm ? memory.saved(`raw ${name}`, count, cols) : result,
+      raw: qkNorm ? memory.saved(`raw ${name}`, count, cols) : result,
     };
   };
   const everyToken = { linear, input, rows: tokenRows(pass) };
-  if (!memory.keepsPicks) return [project("qkv", { heads, kvHeads, headDim }, everyToken)];
+  if (!memory.keepsReadouts) return [project("qkv", { heads, kvHeads, headDim }, everyToken)];
 
   const queryCols = heads * headDim;
-  const picked = {
+  const readout = {
     linear,
-    input: memory.saved("picked input", pass.forest.picks, input.cols),
-    rows: pickedRows(pass),
+    input: memory.saved("readout input", pass.forest.readouts, input.cols),
+    rows: readoutRows(pass),
   };
   return [
     project(
       "queries",
       { heads, kvHeads: 0, headDim },
-      { ...picked, outputs: { first: 0, count: queryCols } },
+      { ...readout, outputs: { first: 0, count: queryCols } },
     ),
     project(
       "qkv",
@@ -69,14 +69,14 @@ function attendedOf(memory: LayerMemory): Matrix {
 }
 
 function attentionOf(memory: LayerMemory, projections: Projected[]): AttentionOperands {
-  const { pass, keepsPicks, tail } = memory;
+  const { pass, keepsReadouts, tail } = memory;
   const { config, forest } = pass;
   return {
     shape: config,
     queries: projections[0].heads,
     keyValues: projections[projections.length - 1].heads,
-    ranges: forestBuffer(pass, keepsPicks ? "pickRanges" : "ranges"),
-    visiblePairs: keepsPicks ? forest.pickedPairs : forest.visiblePairs,
+    ranges: forestBuffer(pass, keepsReadouts ? "readoutRanges" : "ranges"),
+    visiblePairs: keepsReadouts ? forest.readoutPairs : forest.visiblePairs,
     output: attendedOf(memory),
     logSumExp: memory.saved("logSumExp", tail.count, config.heads).buffer,
   };
@@ -90,20 +90,20 @@ function rotation({ pass }: LayerMemory, { shape, positions }: Projected, qkv: M
 /** output = the layer's input + attention(input) */
 export function* attentionBlockForward(memory: LayerMemory, input: Matrix, output: Matrix): Work {
   const { pass, layer } = memory;
-  const { headNorm: norm, output: linear } = pass.weights.layers[layer];
+  const { qkNorm: norm, output: linear } = pass.weights.layers[layer];
   const projections = projectionsOf(memory, input);
 
   let residual = memory.input;
-  if (memory.keepsPicks) {
-    const indices = forestBuffer(pass, "pickSlots");
-    residual = memory.scratch("picked residual", output.rows, output.cols);
+  if (memory.keepsReadouts) {
+    const indices = forestBuffer(pass, "readoutSlots");
+    residual = memory.scratch("readout residual", output.rows, output.cols);
     yield { op: "gather", table: memory.input, indices, output: residual };
     yield { op: "gather", table: input, indices, output: projections[0].call.input };
   }
   for (const projected of projections) {
     const { call, shape, raw, heads } = projected;
     yield* linearForward(memory, { ...call, output: raw });
-    if (norm) yield { op: "headNorm", shape, norm, input: raw, output: heads };
+    if (norm) yield { op: "qkNorm", shape, norm, input: raw, output: heads };
     if (isCausal(pass.config))
       yield {
         ...rotation(memory, projected, heads),
@@ -125,8 +125,8 @@ export function* attentionBlockBackward(
   memory: LayerMemory,
   { input, dInput, accumulate }: { input: Matrix; dInput: Matrix; accumulate?: boolean },
 ): Work {
-  const { pass, dOutput, keepsPicks, tail } = memory;
-  const { headNorm: norm, output: linear } = pass.weights.layers[memory.layer];
+  const { pass, dOutput, keepsReadouts, tail } = memory;
+  const { qkNorm: norm, output: linear } = pass.weights.layers[memory.layer];
   const projections = projectionsOf(memory, input);
   const attention = attentionOf(memory, projections);
   const dAttended = memory.scratch("dAttended", tail.count, attention.output.cols);
@@ -145,16 +145,17 @@ export function* attentionBlockBackward(
   };
 
   const goesOn = memory.layer > pass.parameters.lowestLayer;
-  const dPicked = goesOn && keepsPicks ? memory.scratch("dPicked input", tail.count, input.cols) : undefined;
-  const indices = dPicked && forestBuffer(pass, "pickOfSlot");
+  const dReadouts =
+    goesOn && keepsReadouts ? memory.scratch("dReadouts input", tail.count, input.cols) : undefined;
+  const indices = dReadouts && forestBuffer(pass, "readoutOfSlot");
   if (indices) yield { op: "gather", table: dOutput, indices, output: memory.dInput };
   for (const [index, projected] of projections.entries()) {
     const { call, shape, raw } = projected;
     const gradient = gradients[index];
     if (isCausal(pass.config)) yield { ...rotation(memory, projected, gradient), backward: true };
-    if (norm) yield { op: "headNorm", shape, norm, input: raw, output: gradient, backward: true };
-    const target = shape.kvHeads === 0 ? { dInput: dPicked } : goesOn && { dInput, accumulate };
+    if (norm) yield { op: "qkNorm", shape, norm, input: raw, output: gradient, backward: true };
+    const target = shape.kvHeads === 0 ? { dInput: dReadouts } : goesOn && { dInput, accumulate };
     yield* linearBackward(memory, { ...call, dOutput: gradient, ...target });
   }
-  if (indices) yield { op: "gather", table: dPicked, indices, output: dInput, accumulate: true };
+  if (indices) yield { op: "gather", table: dReadouts, indices, output: dInput, accumulate: true };
 }

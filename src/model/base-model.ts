@@ -4,14 +4,14 @@ import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
 import { readFloats } from "../hub/checkpoint.ts";
 import { layerProjections } from "../hub/projections.ts";
-import type { Checkpoint, DenseWeights, ModelConfig, Quantization } from "../hub/types.ts";
+import type { ModelTensors, DenseWeights, ModelConfig, Quantization } from "../hub/types.ts";
 import { Arena } from "../ops/arena.ts";
 import type { Weight } from "../ops/matrix.ts";
 import { findTensor, uploadWeights } from "./upload.ts";
 import { layOutWeights, WeightLayout, type Weights } from "./weights.ts";
 
 /** Enough to plan a model's work and memory, whether or not its weights are loaded. */
-export interface ModelOutline {
+export interface ModelShapes {
   config: ModelConfig;
   limits: Limits;
   weights: Weights;
@@ -22,11 +22,11 @@ export interface ModelOutline {
 export interface BaseRequest {
   backend: Backend;
   config: ModelConfig;
-  checkpoint: Checkpoint;
+  checkpoint: ModelTensors;
   quantize?: Quantization;
 }
 
-export interface BaseModel extends ModelOutline {
+export interface BaseModel extends ModelShapes {
   backend: Backend;
   quantize?: Quantization;
   /** The checkpoint's own one-label head, if it has one. */
@@ -37,7 +37,7 @@ export interface BaseModel extends ModelOutline {
 }
 
 /** The weights as config.json promises them, unallocated. */
-export function outlineWeights(
+export function weightShapes(
   config: ModelConfig,
   limits = DEFAULT_LIMITS,
   quantize?: Quantization,
@@ -48,7 +48,7 @@ export function outlineWeights(
 }
 
 function memoryRequest(backend: Backend, config: ModelConfig, quantize?: Quantization): MemoryRequest {
-  const { bytes } = outlineWeights(config, backend.limits, "nf4").arena;
+  const { bytes } = weightShapes(config, backend.limits, "nf4").arena;
   const mayHelp = quantize !== "nf4" && bytes < (backend.memoryLimit ?? Infinity);
   const otherwise = `a smaller model${backend.info.kind === "cpu" ? ", or use a GPU" : ""}.`;
   return {
@@ -61,11 +61,11 @@ function memoryRequest(backend: Backend, config: ModelConfig, quantize?: Quantiz
 
 /** Refuses a model that cannot fit before any of it is downloaded. What is loaded now may be freed first. */
 export function checkModelFits(backend: Backend, config: ModelConfig, quantize?: Quantization): void {
-  const { arena } = outlineWeights(config, backend.limits, quantize);
+  const { arena } = weightShapes(config, backend.limits, quantize);
   backend.checkFits(arena, memoryRequest(backend, config, quantize), backend.memoryLimit ?? Infinity);
 }
 
-async function readHead(checkpoint: Checkpoint, config: ModelConfig): Promise<DenseWeights | undefined> {
+async function readHead(checkpoint: ModelTensors, config: ModelConfig): Promise<DenseWeights | undefined> {
   const name = config.family === "bert" ? "classifier" : "score";
   const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${name}.${kind}`));
   if (weight?.shape.join() !== `1,${config.hidden}`) return undefined;

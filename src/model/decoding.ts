@@ -29,7 +29,7 @@ export interface Draw extends Distribution {
   rows: number;
   step: number;
   firstOutput: number;
-  stamp: number;
+  sentinel: number;
 }
 
 export function decodingBuffers({
@@ -48,10 +48,10 @@ function cacheOf({ workspace, capacity, config }: Decoding, layer: number): Matr
   return workspace.matrix(`cache of ${layer}`, capacity.slots, 2 * config.kvHeads * config.headDim);
 }
 
-/** One token a row, and every one of them picked. */
+/** One token a row, and every one of them a readout. */
 function stepPass(decoding: Decoding, rows: number): Pass {
-  const forest = { tokens: rows, sequences: rows, picks: rows, visiblePairs: rows, pickedPairs: rows };
-  return { ...decoding, forest, decoding: true, picksAll: true };
+  const forest = { tokens: rows, sequences: rows, readouts: rows, visiblePairs: rows, readoutPairs: rows };
+  return { ...decoding, forest, decoding: true, readsAll: true };
 }
 
 function* drawFrom(decoding: Decoding, features: Matrix, draw: Draw): Work {
@@ -82,7 +82,7 @@ export function* prefill(decoding: Decoding, forest: ForestSize, draw: Draw): Wo
   yield {
     op: "gather",
     table: featuresOf(pass),
-    indices: forestBuffer(pass, "pickOfSequence"),
+    indices: forestBuffer(pass, "readoutOfSequence"),
     output: features,
   };
   yield* drawFrom(decoding, features, draw);

@@ -9,11 +9,11 @@ export interface ForestSize {
   tokens: number;
   sequences: number;
   /** Tokens that the head reads. Equal sequences share one. */
-  picks: number;
+  readouts: number;
   /** How many (query, key) pairs attention computes. */
   visiblePairs: number;
-  /** How many of those have a pick as their query. */
-  pickedPairs: number;
+  /** How many of those have a readout as their query. */
+  readoutPairs: number;
   /** Next-token targets, where the sequences mark any. */
   targets?: number;
 }
@@ -25,15 +25,15 @@ export interface ForestArrays {
   ranges: Uint32Array;
   /** Of each token with all before it; keys dropout. */
   prefixHashes: Uint32Array;
-  /** Picks are in the order of their slots. */
-  pickSlots: Uint32Array;
-  pickPositions: Uint32Array;
-  /** As `ranges`, but of the picks that see each key. */
-  pickRanges: Uint32Array;
-  pickHashes: Uint32Array;
-  /** For each token its pick, or NO_ROW. */
-  pickOfSlot: Uint32Array;
-  pickOfSequence: Uint32Array;
+  /** Readouts are in the order of their slots. */
+  readoutSlots: Uint32Array;
+  readoutPositions: Uint32Array;
+  /** As `ranges`, but of the readouts that see each key. */
+  readoutRanges: Uint32Array;
+  readoutHashes: Uint32Array;
+  /** For each token its readout, or NO_ROW. */
+  readoutOfSlot: Uint32Array;
+  readoutOfSequence: Uint32Array;
 }
 
 export interface Forest extends ForestSize {
@@ -73,9 +73,9 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
     hashes: [],
   };
   const { ids, positions, types, ranges, hashes } = columns;
-  const picked = new Set<number>();
+  const readout = new Set<number>();
   const slotOfSequence = new Uint32Array(sequences.length);
-  const targets: (Omit<Target, "pick"> & { slot: number })[] = [];
+  const targets: (Omit<Target, "readout"> & { slot: number })[] = [];
   const path: number[] = [];
   const paths: number[][] = [];
   const closeDownTo = (depth: number): void => {
@@ -96,42 +96,43 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
       ranges.push(causal ? slot : path[0], 0);
     }
     paths[index] = [...path];
-    if (firstTarget === undefined) picked.add((slotOfSequence[index] = path[causal ? tokens.length - 1 : 0]));
+    if (firstTarget === undefined)
+      readout.add((slotOfSequence[index] = path[causal ? tokens.length - 1 : 0]));
     for (let position = firstTarget ?? tokens.length; position < tokens.length; position++) {
-      picked.add(path[position - 1]);
+      readout.add(path[position - 1]);
       targets.push({ slot: path[position - 1], token: tokens[position], sequence: index });
     }
   });
   closeDownTo(0);
 
-  const pickSlots = Uint32Array.from(picked).sort();
-  const picksBefore = [0];
-  ids.forEach((_, slot) => picksBefore.push(picksBefore[slot] + Number(picked.has(slot))));
-  const pickRanges = Uint32Array.from(ranges, (slot) => picksBefore[slot]);
+  const readoutSlots = Uint32Array.from(readout).sort();
+  const readoutsBefore = [0];
+  ids.forEach((_, slot) => readoutsBefore.push(readoutsBefore[slot] + Number(readout.has(slot))));
+  const readoutRanges = Uint32Array.from(ranges, (slot) => readoutsBefore[slot]);
   const pairsIn = (spans: ArrayLike<number>): number =>
     ids.reduce((sum, _, slot) => sum + spans[2 * slot + 1] - spans[2 * slot], 0);
-  const pickedTargets = targets.map(({ slot, ...target }) => ({ ...target, pick: picksBefore[slot] }));
+  const readoutTargets = targets.map(({ slot, ...target }) => ({ ...target, readout: readoutsBefore[slot] }));
   return {
     tokens: ids.length,
     sequences: sequences.length,
-    picks: pickSlots.length,
+    readouts: readoutSlots.length,
     targets: targets.length,
     paths,
     visiblePairs: pairsIn(ranges),
-    pickedPairs: pairsIn(pickRanges),
+    readoutPairs: pairsIn(readoutRanges),
     arrays: {
       ids: Uint32Array.from(ids),
       positions: Uint32Array.from(positions),
       types: Uint32Array.from(types),
       ranges: Uint32Array.from(ranges),
       prefixHashes: Uint32Array.from(hashes),
-      pickSlots,
-      pickPositions: pickSlots.map((slot) => positions[slot]),
-      pickRanges,
-      pickHashes: pickSlots.map((slot) => hashes[slot]),
-      pickOfSlot: Uint32Array.from(ids, (_, slot) => (picked.has(slot) ? picksBefore[slot] : NO_ROW)),
-      pickOfSequence: slotOfSequence.map((slot) => picksBefore[slot]),
-      ...(targets.length > 0 && listTargets(pickedTargets, pickSlots.length, sequences.length)),
+      readoutSlots,
+      readoutPositions: readoutSlots.map((slot) => positions[slot]),
+      readoutRanges,
+      readoutHashes: readoutSlots.map((slot) => hashes[slot]),
+      readoutOfSlot: Uint32Array.from(ids, (_, slot) => (readout.has(slot) ? readoutsBefore[slot] : NO_ROW)),
+      readoutOfSequence: slotOfSequence.map((slot) => readoutsBefore[slot]),
+      ...(targets.length > 0 && listTargets(readoutTargets, readoutSlots.length, sequences.length)),
     },
   };
 }

@@ -5,7 +5,7 @@ import { textKey } from "../data/grouping.ts";
 import type { ModelConfig, TokenSequence } from "../hub/types.ts";
 import { buildForest, type Forest, isCausal } from "./forest.ts";
 import { forestTokens } from "./micro-batches.ts";
-import { checkStamp, forwardFrozen, frozenOutputOf, type Network, writeForest } from "./network.ts";
+import { checkSentinel, forwardFrozen, frozenOutputOf, type Network, writeForest } from "./network.ts";
 import type { Weights } from "./weights.ts";
 
 const MOST_BYTES = 2 ** 30;
@@ -75,7 +75,7 @@ export class FrozenLayers {
   /** Past the last layer, only the token that the head reads is left. */
   private placesOf({ paths, arrays }: Forest, sequence: number): number[] {
     const { parameters, config } = this.network;
-    return parameters.lowestLayer === config.layers ? [arrays.pickOfSequence[sequence]] : paths[sequence];
+    return parameters.lowestLayer === config.layers ? [arrays.readoutOfSequence[sequence]] : paths[sequence];
   }
 
   private async load(row: Sequences, signal?: AbortSignal): Promise<void> {
@@ -90,7 +90,7 @@ export class FrozenLayers {
       await backend.run(forwardFrozen(pass), signal);
       output = await backend.read(buffer, rows * cols);
       // A device that is out of memory answers with zeros, which must not be kept.
-      checkStamp(Number(output.some((value) => value !== 0)), 1);
+      checkSentinel(Number(output.some((value) => value !== 0)), 1);
     }
     this.outputs.delete(key);
     this.outputs.set(key, output);

@@ -1,7 +1,7 @@
 // How much room generation needs, worked out without a device.
 import { Arena } from "../ops/arena.ts";
 import type { Work } from "../ops/ops.ts";
-import type { ModelOutline } from "./base-model.ts";
+import type { ModelShapes } from "./base-model.ts";
 import { decodeStep, type Decoding, type DecodingCapacity, prefill } from "./decoding.ts";
 import { withHeadroom } from "./growing-workspace.ts";
 import { fullForest } from "./memory-plan.ts";
@@ -21,7 +21,7 @@ export interface GenerationSize {
   maxNewTokens: number;
 }
 
-export function branchesAtOnce({ config, limits, weights }: ModelOutline, maxNewTokens: number): number {
+export function branchesAtOnce({ config, limits, weights }: ModelShapes, maxNewTokens: number): number {
   const layerBytes = 8 * config.kvHeads * config.headDim * maxNewTokens;
   const affordable = Math.min(
     MODEST_CACHE_BYTES / (layerBytes * config.layers),
@@ -30,9 +30,9 @@ export function branchesAtOnce({ config, limits, weights }: ModelOutline, maxNew
   return Math.max(1, Math.min(MOST_ROWS, Math.floor(affordable)));
 }
 
-export function capacityFor(outline: ModelOutline, size: GenerationSize): DecodingCapacity {
+export function capacityFor(shapes: ModelShapes, size: GenerationSize): DecodingCapacity {
   const { longestPrompt, maxNewTokens } = size;
-  const rows = Math.min(size.branches, branchesAtOnce(outline, maxNewTokens));
+  const rows = Math.min(size.branches, branchesAtOnce(shapes, maxNewTokens));
   const promptTokens = withHeadroom(Math.min(size.promptTokens, rows * longestPrompt));
   return {
     promptTokens,
@@ -44,23 +44,23 @@ export function capacityFor(outline: ModelOutline, size: GenerationSize): Decodi
 }
 
 /** Everything that generation runs, at full capacity. */
-export function* rehearseGeneration(decoding: Decoding): Work {
+export function* traceGeneration(decoding: Decoding): Work {
   const { promptTokens, rows } = decoding.capacity;
-  const draw = { rows, step: 1, firstOutput: 0, stamp: 0, temperature: 1, topP: 1, topK: 0 };
+  const draw = { rows, step: 1, firstOutput: 0, sentinel: 0, temperature: 1, topP: 1, topK: 0 };
   yield* prefill(decoding, fullForest({ tokens: promptTokens, sequences: rows }), draw);
   yield* decodeStep(decoding, rows, draw);
 }
 
 /** What `Generator.reserve` allocates. LoRA's activations are counted only if `parameters` are given. */
 export function generationBytes(
-  outline: ModelOutline,
+  shapes: ModelShapes,
   size: GenerationSize,
-  parameters = new Parameters(new Arena(), outline.config, NO_ADAPTER, outline.limits.shardBytes),
+  parameters = new Parameters(new Arena(), shapes.config, NO_ADAPTER, shapes.limits.shardBytes),
 ): number {
   const arena = new Arena();
   const workspace = new Workspace(arena);
-  const outputWeight = outline.outputWeight ?? outline.weights.embeddings.words;
-  const capacity = capacityFor(outline, size);
-  workspace.rehearse(() => rehearseGeneration({ ...outline, outputWeight, parameters, workspace, capacity }));
+  const outputWeight = shapes.outputWeight ?? shapes.weights.embeddings.words;
+  const capacity = capacityFor(shapes, size);
+  workspace.trace(() => traceGeneration({ ...shapes, outputWeight, parameters, workspace, capacity }));
   return arena.bytes;
 }

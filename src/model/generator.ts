@@ -16,9 +16,9 @@ import {
   prefill,
 } from "./decoding.ts";
 import { buildForest, type Forest } from "./forest.ts";
-import { branchesAtOnce, capacityFor, type GenerationSize, rehearseGeneration } from "./generation-plan.ts";
+import { branchesAtOnce, capacityFor, type GenerationSize, traceGeneration } from "./generation-plan.ts";
 import { GrowingWorkspace } from "./growing-workspace.ts";
-import { checkStamp, nextStamp, writeForest } from "./network.ts";
+import { checkSentinel, nextSentinel, writeForest } from "./network.ts";
 import { NO_ADAPTER, Parameters } from "./parameters.ts";
 
 /** A readback costs the processor nothing, and a step on a finished branch a lot. */
@@ -44,8 +44,8 @@ interface Row extends Branch {
 }
 
 /** For each distinct prompt, the slots of its tokens. */
-function pathsOf({ arrays, paths, picks }: Forest): number[][] {
-  return Array.from({ length: picks }, (_, pick) => paths[arrays.pickOfSequence.indexOf(pick)]);
+function pathsOf({ arrays, paths, readouts }: Forest): number[][] {
+  return Array.from({ length: readouts }, (_, readout) => paths[arrays.readoutOfSequence.indexOf(readout)]);
 }
 
 export class Generator {
@@ -60,7 +60,7 @@ export class Generator {
     this.base = base;
     this.arena = arena;
     this.model = { ...base, outputWeight, parameters };
-    this.memory = new GrowingWorkspace(base, (planned) => rehearseGeneration({ ...this.model, ...planned }));
+    this.memory = new GrowingWorkspace(base, (planned) => traceGeneration({ ...this.model, ...planned }));
   }
 
   static async create(base: BaseModel, adapter = NO_ADAPTER, job: JobOptions = {}): Promise<Generator> {
@@ -110,7 +110,7 @@ export class Generator {
     let rows = branches.map((branch, index): Row => ({
       ...branch,
       pathStart: paths
-        .slice(0, forest.arrays.pickOfSequence[index])
+        .slice(0, forest.arrays.readoutOfSequence[index])
         .reduce((sum, path) => sum + path.length, 0),
       firstSlot: forest.tokens + index * maxNewTokens,
       lastToken: 0,
@@ -132,13 +132,13 @@ export class Generator {
       job.signal?.throwIfAborted();
       job.onProgress?.({ label: "Generating", done: step, total: maxNewTokens });
       const steps = step === 0 ? 1 : Math.min(burst, maxNewTokens - step);
-      const stamp = nextStamp();
+      const sentinel = nextSentinel();
       const draws = Array.from({ length: steps }, (_, at): Draw => ({
         ...limits,
         rows: rows.length,
         step: step + at,
         firstOutput: at * rows.length,
-        stamp,
+        sentinel,
       }));
       const promptPairs = rows.reduce((sum, { prompt }) => sum + prompt.length, 0);
       backend.write(
@@ -152,7 +152,7 @@ export class Generator {
       await backend.run(work, job.signal);
 
       const drawn = await backend.read(buffers.drawn, 1 + steps * rows.length);
-      checkStamp(drawn[0], stamp);
+      checkSentinel(drawn[0], sentinel);
       rows = rows.filter((row, index) =>
         draws.every(({ firstOutput }) => {
           row.lastToken = drawn[1 + firstOutput + index];

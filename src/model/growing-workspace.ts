@@ -14,13 +14,13 @@ interface Planned<C> {
 /** A workspace for work whose size is not known ahead. It is planned again when a count outgrows it. */
 export class GrowingWorkspace<C extends Record<keyof C, number>> {
   private readonly base: BaseModel;
-  private readonly rehearse: (planned: Planned<C>) => Work;
+  private readonly trace: (planned: Planned<C>) => Work;
   private arena?: Arena;
   private planned?: Planned<C>;
 
-  constructor(base: BaseModel, rehearse: (planned: Planned<C>) => Work) {
+  constructor(base: BaseModel, trace: (planned: Planned<C>) => Work) {
     this.base = base;
-    this.rehearse = rehearse;
+    this.trace = trace;
   }
 
   async fit(capacity: C, request: MemoryRequest, job: JobOptions): Promise<Planned<C>> {
@@ -31,7 +31,7 @@ export class GrowingWorkspace<C extends Record<keyof C, number>> {
     const { backend, config } = this.base;
     this.arena = new Arena();
     const planned = { workspace: new Workspace(this.arena), capacity };
-    const work = planned.workspace.rehearse(() => this.rehearse(planned));
+    const work = planned.workspace.trace(() => this.trace(planned));
     await backend.allocate(this.arena, request);
     writeTables(backend, planned.workspace, config);
     await backend.prepare(work, job);

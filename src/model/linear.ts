@@ -15,7 +15,7 @@ export interface LinearCall {
   outputs?: { first: number; count: number };
 }
 
-interface Lora extends Record<"a" | "b", Omit<LoraOperands, "wide">> {
+interface Lora extends Record<"a" | "b", Omit<LoraOperands, "activations">> {
   shard: number;
 }
 
@@ -23,7 +23,7 @@ function weightOf({ linear: { weight }, outputs }: LinearCall): Weight {
   return outputs ? sliceWeight(weight, outputs.first, outputs.count) : weight;
 }
 
-/** Both halves' `narrow` is A·dropout(x), which is kept for the backward pass. */
+/** Both halves' `lowRank` is A·dropout(x), which is kept for the backward pass. */
 function loraOf(
   memory: LayerMemory,
   { linear, input, rows, firstRow = 0, outputs }: LinearCall,
@@ -41,7 +41,7 @@ function loraOf(
     projections.length * parameters.paddedRank,
   );
   const common = {
-    narrow: sliceRows(reduced, firstRow, input.rows),
+    lowRank: sliceRows(reduced, firstRow, input.rows),
     matrices: parameters.shards[group.shard],
     prefixHashes: rows.prefixHashes,
     firstToken: firstRow,
@@ -74,7 +74,7 @@ export function* linearForward(
 ): Work {
   const { linear, input, output, residual } = call;
   const lora = loraOf(memory, call);
-  if (lora) yield { op: "loraDown", ...lora.a, wide: input };
+  if (lora) yield { op: "loraDown", ...lora.a, activations: input };
   if (!output) return;
   const bias = linear.bias && {
     buffer: linear.bias,
@@ -106,9 +106,9 @@ export function* linearBackward(
   if (!lora || !training) return;
   const { a, b } = lora;
   const gradients = training.gradients[lora.shard];
-  const dReduced = memory.scratch("dReduced", b.narrow.rows, b.narrow.cols);
-  yield { op: "loraGradient", ...b, wide: dOutput, matrices: gradients };
-  yield { op: "loraDown", ...b, wide: dOutput, narrow: dReduced };
-  yield { op: "loraGradient", ...a, wide: input, narrow: dReduced, matrices: gradients };
-  if (dInput) yield { op: "loraUp", ...a, wide: dInput, narrow: dReduced };
+  const dReduced = memory.scratch("dReduced", b.lowRank.rows, b.lowRank.cols);
+  yield { op: "loraGradient", ...b, activations: dOutput, matrices: gradients };
+  yield { op: "loraDown", ...b, activations: dOutput, lowRank: dReduced };
+  yield { op: "loraGradient", ...a, activations: input, lowRank: dReduced, matrices: gradients };
+  if (dInput) yield { op: "loraUp", ...a, activations: dInput, lowRank: dReduced };
 }

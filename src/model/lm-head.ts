@@ -14,14 +14,14 @@ export interface LmHead {
   features: Matrix;
 }
 
-/** Where each pick's targets begin. */
+/** Where each readout's targets begin. */
 export function targetStartsOf({ workspace, forest }: Pass): DeviceBuffer {
-  return workspace.buffer("targetStarts", forest.picks + 1);
+  return workspace.buffer("targetStarts", forest.readouts + 1);
 }
 
-/** For each pick, in a pass that scores tokens. */
+/** For each readout, in a pass that scores tokens. */
 export function entropiesOf({ workspace, forest }: Pass): DeviceBuffer {
-  return workspace.buffer("entropies", forest.picks);
+  return workspace.buffer("entropies", forest.readouts);
 }
 
 function chunksOf(pass: Pass, { weight }: LmHead): LogProbOperands[] {
@@ -29,26 +29,26 @@ function chunksOf(pass: Pass, { weight }: LmHead): LogProbOperands[] {
   const buffers = {
     targetStarts: targetStartsOf(pass),
     targets: workspace.buffer("targets", 2 * (forest.targets ?? 0)),
-    logSumExp: workspace.buffer("logits' logSumExp", forest.picks),
+    logSumExp: workspace.buffer("logits' logSumExp", forest.readouts),
   };
   const chunkRows = Math.max(1, Math.floor(Math.min(CHUNK_BYTES, limits.shardBytes) / (4 * weight.rows)));
-  return pieces(forest.picks, chunkRows).map(({ first, count }) => ({
+  return pieces(forest.readouts, chunkRows).map(({ first, count }) => ({
     logits: workspace.matrix("logits", count, weight.rows),
-    firstPick: first,
+    firstReadout: first,
     vocab: config.vocab,
     temperature: perToken?.temperature,
     buffers,
   }));
 }
 
-function project({ weight, features }: LmHead, { logits, firstPick }: LogProbOperands): Op {
-  return { op: "matmul", input: sliceRows(features, firstPick, logits.rows), weight, output: logits };
+function project({ weight, features }: LmHead, { logits, firstReadout }: LogProbOperands): Op {
+  return { op: "matmul", input: sliceRows(features, firstReadout, logits.rows), weight, output: logits };
 }
 
 export function* lmHeadForward(
   pass: Pass,
   head: LmHead,
-  { scores, stamp }: { scores: DeviceBuffer; stamp: number },
+  { scores, sentinel }: { scores: DeviceBuffer; sentinel: number },
 ): Work {
   const { workspace, perToken } = pass;
   const { sequences, targets = 0 } = pass.forest;
@@ -66,7 +66,7 @@ export function* lmHeadForward(
     logProbs: results.logProbs,
     scores,
   };
-  yield { op: "sequenceSums", sequences, targets, stamp, buffers };
+  yield { op: "sequenceSums", sequences, targets, sentinel, buffers };
 }
 
 export function* lmHeadBackward(
@@ -78,7 +78,7 @@ export function* lmHeadBackward(
   for (const [index, chunk] of chunksOf(pass, head).reverse().entries()) {
     if (index > 0) yield project(head, chunk);
     yield { op: "logProbsBackward", ...chunk, dScores, byTarget: pass.perToken !== undefined };
-    const output = sliceRows(dFeatures, chunk.firstPick, chunk.logits.rows);
+    const output = sliceRows(dFeatures, chunk.firstReadout, chunk.logits.rows);
     yield { op: "matmul", backward: true, input: chunk.logits, weight: head.weight, output };
   }
 }

@@ -2,7 +2,7 @@
 import { DEFAULT_LIMITS, type Limits } from "../backends/backend.ts";
 import type { ModelConfig, Quantization } from "../hub/types.ts";
 import type { Arena } from "../ops/arena.ts";
-import { outlineWeights } from "./base-model.ts";
+import { weightShapes } from "./base-model.ts";
 import type { ForestSize } from "./forest.ts";
 import type { Capacity } from "./micro-batches.ts";
 
@@ -28,15 +28,15 @@ export interface MemoryNeeds {
 }
 
 export function weightBytes(config: ModelConfig, quantize?: Quantization): number {
-  return outlineWeights(config, DEFAULT_LIMITS, quantize).arena.bytes;
+  return weightShapes(config, DEFAULT_LIMITS, quantize).arena.bytes;
 }
 
-/** The largest forest that a capacity admits, for rehearsals. */
+/** The largest forest that a capacity admits, for tracing. */
 export function fullForest({ tokens, sequences }: Capacity, hasTargets = false): ForestSize {
   const read = hasTargets
-    ? { picks: tokens, targets: tokens * sequences }
-    : { picks: Math.min(tokens, sequences) };
-  return { tokens, sequences, visiblePairs: tokens, pickedPairs: tokens, ...read };
+    ? { readouts: tokens, targets: tokens * sequences }
+    : { readouts: Math.min(tokens, sequences) };
+  return { tokens, sequences, visiblePairs: tokens, readoutPairs: tokens, ...read };
 }
 
 /** From the quickest plan to the smallest. */

@@ -7,7 +7,7 @@ import type { LayerMemory } from "./pass.ts";
 interface Chunk {
   up: LinearCall;
   /** The activation's input. */
-  wide: Matrix;
+  preActivation: Matrix;
   down: LinearCall;
   rowsOf(matrix: Matrix): Matrix;
 }
@@ -17,7 +17,7 @@ function chunksOf(memory: LayerMemory, input: Matrix): Chunk[] {
   const chunkRows = Math.max(1, Math.floor(memory.pass.limits.shardBytes / (4 * up.weight.rows)));
   return pieces(input.rows, chunkRows).map(({ first, count }, chunk) => ({
     up: { linear: up, rows: memory.tail, firstRow: first, input: sliceRows(input, first, count) },
-    wide: memory.saved("wide", count, up.weight.rows, chunk),
+    preActivation: memory.saved("preActivation", count, up.weight.rows, chunk),
     down: { linear: down, rows: memory.tail, firstRow: first, input: memory.inputOf(down, count, chunk) },
     rowsOf: (matrix) => sliceRows(matrix, first, count),
   }));
@@ -29,9 +29,9 @@ export function* mlpBlockForward(
   call: { kind: Activation; input: Matrix; residual: Matrix; output?: Matrix },
 ): Work {
   const { kind, residual, output } = call;
-  for (const { up, wide, down, rowsOf } of chunksOf(memory, call.input)) {
-    yield* linearForward(memory, { ...up, output: wide });
-    yield { op: "activate", kind, input: wide, output: down.input };
+  for (const { up, preActivation, down, rowsOf } of chunksOf(memory, call.input)) {
+    yield* linearForward(memory, { ...up, output: preActivation });
+    yield { op: "activate", kind, input: preActivation, output: down.input };
     yield* linearForward(memory, { ...down, residual: rowsOf(residual), output: output && rowsOf(output) });
   }
 }
@@ -41,11 +41,11 @@ export function* mlpBlockBackward(
   call: { kind: Activation; input: Matrix; dOutput: Matrix; dInput: Matrix; accumulate?: boolean },
 ): Work {
   const { kind, dOutput, dInput, accumulate } = call;
-  for (const { up, wide, down, rowsOf } of chunksOf(memory, call.input)) {
-    const dActivated = memory.scratch("dActivated", wide.rows, down.input.cols);
-    const dWide = memory.scratch("dWide", wide.rows, wide.cols);
+  for (const { up, preActivation, down, rowsOf } of chunksOf(memory, call.input)) {
+    const dActivated = memory.scratch("dActivated", preActivation.rows, down.input.cols);
+    const dPreActivation = memory.scratch("dPreActivation", preActivation.rows, preActivation.cols);
     yield* linearBackward(memory, { ...down, dOutput: rowsOf(dOutput), dInput: dActivated });
-    yield { op: "activateBackward", kind, input: wide, dOutput: dActivated, dInput: dWide };
-    yield* linearBackward(memory, { ...up, dOutput: dWide, dInput: rowsOf(dInput), accumulate });
+    yield { op: "activateBackward", kind, input: preActivation, dOutput: dActivated, dInput: dPreActivation };
+    yield* linearBackward(memory, { ...up, dOutput: dPreActivation, dInput: rowsOf(dInput), accumulate });
   }
 }

@@ -34,32 +34,32 @@ const FAMILIES: Record<ModelConfig["family"], Family> = {
   bert: encoder,
 };
 
-let lastStamp = 0;
+let lastSentinel = 0;
 
 /** A number for the device to write into a readback, exact in f32 and never zero. */
-export function nextStamp(): number {
-  lastStamp = (lastStamp % 2 ** 24) + 1;
-  return lastStamp;
+export function nextSentinel(): number {
+  lastSentinel = (lastSentinel % 2 ** 24) + 1;
+  return lastSentinel;
 }
 
 /** A device that has run out of memory may go on answering, with zeros or with old values. */
-export function checkStamp(found: number, stamp: number): void {
-  if (found !== stamp)
+export function checkSentinel(found: number, sentinel: number): void {
+  if (found !== sentinel)
     throw new MeritError(
       "The GPU returned no result for its last work. It may have run out of memory or been reset.",
     );
 }
 
 export function featuresOf({ workspace, forest, config }: Pass): Matrix {
-  return workspace.matrix("features", forest.picks, config.hidden);
+  return workspace.matrix("features", forest.readouts, config.hidden);
 }
 
 export function scoreCount({ forest, perToken, outputWeight }: Pass): number {
   if (!perToken) return forest.sequences;
-  return outputWeight ? (forest.targets ?? 0) : forest.picks;
+  return outputWeight ? (forest.targets ?? 0) : forest.readouts;
 }
 
-/** The scores, then the stamp, which a policy's scores for each token go without. */
+/** The scores, then the sentinel, which a policy's scores for each token go without. */
 export function scoresOf(pass: Pass): DeviceBuffer {
   return pass.workspace.buffer("scores", scoreCount(pass) + 1);
 }
@@ -69,7 +69,7 @@ function headArguments(pass: Pass): ScoreHeadOperands {
   return {
     sequences: scoreCount(pass),
     features: featuresOf(pass),
-    featureRows: pass.perToken ? undefined : forestBuffer(pass, "pickOfSequence"),
+    featureRows: pass.perToken ? undefined : forestBuffer(pass, "readoutOfSequence"),
     parameters: shards[headShard],
     headStart,
   };
@@ -95,10 +95,10 @@ export function* forwardToFeatures(pass: Pass): Work {
   yield* FAMILIES[family].finish(new LayerMemory(pass, layers), featuresOf(pass));
 }
 
-export function* forward(pass: Pass, stamp = 0): Work {
+export function* forward(pass: Pass, sentinel = 0): Work {
   yield* forwardToFeatures(pass);
   const { outputWeight: weight } = pass;
-  const result = { scores: scoresOf(pass), stamp };
+  const result = { scores: scoresOf(pass), sentinel };
   if (weight) yield* lmHeadForward(pass, { weight, features: featuresOf(pass) }, result);
   else yield { op: "scoreHead", ...headArguments(pass), ...result };
 }
@@ -107,7 +107,7 @@ export function* forward(pass: Pass, stamp = 0): Work {
 export function* backward(pass: Pass & { training: Training }, dScores: DeviceBuffer): Work {
   const { config, parameters, training } = pass;
   const family = FAMILIES[config.family];
-  const dFeatures = pass.workspace.matrix("dFeatures", pass.forest.picks, config.hidden);
+  const dFeatures = pass.workspace.matrix("dFeatures", pass.forest.readouts, config.hidden);
   const gradients = training.gradients[parameters.headShard];
   const { outputWeight: weight } = pass;
   if (weight) yield* lmHeadBackward(pass, { weight, features: featuresOf(pass) }, { dScores, dFeatures });

@@ -2,7 +2,7 @@
 import type { DeviceBuffer } from "../ops/arena.ts";
 import type { Matrix } from "../ops/matrix.ts";
 import type { CachedAttention, CacheStore } from "../ops/ops.ts";
-import type { ModelOutline } from "./base-model.ts";
+import type { ModelShapes } from "./base-model.ts";
 import type { ForestArrays, ForestSize } from "./forest.ts";
 import type { Parameters } from "./parameters.ts";
 import type { Linear } from "./weights.ts";
@@ -18,19 +18,19 @@ export interface Training {
   dropoutKey: number;
 }
 
-export interface Pass extends ModelOutline {
+export interface Pass extends ModelShapes {
   parameters: Parameters;
   workspace: Workspace;
   forest: ForestSize;
   training?: Training;
-  /** Score tokens and not sequences: a policy, each target's log-probability; a score head, each pick. */
+  /** Score tokens and not sequences: a policy, each target's log-probability; a score head, each readout. */
   perToken?: { temperature: number };
   /** The input of the lowest adapted layer is in place, so the layers below are skipped. */
   skipsFrozen?: boolean;
   /** The tokens are a few new ones, after others that are in the cache. */
   decoding?: boolean;
   /** The head reads every token, whatever the forest's size. */
-  picksAll?: boolean;
+  readsAll?: boolean;
   /** Keys and values are kept. With `attend`, queries attend to all that is kept, and not only to this forest. */
   cache?: {
     store(layer: number): CacheStore;
@@ -50,11 +50,11 @@ export interface Rows {
 export function forestBuffer({ workspace, forest }: Pass, name: keyof ForestArrays): DeviceBuffer {
   const lengths = {
     ranges: 2 * forest.tokens,
-    pickRanges: 2 * forest.tokens,
-    pickSlots: forest.picks,
-    pickPositions: forest.picks,
-    pickHashes: forest.picks,
-    pickOfSequence: forest.sequences,
+    readoutRanges: 2 * forest.tokens,
+    readoutSlots: forest.readouts,
+    readoutPositions: forest.readouts,
+    readoutHashes: forest.readouts,
+    readoutOfSequence: forest.sequences,
   };
   return workspace.buffer(name, name in lengths ? lengths[name as keyof typeof lengths] : forest.tokens);
 }
@@ -63,8 +63,8 @@ export function tokenRows(pass: Pass): Rows {
   return { count: pass.forest.tokens, prefixHashes: forestBuffer(pass, "prefixHashes") };
 }
 
-export function pickedRows(pass: Pass): Rows {
-  return { count: pass.forest.picks, prefixHashes: forestBuffer(pass, "pickHashes") };
+export function readoutRows(pass: Pass): Rows {
+  return { count: pass.forest.readouts, prefixHashes: forestBuffer(pass, "readoutHashes") };
 }
 
 export function isAdapted({ parameters }: Pass, linear: Linear): boolean {
@@ -77,7 +77,7 @@ export class LayerMemory {
   readonly layer: number;
   readonly isLast: boolean;
   /** Only the tokens that the head reads go through this layer's attention. */
-  readonly keepsPicks: boolean;
+  readonly keepsReadouts: boolean;
   /** The rows from attention on. */
   readonly tail: Rows;
   private readonly hasBackward: boolean;
@@ -87,8 +87,8 @@ export class LayerMemory {
     this.pass = pass;
     this.layer = layer;
     this.isLast = layer >= pass.config.layers - 1;
-    this.keepsPicks = this.isLast && !pass.picksAll;
-    this.tail = this.keepsPicks ? pickedRows(pass) : tokenRows(pass);
+    this.keepsReadouts = this.isLast && !pass.readsAll;
+    this.tail = this.keepsReadouts ? readoutRows(pass) : tokenRows(pass);
     this.hasBackward = pass.training !== undefined && layer >= pass.parameters.lowestLayer;
   }
 
@@ -96,7 +96,11 @@ export class LayerMemory {
     const { workspace, config, forest, parameters } = this.pass;
     const followsFrozen = this.layer > 0 && this.layer === parameters.lowestLayer;
     const name = this.hasBackward || followsFrozen ? `input of ${this.layer}` : `input ${this.layer % 2}`;
-    return workspace.matrix(name, this.layer < config.layers ? forest.tokens : forest.picks, config.hidden);
+    return workspace.matrix(
+      name,
+      this.layer < config.layers ? forest.tokens : forest.readouts,
+      config.hidden,
+    );
   }
 
   get output(): Matrix {
@@ -106,7 +110,7 @@ export class LayerMemory {
   /** The loss's gradient at this layer's input. Layers work on it in place, one after another. */
   get dInput(): Matrix {
     const { rows, cols } = this.input;
-    return this.scratch(this.layer < this.pass.config.layers ? "dHidden" : "dPicked", rows, cols);
+    return this.scratch(this.layer < this.pass.config.layers ? "dHidden" : "dReadouts", rows, cols);
   }
 
   get dOutput(): Matrix {

@@ -7,7 +7,7 @@ import type { Work } from "../ops/ops.ts";
 import type { BaseModel } from "./base-model.ts";
 import { buildForest, commonPrefixLength } from "./forest.ts";
 import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
-import { checkStamp, forward, nextStamp, scoresOf, writeForest } from "./network.ts";
+import { checkSentinel, forward, nextSentinel, scoresOf, writeForest } from "./network.ts";
 import type { Parameters } from "./parameters.ts";
 import type { Pass } from "./pass.ts";
 import type { Workspace } from "./workspace.ts";
@@ -32,7 +32,7 @@ export class PrefixScorer {
   constructor(base: BaseModel, parameters: Parameters) {
     this.base = base;
     this.parameters = parameters;
-    this.memory = new GrowingWorkspace(base, (room) => this.rehearse(room));
+    this.memory = new GrowingWorkspace(base, (room) => this.trace(room));
   }
 
   async score(sequences: readonly TokenSequence[], job: JobOptions = {}): Promise<number[]> {
@@ -52,7 +52,7 @@ export class PrefixScorer {
     this.memory.dispose();
   }
 
-  private *rehearse(room: Room): Work {
+  private *trace(room: Room): Work {
     yield* forward(this.passOf(room, 0, room.capacity.tokens));
     for (const count of [1, MOST_NEW_TOKENS]) yield* forward(this.passOf(room, 1, count));
   }
@@ -70,21 +70,21 @@ export class PrefixScorer {
       store: (layer) => ({ cache: cacheOf(layer), slots: paths, slotOffset: known }),
     };
     if (known > 0) {
-      cache.attend = ({ layer, keepsPicks }, attention) => ({
+      cache.attend = ({ layer, keepsReadouts }, attention) => ({
         ...attention,
         op: "cachedAttention",
         cache: cacheOf(layer),
-        branches: keepsPicks ? lastBranch : branches,
+        branches: keepsReadouts ? lastBranch : branches,
         paths,
         generated: 0,
-        visiblePairs: keepsPicks ? known + count : visiblePairs,
+        visiblePairs: keepsReadouts ? known + count : visiblePairs,
       });
     }
     return {
       ...this.base,
       parameters: this.parameters,
       workspace,
-      forest: { tokens: count, sequences: 1, picks: 1, visiblePairs, pickedPairs: known + count },
+      forest: { tokens: count, sequences: 1, readouts: 1, visiblePairs, readoutPairs: known + count },
       decoding: known > 0 && count <= FEW_ROWS,
       cache,
     };
@@ -99,7 +99,9 @@ export class PrefixScorer {
     this.cached = { workspace, ids: ids.slice(0, known) };
     const { arrays } = buildForest([{ ids: ids.subarray(known) }], true);
     const positions = arrays.positions.map((position) => known + position);
-    writeForest(backend, workspace, { arrays: { ...arrays, positions, pickPositions: positions.slice(-1) } });
+    writeForest(backend, workspace, {
+      arrays: { ...arrays, positions, readoutPositions: positions.slice(-1) },
+    });
     backend.write(
       workspace.find("paths")!,
       ids.map((_, position) => position),
@@ -110,10 +112,10 @@ export class PrefixScorer {
       backend.write(workspace.find("last branch")!, Uint32Array.from(branches.slice(-4)));
     }
     const pass = this.passOf(room, known, positions.length);
-    const stamp = nextStamp();
-    await backend.run(forward(pass, stamp), signal);
+    const sentinel = nextSentinel();
+    await backend.run(forward(pass, sentinel), signal);
     const [score, found] = await backend.read(scoresOf(pass), 2);
-    checkStamp(found, stamp);
+    checkSentinel(found, sentinel);
     this.cached = { workspace, ids };
     return score;
   }

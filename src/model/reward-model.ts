@@ -1,10 +1,10 @@
 import { Pacer } from "../core/pacer.ts";
 import type { Reward, Scored } from "../core/reward.ts";
-import type { TextEncoder } from "../hub/types.ts";
+import type { ExchangeEncoder } from "../hub/types.ts";
 import type { Scorer } from "./scorer.ts";
 
 /** Scores text, by way of the encoding that the adapter was trained with. */
-export function rewardModel(name: string, scorer: Pick<Scorer, "score">, encoder: TextEncoder): Reward {
+export function rewardModel(name: string, scorer: Pick<Scorer, "score">, encoder: ExchangeEncoder): Reward {
   return {
     name,
     async score(exchanges, job) {

@@ -9,11 +9,11 @@ import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
 import { fullForest, MOST_SEQUENCES, PREFERRED_TOKENS } from "./memory-plan.ts";
 import { type Capacity, cutIntoMicroBatches } from "./micro-batches.ts";
 import {
-  checkStamp,
+  checkSentinel,
   featuresOf,
   forward,
   type Network,
-  nextStamp,
+  nextSentinel,
   scoresOf,
   writeForest,
 } from "./network.ts";
@@ -41,12 +41,12 @@ async function* forwardInForests(
     job.onProgress?.({ label: "Scoring", done, total: sequences.length });
     const batch = indices.map((index) => sequences[index]);
     const pass = { ...network, forest: buildForest(batch, causal), skipsFrozen: frozen !== undefined };
-    const stamp = nextStamp();
+    const sentinel = nextSentinel();
     if (frozen) await frozen.write(pass.forest, batch, job.signal);
     else writeForest(backend, workspace, pass.forest);
-    await backend.run(forward(pass, stamp), job.signal);
+    await backend.run(forward(pass, sentinel), job.signal);
     const scores = await backend.read(scoresOf(pass), indices.length + 1);
-    checkStamp(scores[indices.length], stamp);
+    checkSentinel(scores[indices.length], sentinel);
     yield { indices, pass, scores };
     done += indices.length;
   }
@@ -74,7 +74,7 @@ export async function readFeatures(
   for await (const { indices, pass } of forwardInForests(network, sequences, job)) {
     const { buffer, rows, cols } = featuresOf(pass);
     const features = await network.backend.read(buffer, rows * cols);
-    pass.forest.arrays.pickOfSequence.forEach(
+    pass.forest.arrays.readoutOfSequence.forEach(
       (row, at) => (result[indices[at]] = features.subarray(row * cols, (row + 1) * cols)),
     );
   }

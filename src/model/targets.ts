@@ -1,13 +1,13 @@
-// The next-token targets of a forest, listed both by pick and by sequence, so that each sum has one writer.
+// The next-token targets of a forest, listed both by readout and by sequence, so that each sum has one writer.
 
 export interface Target {
-  pick: number;
+  readout: number;
   token: number;
   sequence: number;
 }
 
 export interface TargetArrays {
-  /** (token, sequence) pairs, pick by pick. */
+  /** (token, sequence) pairs, readout by readout. */
   targets: Uint32Array;
   targetStarts: Uint32Array;
   /** Indices into `targets`, sequence by sequence, each in the order in which they were given. */
@@ -23,20 +23,20 @@ function startsOf(groupOfItem: number[], groups: number): Uint32Array {
   return starts;
 }
 
-export function listTargets(targets: Target[], picks: number, sequences: number): TargetArrays {
-  const order = [...targets.keys()].sort((a, b) => targets[a].pick - targets[b].pick);
-  const byPick = order.map((index) => targets[index]);
+export function listTargets(targets: Target[], readouts: number, sequences: number): TargetArrays {
+  const order = [...targets.keys()].sort((a, b) => targets[a].readout - targets[b].readout);
+  const byReadout = order.map((index) => targets[index]);
   return {
-    targets: Uint32Array.from(byPick.flatMap(({ token, sequence }) => [token, sequence])),
+    targets: Uint32Array.from(byReadout.flatMap(({ token, sequence }) => [token, sequence])),
     targetStarts: startsOf(
-      byPick.map(({ pick }) => pick),
-      picks,
+      byReadout.map(({ readout }) => readout),
+      readouts,
     ),
-    sequenceTargets: Uint32Array.from(byPick.keys()).sort(
-      (a, b) => byPick[a].sequence - byPick[b].sequence || order[a] - order[b],
+    sequenceTargets: Uint32Array.from(byReadout.keys()).sort(
+      (a, b) => byReadout[a].sequence - byReadout[b].sequence || order[a] - order[b],
     ),
     sequenceStarts: startsOf(
-      byPick.map(({ sequence }) => sequence),
+      byReadout.map(({ sequence }) => sequence),
       sequences,
     ),
   };

@@ -3,7 +3,7 @@ import type { Backend } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { readFloatRange } from "../hub/checkpoint.ts";
-import type { Checkpoint, StoredTensor } from "../hub/types.ts";
+import type { ModelTensors, StoredTensor } from "../hub/types.ts";
 import { pieces, rowLayout, type Weight } from "../ops/matrix.ts";
 import { isQuantized, quantizeBlocks } from "../ops/quantize.ts";
 import type { Upload } from "./weights.ts";
@@ -11,7 +11,7 @@ import type { Upload } from "./weights.ts";
 const PIECE_WEIGHTS = 2 ** 22;
 const FLUSH_BYTES = 16 * 2 ** 20;
 
-export function findTensor(checkpoint: Checkpoint, name: string, shape?: number[]): StoredTensor {
+export function findTensor(checkpoint: ModelTensors, name: string, shape?: number[]): StoredTensor {
   const tensor = checkpoint.get(name);
   if (!tensor)
     throw new MeritError(`The checkpoint lacks the tensor ${name}, which its config.json calls for.`);
@@ -51,7 +51,7 @@ async function readRows(
 
 export async function uploadWeights(
   backend: Backend,
-  checkpoint: Checkpoint,
+  checkpoint: ModelTensors,
   uploads: Upload[],
   job: JobOptions,
 ): Promise<void> {

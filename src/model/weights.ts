@@ -23,7 +23,7 @@ export interface LayerWeights extends Record<keyof LayerProjections, Linear> {
   /** Before its block in a decoder, after it in an encoder. */
   attentionNorm: Norm;
   mlpNorm: Norm;
-  headNorm?: Norm;
+  qkNorm?: Norm;
 }
 
 export interface Weights {
@@ -100,7 +100,7 @@ export function layOutWeights(
     bias: isEncoder ? layout.vector([[`${path}.bias`, hidden]]) : undefined,
     epsilon,
   });
-  const headNorm = (path: string): Norm => ({
+  const qkNorm = (path: string): Norm => ({
     weight: layout.vector(["q_norm", "k_norm"].map((name) => [`${path}.self_attn.${name}.weight`, headDim])),
     epsilon,
   });
@@ -122,7 +122,7 @@ export function layOutWeights(
       down: layout.linear(down, quantize),
       attentionNorm: norm(`${path}.${isEncoder ? "attention.output.LayerNorm" : "input_layernorm"}`),
       mlpNorm: norm(`${path}.${isEncoder ? "output.LayerNorm" : "post_attention_layernorm"}`),
-      headNorm: !isEncoder && config.qkNorm ? headNorm(path) : undefined,
+      qkNorm: !isEncoder && config.qkNorm ? qkNorm(path) : undefined,
     };
   });
   return {

@@ -1,5 +1,5 @@
 // Every operation that a model asks of a back end, as plain data. Each back end has a kernel for each.
-// A `stamp` is a number that the op writes beside its result, to show the reader that it really ran.
+// A `sentinel` is a number that the op writes beside its result, to show the reader that it really ran.
 import type { DeviceBuffer } from "./arena.ts";
 import type { Matrix, Weight } from "./matrix.ts";
 import type { TrainingOp } from "./training.ts";
@@ -29,12 +29,12 @@ export interface Matmul {
   residual?: Matrix;
   accumulate?: boolean;
   /** Forward only: the update of a `loraUp` without dropout. */
-  lora?: Omit<LoraOperands, "wide">;
+  lora?: Omit<LoraOperands, "activations">;
   /** Each row is a new token of some sequence, so there are few. */
   decoding?: boolean;
 }
 
-/** A [rank, cols] matrix at `matrixStart` that meets the wide columns from `firstCol` on. */
+/** A [rank, cols] matrix at `matrixStart` that meets the activations' columns from `firstCol` on. */
 export interface LoraPart {
   firstCol: number;
   cols: number;
@@ -45,9 +45,9 @@ export interface LoraPart {
 export interface LoraOperands {
   /** At most three. */
   parts: LoraPart[];
-  wide: Matrix;
+  activations: Matrix;
   /** [rows, parts·rank], with the rank padded to a multiple of four. */
-  narrow: Matrix;
+  lowRank: Matrix;
   matrices: DeviceBuffer;
   scale: number;
   dropoutRate: number;
@@ -58,9 +58,9 @@ export interface LoraOperands {
 }
 
 /**
- * loraDown:     narrow = scale · dropout(wide) · matrixᵀ
- * loraUp:       wide += scale · dropout(narrow · matrix)
- * loraGradient: matrix += scale · narrowᵀ · dropout(wide), where `matrices` are the gradients
+ * loraDown:     lowRank = scale · dropout(activations) · matrixᵀ
+ * loraUp:       activations += scale · dropout(lowRank · matrix)
+ * loraGradient: matrix += scale · lowRankᵀ · dropout(activations), where `matrices` are the gradients
  */
 export interface Lora extends LoraOperands {
   op: "loraDown" | "loraUp" | "loraGradient";
@@ -115,8 +115,8 @@ export interface HeadShape {
 }
 
 /** RMSNorm of each query and key head. Backward, `output` holds their gradient and is turned into the input's. */
-export interface HeadNorm {
-  op: "headNorm";
+export interface QkNorm {
+  op: "qkNorm";
   shape: HeadShape;
   /** The queries' weights, then the keys'. */
   norm: Norm;
@@ -195,7 +195,7 @@ export interface Distribution {
 }
 
 /**
- * Draws a token for each branch, and leaves it and its position as the next step's input. `drawn` gets the stamp, and
+ * Draws a token for each branch, and leaves it and its position as the next step's input. `drawn` gets the sentinel, and
  * from `1 + firstOutput` on the tokens, with -1 where the logits were not finite.
  */
 export interface Sample extends Distribution {
@@ -204,7 +204,7 @@ export interface Sample extends Distribution {
   vocab: number;
   step: number;
   firstOutput: number;
-  stamp: number;
+  sentinel: number;
   buffers: Record<"branches" | "ids" | "positions" | "drawn", DeviceBuffer>;
 }
 
@@ -223,7 +223,7 @@ export type Op =
   | NormBackward
   | Activate
   | ActivateBackward
-  | HeadNorm
+  | QkNorm
   | Rope
   | Attention
   | AttentionBackward

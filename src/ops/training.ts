@@ -12,11 +12,11 @@ export interface ScoreHeadOperands {
   headStart: number;
 }
 
-/** The stamp follows the last score. */
+/** The sentinel follows the last score. */
 export interface ScoreHead extends ScoreHeadOperands {
   op: "scoreHead";
   scores: DeviceBuffer;
-  stamp: number;
+  sentinel: number;
 }
 
 export interface ScoreHeadBackward extends ScoreHeadOperands {
@@ -28,12 +28,12 @@ export interface ScoreHeadBackward extends ScoreHeadOperands {
 }
 
 export interface LogProbOperands {
-  /** Of the picks from `firstPick` on. The columns past `vocab` may hold anything. */
+  /** Of the readouts from `firstReadout` on. The columns past `vocab` may hold anything. */
   logits: Matrix;
-  firstPick: number;
+  firstReadout: number;
   vocab: number;
   temperature?: number;
-  /** `targets` are (token, sequence) pairs. Pick p has those from targetStarts[p] up to targetStarts[p + 1]. */
+  /** `targets` are (token, sequence) pairs. Readout p has those from targetStarts[p] up to targetStarts[p + 1]. */
   buffers: Record<"targetStarts" | "targets" | "logSumExp", DeviceBuffer>;
 }
 
@@ -50,12 +50,12 @@ export interface LogProbsBackward extends LogProbOperands {
   byTarget?: boolean;
 }
 
-/** A sequence's score is the sum of its targets' log-probabilities. The stamp follows the last. */
+/** A sequence's score is the sum of its targets' log-probabilities. The sentinel follows the last. */
 export interface SequenceSums {
   op: "sequenceSums";
   sequences: number;
   targets: number;
-  stamp: number;
+  sentinel: number;
   buffers: Record<"sequenceStarts" | "sequenceTargets" | "logProbs" | "scores", DeviceBuffer>;
 }
 
@@ -77,7 +77,7 @@ export interface RowLoss extends RowLossOperands {
   kind: "likelihood" | "regression" | "pairwise";
 }
 
-/** The floats that `sampled` has for each token and `sums` for each pick, in order. */
+/** The floats that `sampled` has for each token and `sums` for each readout, in order. */
 export const SAMPLED_FIELDS = ["logProb", "referenceLogProb", "advantage", "value", "valueTarget"] as const;
 export const SUM_FIELDS = ["policyLoss", "kl", "clipped", "entropy", "valueLoss"] as const;
 
@@ -88,7 +88,7 @@ export type TokenMeans = Record<(typeof SUM_FIELDS)[number], number>;
 export interface TokenLoss {
   op: "tokenLoss";
   kind: "policy" | "value";
-  picks: number;
+  readouts: number;
   /** The sampled tokens of the whole step. */
   divisor: number;
   clipRange: number;
@@ -98,7 +98,7 @@ export interface TokenLoss {
   buffers: Record<"targetStarts" | "sampled" | "scores" | "dScores" | "sums" | "entropies", DeviceBuffer>;
 }
 
-/** Adds up what the picks left in `sums`. */
+/** Adds up what the readouts left in `sums`. */
 export function tokenMeans(sums: Float32Array): TokenMeans {
   const means = { policyLoss: 0, kl: 0, clipped: 0, entropy: 0, valueLoss: 0 };
   sums.forEach((value, at) => (means[SUM_FIELDS[at % SUM_FIELDS.length]] += value));
@@ -127,9 +127,9 @@ export interface Adamw {
   partials: DeviceBuffer;
   losses: DeviceBuffer;
   lossCount: number;
-  /** Receives the loss, the gradient's norm, the clipping factor (zero if skipped) and the stamp. */
+  /** Receives the loss, the gradient's norm, the clipping factor (zero if skipped) and the sentinel. */
   summary: DeviceBuffer;
-  stamp: number;
+  sentinel: number;
   /** Counts updates from 1. */
   update: number;
   learningRate: number;

@@ -16,7 +16,7 @@ import {
 import { parseCurves } from "./curves.ts";
 import { METRICS_FILE } from "./layout.ts";
 import type { RunRecord } from "./record.ts";
-import type { SealedFolder } from "./sealed-folder.ts";
+import type { ManifestFolder } from "./manifest.ts";
 import { jsonLinesBytes, parseStored } from "./stored-json.ts";
 
 export const CHECKPOINT_VERSION = 1;
@@ -31,7 +31,7 @@ const factsSchema = z.object({
   finished: z.boolean(),
   /** Of this step's validation, if it had one. Higher is better. */
   score: z.number().nullish(),
-  /** Spent training, over all sittings. */
+  /** Spent training, however often the run was resumed. */
   seconds: z.number().min(0),
   device: z.string(),
   /** The kernel variants, which decide the bits. */
@@ -80,18 +80,20 @@ export function checkpointFiles({ state, lines, ...facts }: Checkpoint): Map<str
   ]);
 }
 
-async function readStateFile(folder: SealedFolder): Promise<z.output<typeof stateFileSchema>> {
+async function readStateFile(folder: ManifestFolder): Promise<z.output<typeof stateFileSchema>> {
   const label = `${folder.path}/${STATE_FILE}`;
   return parseStored(stateFileSchema, await folder.read(STATE_FILE), label, CHECKPOINT_VERSION);
 }
 
 /** Reads no tensors. */
-export async function readCheckpointFacts(folder: SealedFolder): Promise<CheckpointFacts & { step: number }> {
+export async function readCheckpointFacts(
+  folder: ManifestFolder,
+): Promise<CheckpointFacts & { step: number }> {
   const file = await readStateFile(folder);
   return { ...factsSchema.parse(file), step: file.trainer.step };
 }
 
-export async function readCheckpointLines(folder: SealedFolder): Promise<MetricsLine[]> {
+export async function readCheckpointLines(folder: ManifestFolder): Promise<MetricsLine[]> {
   return parseCurves(await folder.read(METRICS_FILE));
 }
 
@@ -103,7 +105,7 @@ function sizesOf(adapter: Adapter): string {
 }
 
 export async function readCheckpoint(
-  folder: SealedFolder,
+  folder: ManifestFolder,
   { base, encoding }: RunRecord,
 ): Promise<Checkpoint> {
   const file = await readStateFile(folder);

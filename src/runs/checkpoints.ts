@@ -10,13 +10,13 @@ import {
 } from "./checkpoint-format.ts";
 import { CHECKPOINTS_FOLDER } from "./layout.ts";
 import type { RunRecord } from "./record.ts";
-import { removeSealed, SealedFolder, writeSealed } from "./sealed-folder.ts";
+import { removeManifestFolder, ManifestFolder, writeManifestFolder } from "./manifest.ts";
 
 export type Which = "last" | "best";
 
 export interface ListedCheckpoint extends CheckpointFacts {
   step: number;
-  folder: SealedFolder;
+  folder: ManifestFolder;
 }
 
 const KEPT = 2;
@@ -46,7 +46,7 @@ export class Checkpoints {
     for (const name of await this.names()) {
       const path = `${CHECKPOINTS_FOLDER}/${name}`;
       await this.unlessDamaged(path, async () => {
-        const folder = await SealedFolder.open(this.store, path);
+        const folder = await ManifestFolder.open(this.store, path);
         if (folder) listed.push({ ...(await readCheckpointFacts(folder)), folder });
       });
     }
@@ -73,7 +73,7 @@ export class Checkpoints {
   async save(checkpoint: Checkpoint): Promise<void> {
     const serial = Number((await this.names()).at(0) ?? 0) + 1;
     const path = `${CHECKPOINTS_FOLDER}/${String(serial).padStart(6, "0")}`;
-    await writeSealed(this.store, path, checkpointFiles(checkpoint));
+    await writeManifestFolder(this.store, path, checkpointFiles(checkpoint));
     // What cannot be removed now is tried again after the next save.
     await this.prune(KEPT).catch(() => undefined);
   }
@@ -85,7 +85,7 @@ export class Checkpoints {
     for (const name of await this.names()) {
       const path = `${CHECKPOINTS_FOLDER}/${name}`;
       if (kept.includes(path)) continue;
-      await removeSealed(this.store, path);
+      await removeManifestFolder(this.store, path);
       this.damaged.delete(path);
     }
   }

@@ -5,7 +5,7 @@ import { type Message, messageText } from "../core/example.ts";
 import { mapStore, type ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Pacer } from "../core/pacer.ts";
-import { ADAPTER_WEIGHTS, CARRIED_BASE } from "../hub/adapter-format.ts";
+import { ADAPTER_WEIGHTS, BUNDLED_BASE } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
 import { jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
@@ -19,9 +19,9 @@ import { validationSampling } from "../train/schedule.ts";
 import { loraFactsOf, tensorsOf } from "./adapter-tensors.ts";
 import type { ExportFiles } from "./export-files.ts";
 import { rowTensors } from "./export-job-rows.ts";
-import { carriesTheSame, scorerEncoder, type ScorerInput, type ScorerRole } from "./inputs.ts";
+import { bundlesTheSame, scorerEncoder, type ScorerInput, type ScorerRole } from "./inputs.ts";
 import { copyRun } from "./run-file.ts";
-import { writeSealed } from "./sealed-folder.ts";
+import { writeManifestFolder } from "./manifest.ts";
 import type { StoredRun } from "./stored-run.ts";
 
 export const JOB_VERSION = 2;
@@ -44,15 +44,15 @@ type Files = Map<string, Uint8Array>;
 function baseFacts(
   files: Files,
   folder: string,
-  { source, config, quantize, carriedFiles }: ModelFiles,
+  { source, config, quantize, bundledFiles }: ModelFiles,
 ): object {
-  for (const [name, bytes] of carriedFiles ?? []) files.set(`${folder}/${name}`, bytes);
+  for (const [name, bytes] of bundledFiles ?? []) files.set(`${folder}/${name}`, bytes);
   return {
     name: source.name,
     revision: source.revision,
     quantize,
     shape: [config.layers, config.hidden, config.vocab],
-    ...(carriedFiles && { folder: `job/${folder}` }),
+    ...(bundledFiles && { folder: `job/${folder}` }),
   };
 }
 
@@ -104,7 +104,7 @@ function* adapterShells(
   };
   for (const [folder, shell] of Object.entries(shells))
     for (const [name, bytes] of writeAdapter(shell, model))
-      if (name !== ADAPTER_WEIGHTS && !name.startsWith(`${CARRIED_BASE}/`))
+      if (name !== ADAPTER_WEIGHTS && !name.startsWith(`${BUNDLED_BASE}/`))
         yield [`${folder}/${name}`, bytes];
 }
 
@@ -130,7 +130,7 @@ async function jobFiles(
     if (!scorer?.model) continue;
     const base = baseFacts(
       files,
-      carriesTheSame(scorer.model, model) ? CARRIED_BASE : `${role}-base`,
+      bundlesTheSame(scorer.model, model) ? BUNDLED_BASE : `${role}-base`,
       scorer.model,
     );
     scorers[role] = {
@@ -142,7 +142,7 @@ async function jobFiles(
   const facts = {
     version: JOB_VERSION,
     record: run.record,
-    base: baseFacts(files, CARRIED_BASE, model),
+    base: baseFacts(files, BUNDLED_BASE, model),
     adapters,
     scorers,
     stopTokens: [...(prepared.rollout?.stopTokens ?? [])],
@@ -162,7 +162,7 @@ export async function exportJob(request: JobRequest, job: JobOptions = {}): Prom
   const stored = new Map<string, ReadableFile>();
   const store = mapStore(stored);
   await copyRun(run, store);
-  await writeSealed(store, "job", await jobFiles(request, job));
+  await writeManifestFolder(store, "job", await jobFiles(request, job));
   const files: ExportFiles = new Map();
   for (const [path, text] of Object.entries(TRAINER))
     files.set(path.replace(/^.*?scaleout\//, ""), new TextEncoder().encode(text));

@@ -4,7 +4,7 @@ import type { JobOptions } from "../core/job.ts";
 import { jsonBytes, readJson } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { readEndTokens } from "../hub/prompt-encoder.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { selfContainedTemplate } from "./export-merged-template.ts";
 
@@ -30,7 +30,7 @@ interface PadToken {
 /** transformers scores a decoder's last token that is not padding, so the pad must be one that ends no row. */
 export async function padTokenOf(model: ModelFiles, encoding: Encoding, job: JobOptions): Promise<PadToken> {
   const { tokenizer, config } = model;
-  const sample = createTextEncoder(model, encoding).encode([{ role: "user", content: "a" }], "a");
+  const sample = createExchangeEncoder(model, encoding).encode([{ role: "user", content: "a" }], "a");
   const endings = new Set([...(await readEndTokens(model, job)), sample.sequence?.ids.at(-1)]);
   const { pad_token: own } = tokenizer.specialTokens;
   const id = [own ? tokenizer.idOf(own) : undefined, ...tokenizer.specialIds].find(

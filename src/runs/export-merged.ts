@@ -10,10 +10,10 @@ import { meritFile } from "../hub/merit-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { allProjections, poolerProjection } from "../hub/projections.ts";
 import { elementCount, safetensorsHeader, tensorBytes } from "../hub/safetensors.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import {
   type Adapter,
-  type Checkpoint,
+  type ModelTensors,
   DTYPE_BYTES,
   type ModelConfig,
   type StoredTensor,
@@ -61,7 +61,7 @@ function withRows(tensor: StoredTensor, rows: number): StoredTensor {
 }
 
 function mergedTensors(
-  checkpoint: Checkpoint,
+  checkpoint: ModelTensors,
   config: ModelConfig,
   adapter: Adapter,
   vocab: number,
@@ -166,7 +166,7 @@ export async function exportMerged(
   job: JobOptions = {},
   limits = LIMITS,
 ): Promise<ExportFiles> {
-  const encoding = adapter.encoding ?? createTextEncoder(model).encoding;
+  const encoding = adapter.encoding ?? createExchangeEncoder(model).encoding;
   const isReward = adapter.head !== undefined;
   const pad = isReward && model.config.family !== "bert" ? await padTokenOf(model, encoding, job) : undefined;
   const vocab = Math.max(model.config.vocab, (pad?.id ?? 0) + 1);

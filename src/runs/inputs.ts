@@ -7,13 +7,13 @@ import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import { folderSource } from "../hub/sources.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
-import type { Adapter, Encoding, ModelSource, TextEncoder } from "../hub/types.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
+import type { Adapter, Encoding, ModelSource, ExchangeEncoder } from "../hub/types.ts";
 import type { RunRequest } from "../train/prepare.ts";
 import { loraFactsOf, loraFactsSchema, readTensors, tensorsOf, weightsFrom } from "./adapter-tensors.ts";
 import { INPUTS_FOLDER } from "./layout.ts";
 import { baseSchema } from "./record.ts";
-import { SEAL, SealedFolder, writeSealed } from "./sealed-folder.ts";
+import { MANIFEST, ManifestFolder, writeManifestFolder } from "./manifest.ts";
 import { jsonLinesBytes, linesOf, parseStored } from "./stored-json.ts";
 
 export type ScorerRole = "reward" | "judge";
@@ -27,8 +27,8 @@ export interface ScorerInput {
   encoding?: Partial<Encoding>;
 }
 
-export function scorerEncoder(model: ModelFiles, { adapter, encoding }: ScorerInput): TextEncoder {
-  return createTextEncoder(model, encoding ?? adapter?.encoding);
+export function scorerEncoder(model: ModelFiles, { adapter, encoding }: ScorerInput): ExchangeEncoder {
+  return createExchangeEncoder(model, encoding ?? adapter?.encoding);
 }
 
 type RowSet = "examples" | "validation";
@@ -58,11 +58,11 @@ function* adapterFiles(role: string, adapter?: Adapter): Generator<[string, Uint
   yield [`${role}.safetensors`, writeSafetensors(tensorsOf(adapter))];
 }
 
-function* carriedFiles(folder: string, model?: ModelFiles): Generator<[string, Uint8Array]> {
-  for (const [name, bytes] of model?.carriedFiles ?? []) yield [`${folder}/${name}`, bytes];
+function* bundledFiles(folder: string, model?: ModelFiles): Generator<[string, Uint8Array]> {
+  for (const [name, bytes] of model?.bundledFiles ?? []) yield [`${folder}/${name}`, bytes];
 }
 
-export function carriesTheSame({ carriedFiles: a }: ModelFiles, { carriedFiles: b }: ModelFiles): boolean {
+export function bundlesTheSame({ bundledFiles: a }: ModelFiles, { bundledFiles: b }: ModelFiles): boolean {
   const isSame = ([name, bytes]: [string, Uint8Array]): boolean => {
     const other = b?.get(name);
     return other?.length === bytes.length && other.every((byte, index) => byte === bytes[index]);
@@ -79,26 +79,27 @@ export function writeInputs(
     yield ["examples.jsonl", jsonLinesBytes(examples)];
     if (validation) yield ["validation.jsonl", jsonLinesBytes(validation)];
     yield* adapterFiles("start", start);
-    yield* carriedFiles("base", model);
+    yield* bundledFiles("base", model);
     for (const [role, scorer] of Object.entries(scorers)) {
       yield* adapterFiles(role, scorer?.adapter);
-      if (scorer?.model && !carriesTheSame(scorer.model, model))
-        yield* carriedFiles(`${role}-base`, scorer.model);
+      if (scorer?.model && !bundlesTheSame(scorer.model, model))
+        yield* bundledFiles(`${role}-base`, scorer.model);
     }
   }
-  return writeSealed(store, INPUTS_FOLDER, files());
+  return writeManifestFolder(store, INPUTS_FOLDER, files());
 }
 
 export class RunInputs {
-  readonly folder: SealedFolder;
+  readonly folder: ManifestFolder;
 
-  private constructor(folder: SealedFolder) {
+  private constructor(folder: ManifestFolder) {
     this.folder = folder;
   }
 
   static async open(store: FileStore): Promise<RunInputs> {
-    const folder = await SealedFolder.open(store, INPUTS_FOLDER);
-    if (!folder) throw new DamagedFileError(`${INPUTS_FOLDER}/${SEAL} is missing, so the run cannot go on.`);
+    const folder = await ManifestFolder.open(store, INPUTS_FOLDER);
+    if (!folder)
+      throw new DamagedFileError(`${INPUTS_FOLDER}/${MANIFEST} is missing, so the run cannot go on.`);
     return new RunInputs(folder);
   }
 
@@ -128,7 +129,7 @@ export class RunInputs {
   }
 
   /** A base that is on no hub, under `name`. */
-  carried(folder: string, name: string): ModelSource | undefined {
+  bundled(folder: string, name: string): ModelSource | undefined {
     if (!this.folder.has(`${folder}/config.json`)) return undefined;
     return folderSource(name, async (file) => {
       const path = `${folder}/${file}`;

@@ -42,7 +42,7 @@ export class RunDriver {
   lines: MetricsLine[] = [];
   /** Steps done. */
   step = 0;
-  /** Spent training, over all sittings. */
+  /** Spent training, however often the run was resumed. */
   seconds = 0;
   private readonly prepared: PreparedRun;
   private readonly host: RunHost;
@@ -64,11 +64,11 @@ export class RunDriver {
   /** Reads the last sound checkpoint. Needs no device, and writes nothing. */
   static async open(run: StoredRun, prepared: PreparedRun, host: RunHost): Promise<RunDriver> {
     const latest = await run.checkpoints.read("last");
-    for (const fault of run.checkpoints.damaged.values()) {
+    for (const error of run.checkpoints.damaged.values()) {
       const outcome = latest
         ? `Going on from step ${latest.state.step}.`
         : "Starting again from the first step.";
-      host.onNotice?.({ kind: "damaged", message: `${fault} ${outcome}` });
+      host.onNotice?.({ kind: "damaged", message: `${error} ${outcome}` });
     }
     // Memory settings that were changed since the run began overrule its plan.
     const { tokenBudget, recompute } = run.record.settings;
@@ -86,7 +86,7 @@ export class RunDriver {
 
   /** Why the last save failed, if it did. That state is still in memory, and `save` tries again. */
   get unsaved(): Error | undefined {
-    return this.saver.fault;
+    return this.saver.error;
   }
 
   /**
@@ -200,12 +200,12 @@ export class RunDriver {
   }
 
   private async write(checkpoint: Checkpoint): Promise<void> {
-    const faultBefore = this.saver.fault;
+    const errorBefore = this.saver.error;
     await this.saver.save(checkpoint);
-    const fault = this.unsaved;
-    if (fault && !faultBefore)
-      this.host.onNotice?.({ kind: "unsaved", message: `${fault.message} Earlier checkpoints are kept.` });
-    if (faultBefore && !fault)
+    const error = this.unsaved;
+    if (error && !errorBefore)
+      this.host.onNotice?.({ kind: "unsaved", message: `${error.message} Earlier checkpoints are kept.` });
+    if (errorBefore && !error)
       this.host.onNotice?.({
         kind: "saved-again",
         message: `Saving works again: saved step ${checkpoint.state.step}.`,

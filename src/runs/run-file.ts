@@ -6,8 +6,8 @@ import { formatBytes } from "../core/format.ts";
 import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import { RunInputs } from "./inputs.ts";
 import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER } from "./layout.ts";
-import { savingFault } from "./saving-fault.ts";
-import { type SealedFolder, writeSealed } from "./sealed-folder.ts";
+import { savingError } from "./saving-error.ts";
+import { type ManifestFolder, writeManifestFolder } from "./manifest.ts";
 import { jsonLinesBytes } from "./stored-json.ts";
 import { StoredRun } from "./stored-run.ts";
 
@@ -36,8 +36,8 @@ export async function copyRun(run: StoredRun, to: FileStore): Promise<StoredRun>
   );
   try {
     await to.remove(RUN_FOLDER);
-    for (const [path, folder] of new Map<string, SealedFolder>(folders.map((each) => [each.path, each])))
-      await writeSealed(to, path, folder.files());
+    for (const [path, folder] of new Map<string, ManifestFolder>(folders.map((each) => [each.path, each])))
+      await writeManifestFolder(to, path, folder.files());
     await to.write(METRICS_FILE, jsonLinesBytes(last?.checkpoint.lines ?? []));
     for (const name of await run.attachmentNames()) {
       const bytes = await run.attachment(name);
@@ -46,7 +46,7 @@ export async function copyRun(run: StoredRun, to: FileStore): Promise<StoredRun>
     await to.write(RECORD_FILE, jsonBytes(run.record));
   } catch (error) {
     await to.remove(RUN_FOLDER).catch(() => undefined);
-    throw error instanceof MeritError ? error : savingFault("the run", error);
+    throw error instanceof MeritError ? error : savingError("the run", error);
   }
   return (await StoredRun.open(to))!;
 }

@@ -4,7 +4,7 @@ import { type MetricsLine, validationScore } from "../train/metrics.ts";
 import type { Checkpoint } from "./checkpoint-format.ts";
 import { bestOf } from "./checkpoints.ts";
 import { METRICS_FILE } from "./layout.ts";
-import { savingFault } from "./saving-fault.ts";
+import { savingError } from "./saving-error.ts";
 import { jsonLinesBytes } from "./stored-json.ts";
 import type { StoredRun } from "./stored-run.ts";
 
@@ -14,7 +14,7 @@ const MOST_TIME_SHARE = 0.05;
 
 export class RunSaver {
   /** Why the newest checkpoint is only in memory, if it is. */
-  fault?: Error;
+  error?: Error;
   private readonly run: StoredRun;
   private readonly appendLine?: (line: MetricsLine) => void;
   private bestScore: number;
@@ -71,11 +71,11 @@ export class RunSaver {
         await checkpoints.prune(1);
         await checkpoints.save(checkpoint);
       });
-      this.fault = undefined;
+      this.error = undefined;
       this.bestScore = Math.max(this.bestScore, checkpoint.score ?? -Infinity);
       if (this.areCurvesBehind) await this.writeCurves(checkpoint.lines);
     } catch (error) {
-      this.fault = savingFault(`step ${checkpoint.state.step}`, error);
+      this.error = savingError(`step ${checkpoint.state.step}`, error);
     }
     const now = performance.now();
     this.dueAt = now + Math.max(INTERVAL_MS, (now - startedAt) / MOST_TIME_SHARE);

@@ -17,7 +17,7 @@ import { fingerprintOf } from "./fingerprint.ts";
 import { RunInputs, scorerEncoder, type ScorerInput, type ScorerRole, writeInputs } from "./inputs.ts";
 import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER } from "./layout.ts";
 import { parseRecord, RECORD_VERSION, type RunRecord } from "./record.ts";
-import { savingFault } from "./saving-fault.ts";
+import { savingError } from "./saving-error.ts";
 
 export interface NewRun {
   name: string;
@@ -47,7 +47,7 @@ export interface StoredScorer {
   adapter?: Adapter;
   encoding?: Partial<Encoding>;
   /** The run's own copy of that base, if it is on no hub. */
-  carried?: ModelSource;
+  bundled?: ModelSource;
 }
 
 const ATTACHMENT_NAME = /^\w[\w.-]*$/;
@@ -110,7 +110,7 @@ export class StoredRun {
       await store.write(RECORD_FILE, bytes);
     } catch (error) {
       await store.remove(RUN_FOLDER).catch(() => undefined);
-      throw savingFault("the run", error);
+      throw savingError("the run", error);
     }
     return new StoredRun(store, record);
   }
@@ -155,8 +155,8 @@ export class StoredRun {
   }
 
   /** The run's own copy of its base, if that is on no hub. Otherwise open `record.base`. */
-  async carriedBase(): Promise<ModelSource | undefined> {
-    return (await RunInputs.open(this.store)).carried("base", this.record.base.name);
+  async bundledBase(): Promise<ModelSource | undefined> {
+    return (await RunInputs.open(this.store)).bundled("base", this.record.base.name);
   }
 
   async scorer(role: ScorerRole): Promise<StoredScorer | undefined> {
@@ -164,13 +164,13 @@ export class StoredRun {
     if (!scorer?.base) return scorer;
     const inputs = await RunInputs.open(this.store);
     const { name } = scorer.base;
-    const shared = name === this.record.base.name ? inputs.carried("base", name) : undefined;
+    const shared = name === this.record.base.name ? inputs.bundled("base", name) : undefined;
     const adapter = await inputs.adapter(role);
     return {
       ...scorer,
       adapter,
       encoding: scorer.encoding ?? adapter?.encoding ?? VERSION_1_READING,
-      carried: inputs.carried(`${role}-base`, name) ?? shared,
+      bundled: inputs.bundled(`${role}-base`, name) ?? shared,
     };
   }
 

@@ -12,7 +12,7 @@ export interface Scorers {
   judge?: Reward;
 }
 
-export interface Selector extends Scorers {
+export interface BestOfNSampler extends Scorers {
   policy: Policy;
 }
 
@@ -95,14 +95,14 @@ export async function rankCompletions(
 }
 
 export async function bestOfN(
-  selector: Selector,
+  sampler: BestOfNSampler,
   prompt: Message[],
   sampling: Sampling,
   job?: GenerationJob,
 ): Promise<BestOf> {
   if (prompt.length === 0) throw new MeritError("The prompt has no messages.");
   job?.signal?.throwIfAborted();
-  const completions = await selector.policy.generate(prompt, sampling, job);
+  const completions = await sampler.policy.generate(prompt, sampling, job);
   job?.signal?.throwIfAborted();
-  return rankCompletions(selector, prompt, completions, job);
+  return rankCompletions(sampler, prompt, completions, job);
 }

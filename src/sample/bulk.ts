@@ -3,7 +3,7 @@ import type { DemonstrationExample, Example, Message, PairExample } from "../cor
 import type { JobOptions } from "../core/job.ts";
 import { hash, seededRandom } from "../core/random.ts";
 import { mean } from "../inspect/statistics.ts";
-import { bestCandidate, bestOfN, type BestOf, type Candidate, type Selector } from "./best-of.ts";
+import { bestCandidate, bestOfN, type BestOf, type Candidate, type BestOfNSampler } from "./best-of.ts";
 import { averageCurves, comparableCurves, type CurvePoint } from "./curve.ts";
 import type { Sampling } from "./policy.ts";
 
@@ -36,7 +36,7 @@ export function samplingAt(sampling: Sampling, position: number): Sampling {
 
 /** Yields each prompt's result as it is ready, so a stop or a failure loses none that are finished. */
 export async function* bestOfEach(
-  selector: Selector,
+  sampler: BestOfNSampler,
   prompts: readonly Message[][],
   sampling: Sampling,
   { signal, onProgress }: JobOptions = {},
@@ -45,7 +45,7 @@ export async function* bestOfEach(
     onProgress?.({ label: "Sampling prompts", done, total: prompts.length });
   for (const [position, prompt] of prompts.entries()) {
     report(position);
-    yield await bestOfN(selector, prompt, samplingAt(sampling, position), { signal });
+    yield await bestOfN(sampler, prompt, samplingAt(sampling, position), { signal });
   }
   report(prompts.length);
 }

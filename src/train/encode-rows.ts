@@ -7,7 +7,7 @@ import type { Exchange } from "../core/reward.ts";
 import { wholePromptKey } from "../data/grouping.ts";
 import { createPromptEncoder } from "../hub/prompt-encoder.ts";
 import { promptBudget } from "../hub/text-encoder.ts";
-import type { Encoded, TextEncoder } from "../hub/types.ts";
+import type { Encoded, ExchangeEncoder } from "../hub/types.ts";
 import { isRolloutObjective, type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import type { PreparedRun, RunRequest, SetAsideRow } from "./prepare.ts";
@@ -29,7 +29,7 @@ function exchangesOf(example: Example, everyTurn = false): Exchange<Reply>[] {
   return [...earlier, ...repliesOf(example).map((response) => ({ prompt, response }))];
 }
 
-function distinctPrompts({ model, settings }: RunRequest, { encoding }: TextEncoder): ExampleEncoder {
+function distinctPrompts({ model, settings }: RunRequest, { encoding }: ExchangeEncoder): ExampleEncoder {
   const encoder = createPromptEncoder(model, { ...encoding, maxLength: promptBudget(encoding) });
   const seen = { train: new Set<number>(), validation: new Set<number>() };
   return (example, set) => {
@@ -46,7 +46,7 @@ function distinctPrompts({ model, settings }: RunRequest, { encoding }: TextEnco
   };
 }
 
-function exampleEncoder(request: RunRequest, name: ObjectiveName, encoder: TextEncoder): ExampleEncoder {
+function exampleEncoder(request: RunRequest, name: ObjectiveName, encoder: ExchangeEncoder): ExampleEncoder {
   const objective = OBJECTIVES[name];
   if (isRolloutObjective(objective)) return distinctPrompts(request, encoder);
   const encode = objective.trains === "policy" ? encoder.encodeTargets : encoder.encode;
@@ -58,7 +58,7 @@ function exampleEncoder(request: RunRequest, name: ObjectiveName, encoder: TextE
 export async function encodeRows(
   request: RunRequest,
   objective: ObjectiveName,
-  encoder: TextEncoder,
+  encoder: ExchangeEncoder,
   job: JobOptions,
 ): Promise<Pick<PreparedRun, "setAside" | "shortened"> & { rows: (Row | undefined)[] }> {
   const examples = request.examples.concat(request.validation ?? []);

@@ -95,12 +95,12 @@ function writingSeconds(device: Device, run: PreparedRun, plan: StepPlan): numbe
     rows,
     step: size.maxNewTokens / 2,
     firstOutput: 0,
-    stamp: 0,
+    sentinel: 0,
     temperature: 1,
     topP: 1,
     topK: 0,
   };
-  const work = workspace.rehearse(() => decodeStep(decoding, rows * size.longestPrompt, draw));
+  const work = workspace.trace(() => decodeStep(decoding, rows * size.longestPrompt, draw));
   return (size.maxNewTokens * device.secondsFor(work)) / rows;
 }
 

@@ -1,7 +1,7 @@
 // A run's memory and time, from its real plan and a few of its real batches, before any weight is loaded.
 import type { Backend } from "../backends/backend.ts";
 import { quantizationOf } from "../hub/types.ts";
-import { outlineWeights } from "../model/base-model.ts";
+import { weightShapes } from "../model/base-model.ts";
 import { generationBytes } from "../model/generation-plan.ts";
 import { Parameters } from "../model/parameters.ts";
 import { Arena } from "../ops/arena.ts";
@@ -29,7 +29,7 @@ export function estimateRun(
 ): RunEstimate {
   const { config, settings } = run;
   const { limits, memoryLimit = Infinity } = backend;
-  const { weights, arena } = outlineWeights(config, limits, quantizationOf(settings.quantize));
+  const { weights, arena } = weightShapes(config, limits, quantizationOf(settings.quantize));
   const objective = OBJECTIVES[settings.objective];
   const { words } = weights.embeddings;
   const isTied = config.family === "bert" || config.tiedEmbeddings;

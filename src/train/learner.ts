@@ -7,7 +7,7 @@ import { buildForest, type Forest, isCausal } from "../model/forest.ts";
 import { cachesFrozenLayers, FrozenLayers } from "../model/frozen-layers.ts";
 import type { MemoryPlan } from "../model/memory-plan.ts";
 import { cutIntoMicroBatches } from "../model/micro-batches.ts";
-import { checkStamp, nextStamp, writeForest, writeTables } from "../model/network.ts";
+import { checkSentinel, nextSentinel, writeForest, writeTables } from "../model/network.ts";
 import type { Network } from "../model/scorer.ts";
 import { initialValueModel } from "./initial-adapter.ts";
 import { OBJECTIVES } from "./objectives/index.ts";
@@ -109,7 +109,7 @@ export class Learner {
       plan.network.parameters.write(backend);
       plan.reference?.write(backend);
       plan.value?.parameters.write(backend);
-      await backend.prepare(plan.rehearsal, job);
+      await backend.prepare(plan.traced, job);
     } catch (error) {
       plan.arena.dispose();
       throw error;
@@ -156,13 +156,13 @@ export class Learner {
 
   async update(learningRate: number): Promise<Update> {
     const { backend, plan } = this;
-    const stamp = nextStamp();
+    const sentinel = nextSentinel();
     await backend.run(
-      plan.update({ lossCount: this.lossCount, learningRate, update: this.updates + 1, stamp }),
+      plan.update({ lossCount: this.lossCount, learningRate, update: this.updates + 1, sentinel }),
     );
     this.hasGradient = false;
     const [loss, norm, clip, found] = await backend.read(plan.summary);
-    checkStamp(found, stamp);
+    checkSentinel(found, sentinel);
     const skipped = clip === 0;
     if (!skipped) this.updates++;
     return { loss, gradientNorm: skipped ? NaN : norm, skipped };

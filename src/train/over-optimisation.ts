@@ -17,7 +17,7 @@ function smoothed(values: number[], width: number): number[] {
 }
 
 /** The step at which the second scorer peaked, if the reward has clearly left it behind since. */
-export function partingStep(lines: readonly MetricsLine[]): number | undefined {
+export function overOptimisedSince(lines: readonly MetricsLine[]): number | undefined {
   const steps = lines.flatMap((line) =>
     "reward" in line && line.judge !== undefined ? { ...line, judge: line.judge } : [],
   );

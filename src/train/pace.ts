@@ -5,7 +5,7 @@ import type { JobOptions } from "../core/job.ts";
 import { inAnyLayer } from "../hub/projections.ts";
 import { quantizationOf, type TokenSequence } from "../hub/types.ts";
 import { mean } from "../inspect/statistics.ts";
-import { type ModelOutline, outlineWeights } from "../model/base-model.ts";
+import { type ModelShapes, weightShapes } from "../model/base-model.ts";
 import { buildForest, isCausal } from "../model/forest.ts";
 import { PREFERRED_TOKENS } from "../model/memory-plan.ts";
 import { recommendedSettings } from "./defaults.ts";
@@ -54,7 +54,7 @@ function lastTokens({ ids, firstTarget }: TokenSequence, count: number, vocab: n
 /** As much of a step as is quick to time: fewer rows first, and then shorter ones. */
 function planTrial(
   backend: Backend,
-  model: ModelOutline,
+  model: ModelShapes,
   run: PreparedRun,
   all: Row[],
   mostSeconds: number,
@@ -86,7 +86,7 @@ async function measurePace(
   job: JobOptions,
 ): Promise<number> {
   const { config, settings } = run;
-  const { weights, arena } = outlineWeights(config, backend.limits, quantizationOf(settings.quantize));
+  const { weights, arena } = weightShapes(config, backend.limits, quantizationOf(settings.quantize));
   const outputWeight = settings.objective === "sft" ? weights.embeddings.words : undefined;
   const trial = planTrial(
     backend,

@@ -9,8 +9,8 @@ import type { ModelFiles } from "../hub/model-files.ts";
 import { startingHeadNote } from "../hub/own-head.ts";
 import { matchTargets } from "../hub/projections.ts";
 import { readStopTokens } from "../hub/prompt-encoder.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
-import type { Adapter, Encoding, ModelConfig, TextEncoder } from "../hub/types.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
+import type { Adapter, Encoding, ModelConfig, ExchangeEncoder } from "../hub/types.ts";
 import type { ResponseRules } from "../sample/growing-response.ts";
 import { recommendedSettings } from "./defaults.ts";
 import { encodeRows } from "./encode-rows.ts";
@@ -98,16 +98,16 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
   return name;
 }
 
-function encoderFor(request: RunRequest, objective: ObjectiveName): TextEncoder {
+function encoderFor(request: RunRequest, objective: ObjectiveName): ExchangeEncoder {
   const { model, template, templateVars, start, encoding } = request;
-  if (encoding) return createTextEncoder(model, encoding);
+  if (encoding) return createExchangeEncoder(model, encoding);
   const { maxLength, responseReserve, splitSpecialTokens = true } = request.settings;
   // A policy's targets end with its turn, and a trained head goes on reading the token that it knows.
   const usualTrim = OBJECTIVES[objective].trains === "policy" || (start?.head && start.encoding?.trim);
   const inherited = { ...start?.encoding, trim: usualTrim, legacyRendering: false };
   const { trim } = request.settings;
   const chosen = { template, templateVars, maxLength, responseReserve, trim, splitSpecialTokens };
-  return createTextEncoder(model, overrideEncoding(inherited, chosen));
+  return createExchangeEncoder(model, overrideEncoding(inherited, chosen));
 }
 
 /** Refuses settings with which the objective could learn nothing. */

@@ -11,20 +11,20 @@ import {
   tokenMeans,
 } from "../ops/training.ts";
 import { type FilledBatch, type Learner, microBatchesOf } from "./learner.ts";
-import type { Credit, MeasuredResponse, RolloutObjective } from "./objectives/objective.ts";
+import type { Advantages, MeasuredResponse, RolloutObjective } from "./objectives/objective.ts";
 import type { Rollout } from "./rollouts.ts";
 
 type Sample = Pick<Rollout, "prompt" | "sequence" | "reward" | "truncated">;
 
-/** Where each of a forest's sequences has its tokens among the targets, and the pick that predicts each target. */
-function placesOf({ sequences, arrays }: Forest): { bySequence: number[][]; pickOfTarget: number[] } {
+/** Where each of a forest's sequences has its tokens among the targets, and the readout that predicts each target. */
+function placesOf({ sequences, arrays }: Forest): { bySequence: number[][]; readoutOfTarget: number[] } {
   const { sequenceStarts = [], sequenceTargets = [], targetStarts = [] } = arrays;
   return {
     bySequence: Array.from({ length: sequences }, (_, index) => [
       ...sequenceTargets.slice(sequenceStarts[index], sequenceStarts[index + 1]),
     ]),
-    pickOfTarget: [...targetStarts.slice(1)].flatMap((end, pick) =>
-      Array<number>(end - targetStarts[pick]).fill(pick),
+    readoutOfTarget: [...targetStarts.slice(1)].flatMap((end, readout) =>
+      Array<number>(end - targetStarts[readout]).fill(readout),
     ),
   };
 }
@@ -43,9 +43,9 @@ async function measure(
     writeForest(backend, pass.workspace, forest);
     await backend.run(forward(pass), signal);
     const scores = await backend.read(scoresOf(pass), scoreCount(pass));
-    const { bySequence, pickOfTarget } = placesOf(forest);
+    const { bySequence, readoutOfTarget } = placesOf(forest);
     bySequence.forEach((places, at) => {
-      result[indices[at]] = places.map((place) => scores[pass.outputWeight ? place : pickOfTarget[place]]);
+      result[indices[at]] = places.map((place) => scores[pass.outputWeight ? place : readoutOfTarget[place]]);
     });
   }
   return result;
@@ -54,12 +54,12 @@ async function measure(
 function sampledTokens(
   { forest, indices }: FilledBatch,
   responses: MeasuredResponse[],
-  credits: Credit[],
+  estimates: Advantages[],
 ): number[] {
   const tokens: SampledToken[] = [];
   placesOf(forest).bySequence.forEach((places, at) => {
     const { logProbs, referenceLogProbs, values } = responses[indices[at]];
-    const { advantages, valueTargets = [] } = credits[indices[at]];
+    const { advantages, valueTargets = [] } = estimates[indices[at]];
     places.forEach((place, token) => {
       tokens[place] = {
         logProb: logProbs[token] ?? 0,
@@ -74,15 +74,15 @@ function sampledTokens(
 }
 
 export class RolloutBatch {
-  readonly credits: Credit[];
+  readonly estimates: Advantages[];
   private readonly learner: Learner;
   private readonly batches: FilledBatch[];
   private passesDone = 0;
 
-  private constructor(learner: Learner, batches: FilledBatch[], credits: Credit[]) {
+  private constructor(learner: Learner, batches: FilledBatch[], estimates: Advantages[]) {
     this.learner = learner;
     this.batches = batches;
-    this.credits = credits;
+    this.estimates = estimates;
   }
 
   static async measure(
@@ -112,16 +112,19 @@ export class RolloutBatch {
       logProbs: logProbs[index] ?? [],
       values: values[index] ?? [],
     }));
-    const credits = objective.credit(responses, settings);
-    const filled = batches.map((batch) => ({ ...batch, targets: sampledTokens(batch, responses, credits) }));
-    return new RolloutBatch(learner, filled, credits);
+    const estimates = objective.advantagesOf(responses, settings);
+    const filled = batches.map((batch) => ({
+      ...batch,
+      targets: sampledTokens(batch, responses, estimates),
+    }));
+    return new RolloutBatch(learner, filled, estimates);
   }
 
   /** Finds one pass's gradient, for the learner to apply. */
   async accumulate(signal?: AbortSignal): Promise<TokenMeans & { tokens: number }> {
     const { learner } = this;
     const { backend } = learner.network;
-    const floats = SUM_FIELDS.length * Math.max(...this.batches.map(({ forest }) => forest.picks));
+    const floats = SUM_FIELDS.length * Math.max(...this.batches.map(({ forest }) => forest.readouts));
     const isOnPolicy = this.passesDone++ === 0;
     backend.write(learner.plan.losses, new Float32Array(floats));
     const tokens = await learner.accumulateBatches(

@@ -1,7 +1,7 @@
 // The memory and the work of one optimiser step, laid out without touching the device.
 import { hash } from "../core/random.ts";
 import type { Adapter } from "../hub/types.ts";
-import type { ModelOutline } from "../model/base-model.ts";
+import type { ModelShapes } from "../model/base-model.ts";
 import type { ForestSize } from "../model/forest.ts";
 import { entropiesOf, targetStartsOf } from "../model/lm-head.ts";
 import { choosePlan, fullForest, type MemoryPlan } from "../model/memory-plan.ts";
@@ -39,7 +39,7 @@ export interface Trainable {
   shards: OptimiserShard[];
 }
 
-function trainable(arena: Arena, { config, limits }: ModelOutline, adapter: Adapter): Trainable {
+function trainable(arena: Arena, { config, limits }: ModelShapes, adapter: Adapter): Trainable {
   const parameters = new Parameters(arena, config, adapter, limits.shardBytes);
   const shards = parameters.shards.map((buffer, shard) => ({
     buffers: {
@@ -83,16 +83,16 @@ export class StepPlan {
   readonly shards: OptimiserShard[];
   /** A number for each row of a micro-batch, or a `SampledToken` for each of its targets. */
   readonly targets: DeviceBuffer;
-  /** A loss for each row of the step, or `TokenMeans` for each pick. */
+  /** A loss for each row of the step, or `TokenMeans` for each readout. */
   readonly losses: DeviceBuffer;
   readonly summary: DeviceBuffer;
   /** Every kind of op that the run will make. */
-  readonly rehearsal: Work;
+  readonly traced: Work;
   readonly settings: RunSettings;
   private readonly partials: DeviceBuffer;
 
   constructor(
-    model: ModelOutline,
+    model: ModelShapes,
     adapter: Adapter,
     settings: RunSettings,
     memory: MemoryPlan,
@@ -116,19 +116,19 @@ export class StepPlan {
     if (objective.beta !== undefined)
       this.reference = new Parameters(arena, model.config, adapter, model.limits.shardBytes);
     const [targets, losses] = hasRollouts
-      ? [SAMPLED_FIELDS.length * (forest.targets ?? 0), SUM_FIELDS.length * forest.picks]
+      ? [SAMPLED_FIELDS.length * (forest.targets ?? 0), SUM_FIELDS.length * forest.readouts]
       : [memory.sequences, settings.batchSize];
     this.targets = arena.reserve("targets", 4 * targets);
     this.losses = arena.reserve("losses", 4 * losses);
     this.partials = arena.reserve("partial sums", 8 * partialCount(this.shards));
     this.summary = arena.reserve("summary", 16);
 
-    this.rehearsal = this.network.workspace.rehearse(() => [
+    this.traced = this.network.workspace.trace(() => [
       ...[this.network, this.valueNetwork].flatMap((network) =>
         network ? [...forward({ ...network, forest })] : [],
       ),
       ...this.accumulate({ forest, rows: 1, firstRow: 0, divisor: 1 }, 1),
-      ...this.update({ lossCount: 1, learningRate: 0, update: 1, stamp: 0 }),
+      ...this.update({ lossCount: 1, learningRate: 0, update: 1, sentinel: 0 }),
     ]);
   }
 
@@ -164,7 +164,7 @@ export class StepPlan {
         ),
       );
     }
-    const shared = { ...rows, picks: forest.picks };
+    const shared = { ...rows, readouts: forest.readouts };
     const buffers = {
       targetStarts: targetStartsOf(pass),
       entropies: entropiesOf(pass),
@@ -190,7 +190,7 @@ export class StepPlan {
     }));
   }
 
-  update(step: Pick<Adamw, "lossCount" | "learningRate" | "update" | "stamp">): Work {
+  update(step: Pick<Adamw, "lossCount" | "learningRate" | "update" | "sentinel">): Work {
     const { shards, partials, losses, summary, settings } = this;
     return [
       {
@@ -208,7 +208,7 @@ export class StepPlan {
 }
 
 export function planSteps(
-  model: ModelOutline,
+  model: ModelShapes,
   adapter: Adapter,
   run: PreparedRun,
   freeBytes: number,

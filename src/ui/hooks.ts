@@ -3,7 +3,7 @@ import { messageOf } from "../core/errors.ts";
 
 export interface Answer<T> {
   value?: T;
-  fault?: string;
+  error?: string;
   /** The value or fault answers an earlier question. */
   stale: boolean;
 }
@@ -13,13 +13,13 @@ export interface Answer<T> {
  * comes, and answers that come late are dropped. `delay` waits for a pause in typing.
  */
 export function useAnswer<T>(ask: () => Promise<T>, delay = 0): Answer<T> {
-  const [answer, setAnswer] = useState<{ ask?: typeof ask; value?: T; fault?: string }>({});
+  const [answer, setAnswer] = useState<{ ask?: typeof ask; value?: T; error?: string }>({});
   useEffect(() => {
     let wanted = true;
     const timer = setTimeout(() => {
       ask().then(
         (value) => wanted && setAnswer({ ask, value }),
-        (error: unknown) => wanted && setAnswer({ ask, fault: messageOf(error) }),
+        (error: unknown) => wanted && setAnswer({ ask, error: messageOf(error) }),
       );
     }, delay);
     return () => {
@@ -27,7 +27,7 @@ export function useAnswer<T>(ask: () => Promise<T>, delay = 0): Answer<T> {
       clearTimeout(timer);
     };
   }, [ask, delay]);
-  return { value: answer.value, fault: answer.fault, stale: answer.ask !== ask };
+  return { value: answer.value, error: answer.error, stale: answer.ask !== ask };
 }
 
 export interface Draft {

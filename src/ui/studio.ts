@@ -3,7 +3,7 @@ import { proxy, wrap } from "comlink";
 import { create } from "zustand";
 import { messageOf } from "../core/errors.ts";
 import type { WorkerApi } from "../worker/main.ts";
-import { type Lane, studio, type StudioState } from "../worker/state.ts";
+import { type Channel, studio, type StudioState } from "../worker/state.ts";
 import { recall, remember } from "./web-storage.ts";
 
 const TOKEN_KEY = "merit.token";
@@ -16,8 +16,8 @@ export const worker = wrap<WorkerApi>(thread);
 /** `crash` is a failure that no job caught. */
 export const useStudio = create<StudioState & { crash?: string }>(() => studio.getInitialState());
 
-export function useBusy(...lanes: Lane[]): boolean {
-  return useStudio(({ jobs }) => lanes.some((lane) => jobs[lane]));
+export function useBusy(...channels: Channel[]): boolean {
+  return useStudio(({ jobs }) => channels.some((channel) => jobs[channel]));
 }
 
 /** The token lasts as long as the tab, is never written to the workspace, and is for one Hub's address only. */

@@ -9,15 +9,15 @@ import { parseCurves } from "../runs/curves.ts";
 import { METRICS_FILE } from "../runs/layout.ts";
 import type { MetricsLine } from "../train/metrics.ts";
 import { baseName, type Folder, type NamedBlob } from "./dropped-files.ts";
-import { runJob, setFault } from "./jobs.ts";
+import { runJob, setError } from "./jobs.ts";
 import { adoptModel, choiceOfName, openChoice, refuseDuringRun, sourceOfFolder } from "./model-jobs.ts";
-import { bringForward, heldUnder, publishRuns, unusedName } from "./run-list.ts";
+import { showInPanel, heldUnder, publishRuns, unusedName } from "./run-list.ts";
 import type { Trains } from "./run-state.ts";
 import { SEEN_PROMPTS_FILE } from "./seen-prompts.ts";
 import {
   choose,
   type HeldAdapter,
-  heldAs,
+  withQuantization,
   type OpenModel,
   type RewardModel,
   session,
@@ -84,8 +84,8 @@ export async function keepAdapter(
 }
 
 /** Shows the adapter in its panel, and makes it the one that scores or writes. */
-export async function takeUp(id: string): Promise<Trains> {
-  const trains = await bringForward(id);
+export async function selectAdapter(id: string): Promise<Trains> {
+  const trains = await showInPanel(id);
   await choose(trains === "reward" ? { reward: id } : { policyAdapter: id });
   return trains;
 }
@@ -97,7 +97,7 @@ export async function restoreAdapters({ adapters }: WorkspaceRecord): Promise<vo
       const files = await session.workspace.read(kept);
       session.adapters.push({ facts, files, kept, base, lines: facts.run ? await linesIn(files) : [] });
     } catch (error) {
-      setFault("adapter", { title: `Could not restore ${facts.name}`, message: messageOf(error) });
+      setError("adapter", { title: `Could not restore ${facts.name}`, message: messageOf(error) });
     }
   }
 }
@@ -123,7 +123,7 @@ export async function findBase({ name, revision }: Adapter["base"], job: JobOpti
 
 export function importAdapter(folder: Folder): Promise<Trains | undefined> {
   return runJob(
-    { lane: "adapter", label: "Importing the adapter", failure: "Could not import the adapter" },
+    { channel: "adapter", label: "Importing the adapter", failure: "Could not import the adapter" },
     async (job) => {
       refuseDuringRun();
       const source = sourceOfFolder(folder);
@@ -134,12 +134,12 @@ export function importAdapter(folder: Folder): Promise<Trains | undefined> {
       const files = folder.files.filter(({ name }) => ADAPTER_FILE.test(name));
       const id = await keepAdapter(
         { ...folder, files },
-        { model: heldAs(model, adapter.base.quantize), adapter },
+        { model: withQuantization(model, adapter.base.quantize), adapter },
       );
       if (adapter.unusedHead)
-        setFault("adapter", { title: "Imported without its head", message: adapter.unusedHead });
+        setError("adapter", { title: "Imported without its head", message: adapter.unusedHead });
       if (!heldAdapter(id).facts.hasHead) await choose({ policyStart: id, sftStart: id });
-      return takeUp(id);
+      return selectAdapter(id);
     },
   );
 }
@@ -184,5 +184,5 @@ export async function openAdapter(id: string, job: JobOptions): Promise<Required
   if (held.opened) return held.opened;
   const model = await openBase(held.base, job);
   const adapter = await readAdapter(sourceOfFolder({ name: held.facts.name, ...held }), model.files.config);
-  return (held.opened ??= { model: heldAs(model, adapter.base.quantize), adapter });
+  return (held.opened ??= { model: withQuantization(model, adapter.base.quantize), adapter });
 }

@@ -4,7 +4,7 @@ import { auditDataset } from "../data/audit.ts";
 import { lengthLead } from "../data/baseline.ts";
 import { measureLengths } from "../data/lengths.ts";
 import type { Dataset, Length } from "../data/types.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import { chosenEncoding } from "./encoding.ts";
 import { binValues } from "./histogram.ts";
 import { type Job, runJob } from "./jobs.ts";
@@ -56,7 +56,7 @@ async function runAudit(data: LoadedData, dataset: Dataset, job: Job): Promise<b
   data.measured = {
     model,
     encoding,
-    lengths: await measureLengths(dataset.examples, createTextEncoder(model, given), job),
+    lengths: await measureLengths(dataset.examples, createExchangeEncoder(model, given), job),
   };
   await publishAudit(data, dataset, job);
   return true;
@@ -72,7 +72,7 @@ export async function refreshAudit(): Promise<void> {
   if (!data || !dataset || auditedRevision === revision) return;
   auditedRevision = revision;
   const isComplete = await runJob(
-    { lane: "audit", label: "Auditing the data", failure: "Could not finish the audit" },
+    { channel: "audit", label: "Auditing the data", failure: "Could not finish the audit" },
     (job) => runAudit(data, dataset, job),
   );
   if (!isComplete && auditedRevision === revision) auditedRevision = undefined;

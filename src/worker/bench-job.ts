@@ -8,7 +8,7 @@ import { studio } from "./state.ts";
 
 export function runBenchmark(): Promise<void> {
   return runJob(
-    { lane: "bench", label: "Measuring the device", failure: "Could not measure the device" },
+    { channel: "bench", label: "Measuring the device", failure: "Could not measure the device" },
     (job) => {
       refuseDuringRun();
       return onGpu(async () => {

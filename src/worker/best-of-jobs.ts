@@ -2,14 +2,14 @@
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import { examplesFile } from "../data/export-rows.ts";
-import { type BestOf, bestOfN, type Selector } from "../sample/best-of.ts";
+import { type BestOf, bestOfN, type BestOfNSampler } from "../sample/best-of.ts";
 import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../sample/bulk.ts";
 import type { BulkRow, Cast, SamplingState } from "./best-of-state.ts";
 import { countOf, samplingOf } from "./choices.ts";
 import type { NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob, stopJob } from "./jobs.ts";
 import { currentReward } from "./rewards.ts";
-import { openSelector } from "./selectors.ts";
+import { openSampler } from "./samplers.ts";
 import { session, splitExamples } from "./session.ts";
 import { nameOfTable, readSample } from "./side-files.ts";
 import { studio } from "./state.ts";
@@ -22,41 +22,44 @@ const EXAMPLE_ROWS = 1000;
 
 let bulkResults: BestOf[] = [];
 
-async function openCast(apiKey: string, job: Job): Promise<{ selector: Selector; cast: Cast }> {
+async function openCast(apiKey: string, job: Job): Promise<{ sampler: BestOfNSampler; cast: Cast }> {
   const rewardId = currentReward().id;
-  const selector = await openSelector(apiKey, job);
-  const { policy, reward, judge } = selector;
-  return { selector, cast: { policy: policy.name, reward: reward.name, rewardId, judge: judge?.name } };
+  const sampler = await openSampler(apiKey, job);
+  const { policy, reward, judge } = sampler;
+  return { sampler, cast: { policy: policy.name, reward: reward.name, rewardId, judge: judge?.name } };
 }
 
 export function sampleBestOf(prompt: Message[], apiKey: string): Promise<void> {
-  return runJob({ lane: "sample", label: "Opening the models", failure: "Could not sample" }, async (job) => {
-    await stopJob("bulk");
-    const sampling = samplingOf(studio.getState().choices);
-    const { selector, cast } = await openCast(apiKey, job);
-    const texts = new Array<string>(sampling.n).fill("");
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const show = (result?: BestOf): void => {
-      clearTimeout(timer);
-      timer = undefined;
-      const state: SamplingState = { ...cast, prompt, texts: [...texts], result };
-      studio.setState({ sampling: state });
-    };
-    const onText = (index: number, text: string): void => {
-      texts[index] = text;
-      timer ??= setTimeout(() => show(), STREAM_INTERVAL_MS);
-    };
-    const earlier = studio.getState().sampling;
-    show();
-    job.stage("Sampling");
-    try {
-      show(await bestOfN(selector, prompt, sampling, { ...job, onText }));
-    } catch (error) {
+  return runJob(
+    { channel: "sample", label: "Opening the models", failure: "Could not sample" },
+    async (job) => {
+      await stopJob("bulk");
+      const sampling = samplingOf(studio.getState().choices);
+      const { sampler, cast } = await openCast(apiKey, job);
+      const texts = new Array<string>(sampling.n).fill("");
+      let timer: ReturnType<typeof setTimeout> | undefined;
+      const show = (result?: BestOf): void => {
+        clearTimeout(timer);
+        timer = undefined;
+        const state: SamplingState = { ...cast, prompt, texts: [...texts], result };
+        studio.setState({ sampling: state });
+      };
+      const onText = (index: number, text: string): void => {
+        texts[index] = text;
+        timer ??= setTimeout(() => show(), STREAM_INTERVAL_MS);
+      };
+      const earlier = studio.getState().sampling;
       show();
-      if (texts.every((text) => text === "")) studio.setState({ sampling: earlier });
-      throw error;
-    }
-  });
+      job.stage("Sampling");
+      try {
+        show(await bestOfN(sampler, prompt, sampling, { ...job, onText }));
+      } catch (error) {
+        show();
+        if (texts.every((text) => text === "")) studio.setState({ sampling: earlier });
+        throw error;
+      }
+    },
+  );
 }
 
 async function samplePrompts(job: Job): Promise<Message[][]> {
@@ -68,7 +71,7 @@ export function examplePrompt(turn: number): Promise<Message[] | undefined> {
   const own = distinctPrompts(splitExamples().train.slice(0, EXAMPLE_ROWS));
   if (own.length > 0) return Promise.resolve(own[turn % own.length]);
   return runJob(
-    { lane: "sample", label: "Loading a prompt", failure: "Could not load a prompt" },
+    { channel: "sample", label: "Loading a prompt", failure: "Could not load a prompt" },
     async (job) => {
       const prompts = await samplePrompts(job);
       return prompts[turn % prompts.length];
@@ -90,14 +93,14 @@ async function promptsOf(source: PromptSource, job: Job): Promise<{ name: string
 /** A stop or a failure keeps the prompts that are finished. */
 export function sampleInBulk(source: PromptSource, apiKey: string): Promise<void> {
   return runJob(
-    { lane: "bulk", label: "Opening the models", failure: "The bulk run failed" },
+    { channel: "bulk", label: "Opening the models", failure: "The bulk run failed" },
     async (job) => {
       await stopJob("sample");
       const { choices } = studio.getState();
       const sampling = samplingOf(choices);
       const { name, prompts: all } = await promptsOf(source, job);
       const prompts = all.slice(0, countOf(choices.promptLimit));
-      const { selector, cast } = await openCast(apiKey, job);
+      const { sampler, cast } = await openCast(apiKey, job);
       const results: BestOf[] = [];
       let shownAt = -Infinity;
       const show = (): void => {
@@ -108,7 +111,7 @@ export function sampleInBulk(source: PromptSource, apiKey: string): Promise<void
         shownAt = performance.now();
       };
       try {
-        for await (const result of bestOfEach(selector, prompts, sampling, job)) {
+        for await (const result of bestOfEach(sampler, prompts, sampling, job)) {
           results.push(result);
           if (performance.now() - shownAt > SUMMARY_INTERVAL_MS) show();
         }

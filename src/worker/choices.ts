@@ -86,7 +86,7 @@ function samplingValue(name: SamplingName, text = ""): unknown {
   return text.split("\n").flatMap((line) => line.replaceAll("\\n", "\n") || []);
 }
 
-export function samplingFault(name: SamplingName, text: string | undefined): string | undefined {
+export function samplingError(name: SamplingName, text: string | undefined): string | undefined {
   const result = samplingSchema.shape[name].safeParse(samplingValue(name, text), { error: wordIssue });
   return result.error?.issues[0].message;
 }
@@ -98,13 +98,13 @@ export function samplingOf(choices: Choices): SamplingSettings {
   );
 }
 
-export function countFault(text = ""): string | undefined {
+export function countError(text = ""): string | undefined {
   return /^\s*([1-9]\d{0,5})?\s*$/.test(text) ? undefined : "Must be a whole number, from 1 to 999999.";
 }
 
 /** Undefined where the text is blank or wrong. */
 export function countOf(text = ""): number | undefined {
-  return countFault(text) ? undefined : Number(text) || undefined;
+  return countError(text) ? undefined : Number(text) || undefined;
 }
 
 /** Without the parts of a server's address that can hold a key. */

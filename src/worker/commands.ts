@@ -24,8 +24,9 @@ const OPENERS: Record<Drop["kind"], (drop: Drop) => Promise<unknown>> = {
 };
 
 export function sortFiles(files: NamedBlob[]): Promise<Drop | undefined> {
-  return runJob({ lane: "drop", label: "Opening the files", failure: "Could not open what you chose" }, () =>
-    sortDrop(files),
+  return runJob(
+    { channel: "drop", label: "Opening the files", failure: "Could not open what you chose" },
+    () => sortDrop(files),
   );
 }
 

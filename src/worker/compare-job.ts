@@ -13,7 +13,7 @@ import { refuseDuringRun } from "./model-jobs.ts";
 import { openReward } from "./rewards.ts";
 import { castOf, heldUnder } from "./run-list.ts";
 import type { Answer, Comparison } from "./run-state.ts";
-import { enginePolicyOf, openJudge } from "./selectors.ts";
+import { enginePolicyOf, openJudge } from "./samplers.ts";
 import { readSample } from "./side-files.ts";
 import { studio } from "./state.ts";
 
@@ -80,7 +80,7 @@ async function compare(
 
 function comparing(work: (job: Job) => Promise<void>): Promise<void> {
   return runJob(
-    { lane: "compare", label: "Opening the policies", failure: "Could not compare the answers" },
+    { channel: "compare", label: "Opening the policies", failure: "Could not compare the answers" },
     work,
   );
 }

@@ -125,7 +125,7 @@ async function replaceData(data: LoadedData, job: Job, mapping?: Mapping): Promi
 }
 
 function dataJob(label: string, work: (job: Job) => Promise<true>): Promise<true | undefined> {
-  return runJob({ lane: "data", label, failure: "Could not read the data" }, work);
+  return runJob({ channel: "data", label, failure: "Could not read the data" }, work);
 }
 
 export function loadData(files: NamedBlob[]): Promise<true | undefined> {

@@ -2,7 +2,7 @@
 import { unzipSync } from "fflate";
 import { MeritError, messageOf } from "../core/errors.ts";
 import { formatBytes } from "../core/format.ts";
-import { ADAPTER_CONFIG, CARRIED_BASE } from "../hub/adapter-format.ts";
+import { ADAPTER_CONFIG, BUNDLED_BASE } from "../hub/adapter-format.ts";
 import { RECORD_FILE, RUN_FILE_EXTENSION } from "../runs/layout.ts";
 
 export interface NamedBlob {
@@ -67,7 +67,7 @@ function folderWith(marker: string, files: NamedBlob[], unnamed: string): Folder
   if (root.includes(".unfinished/"))
     throw new MeritError("That folder is incomplete: writing it was cut short. Export it again.");
   const inside = files.filter(({ name }) =>
-    [root, `${root}${CARRIED_BASE}/`].some((folder) => name === folder + baseName(name)),
+    [root, `${root}${BUNDLED_BASE}/`].some((folder) => name === folder + baseName(name)),
   );
   return {
     name: baseName(root) || unnamed,

@@ -1,6 +1,7 @@
 // Text as the chosen model will read it, under the chosen template and length limit.
 import { type Message, repliesOf, type Reply, responsesOf } from "../core/example.ts";
-import { createTextEncoder, tokenTexts } from "../hub/text-encoder.ts";
+import type { Exchange } from "../core/reward.ts";
+import { createExchangeEncoder, tokenTexts } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { session, splitExamples } from "./session.ts";
 import { type SettingTexts, usableSettingsOf } from "./settings-form.ts";
@@ -14,11 +15,6 @@ export type TokenView =
       shortened: boolean;
     }
   | { tokens?: undefined; reason: string };
-
-export interface Exchange {
-  prompt: Message[];
-  response: string;
-}
 
 const PLAIN_EXCHANGE: Exchange = {
   prompt: [{ role: "user", content: "The lamp costs 40. Would you take 25?" }],
@@ -53,7 +49,7 @@ export function viewTokens(
 ): TokenView | undefined {
   if (!session.model) return undefined;
   const { files } = session.model;
-  const encoded = createTextEncoder(files, encoding).encode(prompt, response);
+  const encoded = createExchangeEncoder(files, encoding).encode(prompt, response);
   if (!encoded.sequence) return { reason: encoded.reason };
   const tokens = tokenTexts(files, encoded.sequence.ids);
   return {

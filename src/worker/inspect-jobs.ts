@@ -152,7 +152,7 @@ export async function refreshInspection(again = false): Promise<void> {
   }
   if (!again && isSameRows(attempted, subject) && attempted?.corrections === corrections) return;
   attempted = { ...subject, corrections };
-  await runJob({ lane: "inspect", label: "Evaluating", failure: "Could not evaluate the model" }, (job) =>
+  await runJob({ channel: "inspect", label: "Evaluating", failure: "Could not evaluate the model" }, (job) =>
     inspect(subject, job),
   );
 }
@@ -162,7 +162,7 @@ export async function sliceRows(column: string): Promise<Slicing | undefined> {
 }
 
 export function probe(): Promise<void> {
-  return runJob({ lane: "probes", label: "Probing", failure: "Could not run the probes" }, async (job) => {
+  return runJob({ channel: "probes", label: "Probing", failure: "Could not run the probes" }, async (job) => {
     const subject = scored!;
     const examples = subject.rows.flatMap(({ example, scores }) =>
       scores ? subject.dataset.examples[example] : [],
@@ -178,7 +178,7 @@ function fileStem({ table }: Dataset): string {
 }
 
 function downloadJob(label: string, work: (job: Job) => Promise<NamedBlob>): Promise<NamedBlob | undefined> {
-  return runJob({ lane: "export", label, failure: "Could not make the download" }, work);
+  return runJob({ channel: "export", label, failure: "Could not make the download" }, work);
 }
 
 /** Every row of the file as it was given, also those that are not held out or have no label. */

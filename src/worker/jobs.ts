@@ -1,7 +1,7 @@
 // Everything slow runs as a job: it reports progress, can be stopped, and turns a failure into a message.
 import { messageOf } from "../core/errors.ts";
 import type { JobOptions, Progress } from "../core/job.ts";
-import { type Fault, type JobState, type Lane, studio } from "./state.ts";
+import { type JobFailure, type JobState, type Channel, studio } from "./state.ts";
 
 export interface Job extends Required<JobOptions> {
   /** Begins a stage of unknown length. */
@@ -9,29 +9,29 @@ export interface Job extends Required<JobOptions> {
 }
 
 interface JobSpec {
-  lane: Lane;
+  channel: Channel;
   label: string;
   /** The title of the message if it fails. */
   failure: string;
-  /** The lane that shows the failure, if another panel asked for the job. */
-  faultLane?: Lane;
+  /** The channel that shows the failure, if another panel asked for the job. */
+  errorChannel?: Channel;
 }
 
 const PUBLISH_INTERVAL_MS = 150;
 const MS_BEFORE_FORECAST = 1500;
 
-const latest = new Map<Lane, { controller: AbortController; ended: Promise<unknown> }>();
+const latest = new Map<Channel, { controller: AbortController; ended: Promise<unknown> }>();
 
-function showJob(lane: Lane, job: JobState | undefined): void {
-  studio.setState(({ jobs }) => ({ jobs: { ...jobs, [lane]: job } }));
+function showJob(channel: Channel, job: JobState | undefined): void {
+  studio.setState(({ jobs }) => ({ jobs: { ...jobs, [channel]: job } }));
 }
 
-export function setFault(lane: Lane, fault?: Fault): void {
-  studio.setState(({ faults }) => ({ faults: { ...faults, [lane]: fault } }));
+export function setError(channel: Channel, error?: JobFailure): void {
+  studio.setState(({ errors }) => ({ errors: { ...errors, [channel]: error } }));
 }
 
-/** Publishes a few times a second, with the time left at the pace since the label last changed. */
-function reporter(lane: Lane, signal: AbortSignal): (progress: Progress) => void {
+/** Publishes a few times a second, with the time left at the throughput since the label last changed. */
+function reporter(channel: Channel, signal: AbortSignal): (progress: Progress) => void {
   let stage = { label: "", done: 0, time: 0 };
   let publishedAt = 0;
   return (progress) => {
@@ -43,7 +43,7 @@ function reporter(lane: Lane, signal: AbortSignal): (progress: Progress) => void
     const canForecast =
       elapsed > MS_BEFORE_FORECAST && progress.done > stage.done && progress.total > progress.done;
     const secondsLeft = ((elapsed / 1000) * (progress.total - progress.done)) / (progress.done - stage.done);
-    showJob(lane, {
+    showJob(channel, {
       ...progress,
       secondsLeft: canForecast ? secondsLeft : undefined,
       stopping: signal.aborted,
@@ -51,23 +51,23 @@ function reporter(lane: Lane, signal: AbortSignal): (progress: Progress) => void
   };
 }
 
-/** Resolves when the lane is idle. */
-export async function stopJob(lane: Lane): Promise<void> {
-  const shown = studio.getState().jobs[lane];
-  if (shown) showJob(lane, { ...shown, stopping: true });
-  latest.get(lane)?.controller.abort();
-  await latest.get(lane)?.ended;
+/** Resolves when the channel is idle. */
+export async function stopJob(channel: Channel): Promise<void> {
+  const shown = studio.getState().jobs[channel];
+  if (shown) showJob(channel, { ...shown, stopping: true });
+  latest.get(channel)?.controller.abort();
+  await latest.get(channel)?.ended;
 }
 
-/** Stops the lane's current job and takes its place. Gives undefined if the job fails or is stopped. */
+/** Stops the channel's current job and takes its place. Gives undefined if the job fails or is stopped. */
 export function runJob<T>(
-  { lane, label, failure, faultLane = lane }: JobSpec,
+  { channel, label, failure, errorChannel = channel }: JobSpec,
   work: (job: Job) => Promise<T>,
 ): Promise<T | undefined> {
-  const idle = stopJob(lane);
+  const idle = stopJob(channel);
   const controller = new AbortController();
   const { signal } = controller;
-  const onProgress = reporter(lane, signal);
+  const onProgress = reporter(channel, signal);
   const job: Job = { signal, onProgress, stage: (name) => onProgress({ label: name, done: 0, total: 0 }) };
   job.stage(label);
 
@@ -75,17 +75,17 @@ export function runJob<T>(
     try {
       await idle;
       signal.throwIfAborted();
-      setFault(faultLane);
+      setError(errorChannel);
       return await work(job);
     } catch (error) {
-      if (!signal.aborted) setFault(faultLane, { title: failure, message: messageOf(error) });
+      if (!signal.aborted) setError(errorChannel, { title: failure, message: messageOf(error) });
       return undefined;
     } finally {
-      if (latest.get(lane)?.controller === controller) showJob(lane, undefined);
+      if (latest.get(channel)?.controller === controller) showJob(channel, undefined);
     }
   }
 
   const ended = run();
-  latest.set(lane, { controller, ended });
+  latest.set(channel, { controller, ended });
   return ended;
 }

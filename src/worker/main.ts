@@ -18,7 +18,7 @@ import {
 import { countRows, exportRows, pageOfRows, viewRow } from "./data-views.ts";
 import { heldOutExchange, previewTemplate } from "./encoding.ts";
 import * as inspect from "./inspect-jobs.ts";
-import { setFault, stopJob } from "./jobs.ts";
+import { setError, stopJob } from "./jobs.ts";
 import * as labels from "./label-jobs.ts";
 import { chooseModel, downloadWeights, loadTemplate, removeFromCache, setTemplate } from "./model-jobs.ts";
 import { refreshPlan } from "./plan-job.ts";
@@ -27,7 +27,7 @@ import { scoreText } from "./rewards.ts";
 import * as runs from "./run-jobs.ts";
 import { viewRuns } from "./run-list.ts";
 import { exportNewJob, exportRun } from "./run-transfers.ts";
-import { serverModels, setFolder } from "./selectors.ts";
+import { serverModels, setFolder } from "./samplers.ts";
 import { choose, warnOfStorage } from "./session.ts";
 import { answerSideQuestion, loadSideFiles, setSideEncoding } from "./side-files.ts";
 import { start } from "./start.ts";
@@ -46,7 +46,7 @@ function watch(send: (changes: Partial<StudioState>) => void): void {
 }
 
 const api = {
-  ...{ watch, start, stopJob, setFault, warnOfStorage, ...commands },
+  ...{ watch, start, stopJob, setError, warnOfStorage, ...commands },
   ...{ addData, answerQuestion, loadRemoteData, loadSample, mapColumns },
   ...{ removeDataFile, setEncoding, setValidationData },
   ...{ refreshAudit, countRows, pageOfRows, viewRow, exportRows },

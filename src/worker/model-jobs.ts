@@ -11,7 +11,7 @@ import { listCachedModels, removeCachedModel } from "../hub/model-cache.ts";
 import { openModel } from "../hub/model-files.ts";
 import { targetNames } from "../hub/projections.ts";
 import { folderSource, urlSource } from "../hub/sources.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import { type ModelSource, STARTER } from "../hub/types.ts";
 import { weightBytes } from "../model/memory-plan.ts";
 import { recommendedSettings } from "../train/defaults.ts";
@@ -118,7 +118,7 @@ function modelJob(
   failure: string,
   work: (job: Job) => Promise<true>,
 ): Promise<true | undefined> {
-  return runJob({ lane: "model", label, failure }, async (job) => {
+  return runJob({ channel: "model", label, failure }, async (job) => {
     refuseDuringRun();
     try {
       return await work(job);
@@ -199,7 +199,7 @@ export async function applyTemplate(choice: TemplateChoice): Promise<true> {
   const { model, workspace } = session;
   if (!model) throw new MeritError("A template belongs to a model. Choose a model first.");
   // Throws on a broken template.
-  createTextEncoder(model.files, choice);
+  createExchangeEncoder(model.files, choice);
   const others = workspace.record.templates.filter((each) => each.model !== model.choice.name);
   await workspace.update({ templates: [...others, { ...choice, model: model.choice.name }] });
   showModel(model);

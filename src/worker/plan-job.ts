@@ -63,8 +63,8 @@ async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
 export async function refreshPlan(form: Form = "reward"): Promise<void> {
   const { revision, jobs, plans } = studio.getState();
   if (plans[form]?.revision === revision || jobs.train) return;
-  const lane = form === "reward" ? "plan" : "policyPlan";
-  await runJob({ lane, label: "Estimating the run", failure: "This run cannot start" }, async (job) => {
+  const channel = form === "reward" ? "plan" : "policyPlan";
+  await runJob({ channel, label: "Estimating the run", failure: "This run cannot start" }, async (job) => {
     const plan = await makePlan(form, revision, job);
     studio.setState((state) => ({ plans: { ...state.plans, [form]: plan } }));
   });

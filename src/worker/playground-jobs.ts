@@ -28,7 +28,7 @@ export function scorePlayground(
 ): Promise<PlaygroundScore[] | undefined> {
   void stopJob("explain");
   return runJob(
-    { lane: "playground", label: "Scoring", failure: "Could not score the text" },
+    { channel: "playground", label: "Scoring", failure: "Could not score the text" },
     async (job) => {
       const exchanges = responses.map((response) => ({ prompt, response }));
       const other = otherReward(studio.getState(), studio.getState().choices.compare);
@@ -53,7 +53,7 @@ export function scorePlayground(
 
 export function explain(exchange: Exchange): Promise<Explanation | undefined> {
   return runJob(
-    { lane: "explain", label: "Scoring parts of the response", failure: "Could not explain the score" },
+    { channel: "explain", label: "Scoring parts of the response", failure: "Could not explain the score" },
     async (job) => {
       const reward = await openReward(currentReward(), job);
       const ablation = await ablateWords(reward, exchange, job);

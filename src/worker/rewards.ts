@@ -1,16 +1,16 @@
 // The studio's reward models behind the `Reward` interface. Every panel scores through here, so they agree.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions, Progress } from "../core/job.ts";
-import type { Reward, Scored } from "../core/reward.ts";
+import type { Exchange, Reward, Scored } from "../core/reward.ts";
 import { overrideEncoding, VERSION_1_READING } from "../hub/encoding.ts";
 import { scoringHeadNote } from "../hub/own-head.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import { openAdapter } from "./adapter-jobs.ts";
 import { chosenReward, OWN_HEAD, type RewardEntry, scoresByOwnHead } from "./choices.ts";
 import { isLoaded, onGpu, scorerOf } from "./device.ts";
-import { encodingChosenFor, type Exchange } from "./encoding.ts";
+import { encodingChosenFor } from "./encoding.ts";
 import { runJob } from "./jobs.ts";
 import { refreshCache, refuseDuringRun } from "./model-jobs.ts";
 import { type RewardModel, session } from "./session.ts";
@@ -62,7 +62,7 @@ export async function openReward(
 ): Promise<Reward> {
   refuseDuringRun();
   const weights = await weightsOf(id, job);
-  const encoder = createTextEncoder(weights.model.files, encodingOf(weights));
+  const encoder = createExchangeEncoder(weights.model.files, encodingOf(weights));
   // Here, a download reports its own progress.
   await onGpu(() => namingScorerOf(weights, job)).finally(refreshCache);
   return {
@@ -96,12 +96,12 @@ export interface Score {
 
 /** With the adapter of a paused run, else the one that Train shows, else the chosen model's own head. */
 export function scoreText({ prompt, response }: Exchange): Promise<Score | undefined> {
-  return runJob({ lane: "score", label: "Scoring", failure: "Could not score the text" }, async (job) => {
+  return runJob({ channel: "score", label: "Scoring", failure: "Could not score the text" }, async (job) => {
     if (!session.paused) refuseDuringRun();
     const state = studio.getState();
     const weights =
       session.paused ?? (await weightsOf(scoresByOwnHead(state) ? OWN_HEAD : state.adapter!.id, job));
-    const encoded = createTextEncoder(weights.model.files, encodingOf(weights)).encode(prompt, response);
+    const encoded = createExchangeEncoder(weights.model.files, encodingOf(weights)).encode(prompt, response);
     if (!encoded.sequence) throw new MeritError(encoded.reason);
     const [score] = await onGpu(async () =>
       (await namingScorerOf(weights, job)).score([encoded.sequence], job),

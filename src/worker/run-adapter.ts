@@ -56,7 +56,7 @@ export async function catchUpAdapters(): Promise<void> {
       await keepRunAdapter(held, { adapter, model: await recordedBase(held, "base", adapter.base, {}) });
       if (held.summary?.status !== "finished") held.status = "interrupted";
     } catch (error) {
-      held.fault = `Its adapter is still that of step ${behind.step}. ${messageOf(error)}`;
+      held.error = `Its adapter is still that of step ${behind.step}. ${messageOf(error)}`;
     }
   }
 }

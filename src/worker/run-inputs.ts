@@ -11,7 +11,7 @@ import type { Job } from "./jobs.ts";
 import { joinablePicks } from "./picks.ts";
 import { POLICY_SAMPLES, policySource, startingPolicy } from "./policy-choices.ts";
 import { promptsSeenBy } from "./seen-prompts.ts";
-import { heldAs, type OpenModel, session, splitExamples } from "./session.ts";
+import { withQuantization, type OpenModel, session, splitExamples } from "./session.ts";
 import { type Form, type PolicyObjective, settingsOf, textsIn } from "./settings-form.ts";
 import { nameOfTable, readSample } from "./side-files.ts";
 import { studio } from "./state.ts";
@@ -126,7 +126,7 @@ export async function gatherInputs(form: Form, job: Job): Promise<GatheredRun> {
   // Left blank, it is as the starting adapter was trained.
   const isSet = Boolean(textsIn(studio.getState(), form).quantize);
   const quantize = (!isSet && run.inputs.start?.base.quantize) || run.inputs.settings.quantize;
-  const model = heldAs(run.model, quantizationOf(quantize));
+  const model = withQuantization(run.model, quantizationOf(quantize));
   return {
     ...run,
     model,

@@ -3,20 +3,20 @@ import { MeritError } from "../core/errors.ts";
 import { saveAdapters } from "./adapter-jobs.ts";
 import { runJob } from "./jobs.ts";
 import { refuseDuringRun } from "./model-jobs.ts";
-import { bringForward, heldUnder, publishRuns, unusedName } from "./run-list.ts";
+import { showInPanel, heldUnder, publishRuns, unusedName } from "./run-list.ts";
 import { isLive } from "./run-state.ts";
 import { checkMayChange, dropRun } from "./run-storage.ts";
 import { choose, session } from "./session.ts";
 
 function listJob(label: string, failure: string, work: () => Promise<void>): Promise<void> {
-  return runJob({ lane: "adapter", label, failure }, () => work().finally(publishRuns));
+  return runJob({ channel: "adapter", label, failure }, () => work().finally(publishRuns));
 }
 
 export function showRun(id: string): Promise<void> {
   return listJob("Opening the run", "Could not open the run", async () => {
     if (isLive(heldUnder(id).run?.status)) return;
     refuseDuringRun();
-    await bringForward(id);
+    await showInPanel(id);
     if (heldUnder(id).adapter?.facts.hasHead) await choose({ reward: id });
   });
 }

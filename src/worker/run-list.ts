@@ -3,7 +3,7 @@ import { inAnyLayer } from "../hub/projections.ts";
 import type { RunRecord } from "../runs/record.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import { baselineOf, type MetricsLine } from "../train/metrics.ts";
-import { partingStep } from "../train/over-optimisation.ts";
+import { overOptimisedSince } from "../train/over-optimisation.ts";
 import { judgeRun, type RunContext } from "../train/verdict/index.ts";
 import { curvesOf } from "./curves.ts";
 import { isPolicyObjective } from "./policy-choices.ts";
@@ -74,7 +74,7 @@ function entryOf(id: string): RunEntry {
     run: facts && { ...facts, last: lines.findLast((line) => "eval_rows" in line) },
     isWhole: run?.summary !== undefined,
     bestStep: run?.summary?.bestStep,
-    fault: run?.fault,
+    error: run?.error,
   };
 }
 
@@ -86,7 +86,7 @@ function chartsOf(lines: MetricsLine[]): Charts {
     heldOut,
     evals: heldOut.filter((line) => "eval_accuracy" in line || "eval_mse" in line),
     lengthBaseline: pairs && baselineOf(pairs),
-    partingStep: partingStep(lines),
+    overOptimisedSince: overOptimisedSince(lines),
   };
 }
 
@@ -101,7 +101,7 @@ function runStateOf(id: string | undefined): RunState | undefined {
   if (id === undefined) return undefined;
   const { facts, lines } = progressOf(id);
   if (!facts) return undefined;
-  const { samples, setback, stored } = heldUnder(id).run ?? {};
+  const { samples, recoveryNotice, stored } = heldUnder(id).run ?? {};
   const { settings, defaultLearningRate, labelVariance } = stored?.record ?? {};
   const objective = facts.objective as RunContext["objective"];
   const verdict = judgeRun(lines, {
@@ -117,7 +117,7 @@ function runStateOf(id: string | undefined): RunState | undefined {
     cast: castOf(id),
     verdict,
     samples,
-    setback,
+    recoveryNotice,
     headNote: stored?.record.notes[HEAD_NOTE],
   };
 }
@@ -133,7 +133,7 @@ function entries(): RunEntry[] {
 
 function shownId(runs: RunEntry[], trains: Trains): string | undefined {
   const { shownAdapter, shownPolicy } = session.workspace.record;
-  const own = runs.filter((entry) => entry.trains === trains && (entry.run || !entry.fault));
+  const own = runs.filter((entry) => entry.trains === trains && (entry.run || !entry.error));
   return (own.find(({ id }) => id === (trains === "reward" ? shownAdapter : shownPolicy)) ?? own.at(0))?.id;
 }
 
@@ -161,7 +161,7 @@ export function publishProgress(id: string): void {
 }
 
 /** Has its panel show this run or adapter. */
-export async function bringForward(id: string): Promise<Trains> {
+export async function showInPanel(id: string): Promise<Trains> {
   const { trains } = entryOf(id);
   await session.workspace.update(trains === "reward" ? { shownAdapter: id } : { shownPolicy: id });
   publishRuns();

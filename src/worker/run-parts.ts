@@ -3,7 +3,7 @@ import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
 import { isHubId } from "../hub/sources.ts";
-import { createTextEncoder } from "../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import { type Adapter, STARTER } from "../hub/types.ts";
 import { rewardModel } from "../model/reward-model.ts";
 import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
@@ -20,8 +20,8 @@ import { usesReward } from "./policy-choices.ts";
 import { currentReward, encodingOf, type Reader, weightsOf } from "./rewards.ts";
 import { gatherInputs } from "./run-inputs.ts";
 import { START_NOTE, unusedName } from "./run-list.ts";
-import { openOnnxJudge } from "./selectors.ts";
-import { heldAs, type HeldRun, type OpenModel, session } from "./session.ts";
+import { openOnnxJudge } from "./samplers.ts";
+import { withQuantization, type HeldRun, type OpenModel, session } from "./session.ts";
 import type { Form } from "./settings-form.ts";
 import { studio } from "./state.ts";
 import type { RunBases } from "./workspace-format.ts";
@@ -48,7 +48,7 @@ export function scorerInput(scorer: RunScorer | undefined): ScorerInput | undefi
 /** The encoding is settled now, so that the run goes on reading as it began. */
 async function trainedScorer({ id, name }: RewardEntry, job: Job): Promise<RunScorer> {
   const weights = await weightsOf(id, job);
-  const { encoding } = createTextEncoder(weights.model.files, encodingOf(weights));
+  const { encoding } = createExchangeEncoder(weights.model.files, encodingOf(weights));
   return { name, weights: { ...weights, encoding } };
 }
 
@@ -69,7 +69,7 @@ export async function newRunParts(
   const reward = usesReward(form) ? await trainedScorer(currentReward(), job) : undefined;
   const judge = reward && (await chosenJudge(job));
   const sharesBase =
-    form === "ppo" && hasSameWeights(heldAs(reward!.weights!.model, model.files.quantize), model);
+    form === "ppo" && hasSameWeights(withQuantization(reward!.weights!.model, model.files.quantize), model);
   const request = { ...inputs, critic: sharesBase ? reward!.weights!.adapter : undefined };
   const prepared = await prepareRun(request, job);
   const models = Object.entries({
@@ -97,7 +97,7 @@ export async function recordedBase(
 ): Promise<OpenModel> {
   const { workspace } = session;
   const choice = workspace.record.runBases?.[id]?.[role];
-  if (choice) return heldAs(await openBase(choice, job), base.quantize);
+  if (choice) return withQuantization(await openBase(choice, job), base.quantize);
   // Another model of the same shape would go unnoticed, so its name has to match.
   const isElsewhere = base.name !== STARTER && !isHubId(base.name);
   const model = isElsewhere ? session.model : await findBase(base, job);
@@ -107,7 +107,7 @@ export async function recordedBase(
     );
   const { runBases } = workspace.record;
   await workspace.update({ runBases: { ...runBases, [id]: { ...runBases?.[id], [role]: model.choice } } });
-  return heldAs(model, base.quantize);
+  return withQuantization(model, base.quantize);
 }
 
 async function recordedScorer(held: HeldRun, role: ScorerRole, job: Job): Promise<RunScorer | undefined> {
@@ -139,7 +139,7 @@ export function engineOpener({ model, reward, judge }: RunParts): RunHost["open"
       rewardModel(
         name,
         await scorerOf(weights!, job),
-        createTextEncoder(weights!.model.files, encodingOf(weights!)),
+        createExchangeEncoder(weights!.model.files, encodingOf(weights!)),
       );
     releaseAllBut(...models);
     const base = await baseOf(model, job);

@@ -23,7 +23,7 @@ export interface Charts {
   /** For pairs. */
   lengthBaseline?: LengthBaseline;
   /** From here on the reward rose and the second scorer did not. */
-  partingStep?: number;
+  overOptimisedSince?: number;
 }
 
 /** The names of the other models in a run, as they were when it began. */
@@ -52,7 +52,7 @@ export interface RunState extends Omit<RunFacts, "status">, Charts {
   verdict?: Verdict;
   samples?: StepSamples;
   /** What the run got over by itself, such as a lost device. */
-  setback?: string;
+  recoveryNotice?: string;
   /** Names a head of the base model, or a part of it, that the run does not use. */
   headNote?: string;
 }
@@ -71,7 +71,7 @@ export interface RunEntry {
   /** The step of its best checkpoint on validation. */
   bestStep?: number;
   /** Why it cannot be read. */
-  fault?: string;
+  error?: string;
 }
 
 export interface RunDetails extends Charts {

@@ -2,7 +2,7 @@
 import { MeritError, messageOf } from "../core/errors.ts";
 import { type FileStore, mapStore, subStore } from "../core/file-store.ts";
 import { RECORD_FILE } from "../runs/layout.ts";
-import { SavingError } from "../runs/saving-fault.ts";
+import { SavingError } from "../runs/saving-error.ts";
 import { StoredRun } from "../runs/stored-run.ts";
 import { type HeldRun, session, warnOfStorage } from "./session.ts";
 import type { RunBases } from "./workspace-format.ts";
@@ -22,9 +22,9 @@ export async function restoreRuns(): Promise<void> {
       held.stored = await StoredRun.open(storeOf(id));
       held.summary = await held.stored?.summary();
     } catch (error) {
-      held.fault = messageOf(error);
+      held.error = messageOf(error);
     }
-    if (held.stored || held.fault) session.runs.push(held);
+    if (held.stored || held.error) session.runs.push(held);
     // The record is written last, so the tab closed before this was a run.
     else if (writable) await store.remove(`${RUNS}/${id}`).catch(() => undefined);
   }

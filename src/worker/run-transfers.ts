@@ -9,16 +9,16 @@ import { exportMerged } from "../runs/export-merged.ts";
 import { RECORD_FILE, RUN_FILE_EXTENSION } from "../runs/layout.ts";
 import { copyRun, findRun, packRun, unpackRun } from "../runs/run-file.ts";
 import { StoredRun } from "../runs/stored-run.ts";
-import { exportAdapter, noteExported, openAdapter, takeUp } from "./adapter-jobs.ts";
+import { exportAdapter, noteExported, openAdapter, selectAdapter } from "./adapter-jobs.ts";
 import { baseName, type Folder, type NamedBlob } from "./dropped-files.ts";
 import { type Job, runJob } from "./jobs.ts";
 import { adoptModel, refreshCache, refuseDuringRun } from "./model-jobs.ts";
 import { keepRunAdapter } from "./run-adapter.ts";
-import { bringForward, heldUnder, unusedName } from "./run-list.ts";
+import { showInPanel, heldUnder, unusedName } from "./run-list.ts";
 import { newRunParts, recordedBase, type RunParts, scorerInput, storedRunParts } from "./run-parts.ts";
 import { isLive } from "./run-state.ts";
 import { holdRun } from "./run-storage.ts";
-import { heldAs, type RewardModel, session } from "./session.ts";
+import { withQuantization, type RewardModel, session } from "./session.ts";
 import type { Form } from "./settings-form.ts";
 import { studio } from "./state.ts";
 
@@ -80,7 +80,7 @@ export function exportRun(
   format: RunExport,
   which: Which = "last",
 ): Promise<NamedBlob | undefined> {
-  return runJob({ lane: "runs", label: "Exporting", failure: "Could not export the run" }, async (job) => {
+  return runJob({ channel: "runs", label: "Exporting", failure: "Could not export the run" }, async (job) => {
     const file = await fileOf(id, format, which, job);
     if (format === "run") await noteExported(id);
     return file;
@@ -89,10 +89,13 @@ export function exportRun(
 
 /** A job for the run that a form would start. It needs no GPU and no weights, so the model may be of any size. */
 export function exportNewJob(form: Form): Promise<NamedBlob | undefined> {
-  return runJob({ lane: "runs", label: "Making the job", failure: "Could not make the job" }, async (job) => {
-    const { parts, fresh } = await newRunParts(form, job);
-    return zippedJob(await StoredRun.create(mapStore(), fresh), parts, job);
-  });
+  return runJob(
+    { channel: "runs", label: "Making the job", failure: "Could not make the job" },
+    async (job) => {
+      const { parts, fresh } = await newRunParts(form, job);
+      return zippedJob(await StoredRun.create(mapStore(), fresh), parts, job);
+    },
+  );
 }
 
 /** It never replaces a run that is here, even an earlier state of the same one. */
@@ -100,8 +103,8 @@ async function adopt(given: StoredRun, job: Job): Promise<void> {
   given.record = { ...given.record, name: unusedName(given.record.name.replace(/[/\\]|^\./g, "-") || "run") };
   const held = await holdRun((store) => copyRun(given, store));
   const [damage] = given.checkpoints.damaged.values();
-  held.fault = damage && `${damage} An earlier checkpoint was taken.`;
-  await bringForward(held.id);
+  held.error = damage && `${damage} An earlier checkpoint was taken.`;
+  await showInPanel(held.id);
   const adapter = await held.stored!.adapter();
   if (!adapter) return;
   const model = await recordedBase(held, "base", adapter.base, job).catch((error: unknown) => {
@@ -110,9 +113,9 @@ async function adopt(given: StoredRun, job: Job): Promise<void> {
       `The curves of ${given.record.name} are here, but it cannot be used yet. ${error.message}`,
     );
   });
-  if (!session.model) await adoptModel(heldAs(model, undefined));
+  if (!session.model) await adoptModel(withQuantization(model, undefined));
   await keepRunAdapter(held, { model, adapter }, true);
-  await takeUp(held.id);
+  await selectAdapter(held.id);
 }
 
 /** Each run file, or each run's folder. */
@@ -138,15 +141,15 @@ function runsAmong(files: NamedBlob[]): (() => Promise<StoredRun | undefined>)[]
 
 /** One that fails costs none of the others. */
 export function importRuns({ files }: Folder): Promise<void> {
-  return runJob({ lane: "runs", label: "Importing", failure: "Could not import the run" }, async (job) => {
+  return runJob({ channel: "runs", label: "Importing", failure: "Could not import the run" }, async (job) => {
     refuseDuringRun();
-    const faults: string[] = [];
+    const errors: string[] = [];
     for (const open of runsAmong(files)) {
       job.signal.throwIfAborted();
       await open()
         .then((run) => adopt(run!, job))
-        .catch((error: unknown) => faults.push(messageOf(error)));
+        .catch((error: unknown) => errors.push(messageOf(error)));
     }
-    if (faults.length > 0) throw new MeritError(faults.join("\n"));
+    if (errors.length > 0) throw new MeritError(errors.join("\n"));
   });
 }

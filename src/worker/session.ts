@@ -42,7 +42,7 @@ export interface OpenModel {
 }
 
 /** The same model, with its weights held in another width. */
-export function heldAs(model: OpenModel, quantize: Quantization | undefined): OpenModel {
+export function withQuantization(model: OpenModel, quantize: Quantization | undefined): OpenModel {
   return model.files.quantize === quantize ? model : { ...model, files: { ...model.files, quantize } };
 }
 
@@ -69,14 +69,14 @@ export interface HeldRun {
   /** Absent if the run cannot be read. */
   stored?: StoredRun;
   summary?: RunSummary;
-  fault?: string;
+  error?: string;
   /** It is not in the browser's storage. */
   isTransient?: boolean;
   /** While it is under way, and after it has failed. */
   status?: RunStatus;
   isResuming?: boolean;
   samples?: StepSamples;
-  setback?: string;
+  recoveryNotice?: string;
 }
 
 interface Session {

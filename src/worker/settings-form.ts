@@ -72,7 +72,7 @@ export function fieldsOf(form: Form): SettingField[] {
 }
 
 export function hasWrongSetting(state: Forms, form: Form): boolean {
-  return fieldsOf(form).some((field) => faultOf(field, textsIn(state, form)[field.name]));
+  return fieldsOf(form).some((field) => settingError(field, textsIn(state, form)[field.name]));
 }
 
 export function textsOf(settings: SettingsInput): SettingTexts {
@@ -88,7 +88,7 @@ function valueOf({ kind }: SettingField, text = ""): unknown {
   return text === YES || text === NO ? text === YES : text;
 }
 
-export function faultOf(field: SettingField, text: string | undefined): string | undefined {
+export function settingError(field: SettingField, text: string | undefined): string | undefined {
   const result = settingsSchema.shape[field.name].safeParse(valueOf(field, text), { error: wordIssue });
   return result.error?.issues[0].message;
 }
@@ -102,6 +102,6 @@ export function settingsOf(texts: SettingTexts): Settings {
 
 /** For previews, which should go on while one field is wrong: a wrong text counts as blank. */
 export function usableSettingsOf(texts: SettingTexts): Settings {
-  const usable = ALL_FIELDS.filter((field) => !faultOf(field, texts[field.name]));
+  const usable = ALL_FIELDS.filter((field) => !settingError(field, texts[field.name]));
   return settingsOf(Object.fromEntries(usable.map(({ name }) => [name, texts[name]])));
 }

@@ -81,7 +81,7 @@ async function adopt(use: SideUse, files: NamedBlob[], job: Job, given?: Answer[
 }
 
 function readingJob(use: SideUse, work: (job: Job) => Promise<void>): Promise<void> {
-  return runJob({ lane: LANES[use], label: "Reading the file", failure: "Could not read the file" }, work);
+  return runJob({ channel: LANES[use], label: "Reading the file", failure: "Could not read the file" }, work);
 }
 
 export function loadSideFiles(use: SideUse, files: NamedBlob[]): Promise<void> {

@@ -24,8 +24,8 @@ import type { Comparison, RunEntry, RunState, Trains } from "./run-state.ts";
 import type { Form, PolicyObjective, SettingTexts } from "./settings-form.ts";
 import type { AdapterFacts, Correction, Preferences, TemplateChoice } from "./workspace-format.ts";
 
-/** Each lane runs one job at a time and remembers its last failure. */
-export type Lane =
+/** Each channel runs one job at a time and remembers its last failure. */
+export type Channel =
   | "drop"
   | "data"
   | "audit"
@@ -37,10 +37,10 @@ export type Lane =
   | "runs"
   | "adapter"
   | "score"
-  | (typeof REWARD_LANES)[number];
+  | (typeof REWARD_CHANNELS)[number];
 
 /** These use the device, most with a finished reward model, and give way to a run. */
-export const REWARD_LANES = [
+export const REWARD_CHANNELS = [
   "inspect",
   "probes",
   "export",
@@ -58,7 +58,7 @@ export interface JobState extends Progress {
   stopping?: boolean;
 }
 
-export interface Fault {
+export interface JobFailure {
   title: string;
   message: string;
 }
@@ -178,8 +178,8 @@ export interface StudioState {
   /** Why work is not being kept across reloads. */
   storageWarning?: string;
   gpu: GpuState;
-  jobs: Partial<Record<Lane, JobState>>;
-  faults: Partial<Record<Lane, Fault>>;
+  jobs: Partial<Record<Channel, JobState>>;
+  errors: Partial<Record<Channel, JobFailure>>;
   preferences: Preferences;
   /** Counts changes to the data, the model and the settings, so that a view knows when to ask again. */
   revision: number;
@@ -224,7 +224,7 @@ export const studio = createStore<StudioState>(() => ({
   started: false,
   gpu: { status: "opening" },
   jobs: {},
-  faults: {},
+  errors: {},
   preferences: {},
   revision: 0,
   rowsVersion: 0,

@@ -4,22 +4,22 @@ import { RunDriver, type RunNotice } from "../runs/run-driver.ts";
 import { StoredRun } from "../runs/stored-run.ts";
 import type { SampledResponse } from "../train/rollouts.ts";
 import { headNoteOf } from "../train/prepare.ts";
-import { takeUp } from "./adapter-jobs.ts";
+import { selectAdapter } from "./adapter-jobs.ts";
 import { compareAnswers } from "./compare-job.ts";
 import { onGpu, releaseScorers } from "./device.ts";
 import { type Job, runJob, stopJob } from "./jobs.ts";
 import { refreshCache } from "./model-jobs.ts";
 import { isPolicyObjective, objectiveOf } from "./policy-choices.ts";
 import { keepRunAdapter } from "./run-adapter.ts";
-import { HEAD_NOTE, bringForward, heldUnder, publishProgress, publishRuns } from "./run-list.ts";
+import { HEAD_NOTE, showInPanel, heldUnder, publishProgress, publishRuns } from "./run-list.ts";
 import { engineOpener, newRunParts, type RunParts, storedRunParts } from "./run-parts.ts";
 import type { RunStatus, StepSamples, Trains } from "./run-state.ts";
 import { checkMayChange, dropRun, holdRun } from "./run-storage.ts";
 import { SEEN_PROMPTS_FILE } from "./seen-prompts.ts";
-import { releaseSelectors } from "./selectors.ts";
+import { releaseSamplers } from "./samplers.ts";
 import { type HeldRun, session, warnOfStorage } from "./session.ts";
 import type { Form } from "./settings-form.ts";
-import { REWARD_LANES, studio } from "./state.ts";
+import { REWARD_CHANNELS, studio } from "./state.ts";
 
 /** On a software adapter, drawing the charts takes the processor from the run. */
 const CHART_INTERVAL_MS = 500;
@@ -117,17 +117,17 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
   const onNotice = ({ kind, message }: RunNotice): void => {
     if (kind === "unsaved" || kind === "saved-again")
       return warnOfStorage(kind === "unsaved" ? message : undefined);
-    held.setback = message;
+    held.recoveryNotice = message;
     publishProgress(held.id);
   };
   const onSamples = (samples: SampledResponse[], step: number): void => {
     held.samples = shownSamples(samples, step, parts.prepared.settings.groupSize);
   };
-  Object.assign((live = held), { status: "running", setback: undefined, fault: undefined });
+  Object.assign((live = held), { status: "running", recoveryNotice: undefined, error: undefined });
   let driver: RunDriver | undefined;
   let status: RunStatus | undefined;
   try {
-    await bringForward(held.id);
+    await showInPanel(held.id);
     driver = await RunDriver.open(stored, parts.prepared, { open: engineOpener(parts), onNotice, onSamples });
     await follow(held, driver, parts, job);
   } catch (error) {
@@ -143,9 +143,9 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
     // A run that has lost checkpoints goes on from before its adapter, which stays until the run has caught up.
     const keptStep = heldUnder(held.id).adapter?.facts.run?.step ?? 0;
     if (driver && driver.step < keptStep) {
-      held.setback = `It had lost checkpoints and is back at step ${driver.step}, so its adapter and curves of step ${keptStep} are kept.`;
+      held.recoveryNotice = `It had lost checkpoints and is back at step ${driver.step}, so its adapter and curves of step ${keptStep} are kept.`;
     } else if (adapter)
-      await keepRunAdapter(held, { model: parts.model, adapter }).then(() => takeUp(held.id));
+      await keepRunAdapter(held, { model: parts.model, adapter }).then(() => selectAdapter(held.id));
     [held.status, live] = [status, undefined];
   }
 }
@@ -180,15 +180,17 @@ async function start(form: Form, job: Job): Promise<string> {
 
 async function takeGpu(trains: Trains, work: (job: Job) => Promise<string>): Promise<void> {
   if (studio.getState().jobs.train) return;
-  const spec = { lane: "train", faultLane: trains === "policy" ? "policy" : "train" } as const;
+  const spec = { channel: "train", errorChannel: trains === "policy" ? "policy" : "train" } as const;
   const id = await runJob({ ...spec, label: "Preparing the run", failure: "The run failed" }, (job) =>
     // A browser does not freeze a hidden tab that holds a lock.
     navigator.locks.request("merit-training", { ifAvailable: true }, async (lock) => {
       if (!lock) throw new MeritError("Another Merit tab is training. Stop that run or let it finish.");
       studio.setState({ training: trains });
       try {
-        await Promise.all((["plan", "policyPlan", "audit", "score", ...REWARD_LANES] as const).map(stopJob));
-        await releaseSelectors();
+        await Promise.all(
+          (["plan", "policyPlan", "audit", "score", ...REWARD_CHANNELS] as const).map(stopJob),
+        );
+        await releaseSamplers();
         return await work(job);
       } finally {
         studio.setState({ training: undefined });

@@ -12,7 +12,7 @@ import { trueReward } from "../../src/core/negotiation-reward.ts";
 import { writeAdapter } from "../../src/hub/adapter-writer.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { folderSource } from "../../src/hub/sources.ts";
-import { createTextEncoder } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { jsonLines, parseLines } from "../data/helpers.ts";
 import { answer, mockServer, sendJson } from "../sample/mock-server.ts";
 
@@ -42,7 +42,7 @@ async function writeReward() {
     ...{ base: { name: "starter" }, rank: 1, alpha: 1, rsLora: false, dropout: 0 },
     lora: new Map([["layers.0.self_attn.q_proj", { a: waves(hidden), b: waves(hidden) }]]),
     head: { weight: waves(hidden) },
-    encoding: createTextEncoder(model).encoding,
+    encoding: createExchangeEncoder(model).encoding,
   };
   for (const [name, bytes] of writeAdapter(adapter, model))
     await folderStore(here("reward")).write(name, bytes);

@@ -21,14 +21,14 @@ const byLength = async (exchanges) =>
 
 async function serve(guards = {}, overrides = {}) {
   const generate = vi.fn(write);
-  const selector = {
+  const sampler = {
     policy: { name: "scripted", generate },
     reward: { score: byLength },
     countPrompt: () => 5,
     failure() {},
     ...overrides,
   };
-  const routes = apiRoutes(selector, parseSampling({ n: 4 }));
+  const routes = apiRoutes(sampler, parseSampling({ n: 4 }));
   const accept = vi.spyOn(routes.get(CHAT), "accept");
   const server = createApiServer(
     routes,

@@ -4,7 +4,7 @@ import { auditDataset } from "../../src/data/audit.ts";
 import { exampleLine } from "../../src/data/export-rows.ts";
 import { measureLengths } from "../../src/data/lengths.ts";
 import { openModel } from "../../src/hub/model-files.ts";
-import { createTextEncoder } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { fixtureSource, user } from "../hub/support.ts";
 import { load } from "./helpers.ts";
 
@@ -19,7 +19,7 @@ const WHOLE =
   "{% for call in m.tool_calls or [] %}{{ call.function | tojson }}{% endfor %}{% endfor %}";
 
 function textsOf(example, given) {
-  const encoder = createTextEncoder(model, given);
+  const encoder = createExchangeEncoder(model, given);
   return repliesOf(example).map((reply) => {
     const { sequence, reason } = encoder.encode(example.prompt, reply);
     return reason ?? model.tokenizer.decode(sequence.ids);
@@ -28,7 +28,7 @@ function textsOf(example, given) {
 
 async function findings(rows, given?) {
   const dataset = await load(rows);
-  const lengths = given && (await measureLengths(dataset.examples, createTextEncoder(model, given)));
+  const lengths = given && (await measureLengths(dataset.examples, createExchangeEncoder(model, given)));
   const audit = await auditDataset(dataset, { lengths });
   return Object.fromEntries(audit.findings.map(({ id, examples }) => [id, examples]));
 }
@@ -117,7 +117,7 @@ describe("what a template leaves out", () => {
   });
 
   test("an adapter of version 1 still scores such a prompt, and the turn is named", () => {
-    const encoder = createTextEncoder(model, { template: noResults, legacyRendering: true });
+    const encoder = createExchangeEncoder(model, { template: noResults, legacyRendering: true });
     expect(encoder.encode([...user("Hi"), result("3")], "a").omitted).toEqual(["content"]);
   });
 

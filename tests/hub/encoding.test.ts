@@ -5,7 +5,7 @@ import { VERSION_1_READING } from "../../src/hub/encoding.ts";
 import { readMeritFile } from "../../src/hub/merit-file.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { createPromptEncoder, readStopTokens } from "../../src/hub/prompt-encoder.ts";
-import { createTextEncoder } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { jsonBytes } from "../../src/hub/json-file.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { GrowingResponse } from "../../src/sample/growing-response.ts";
@@ -14,7 +14,7 @@ import { fixtureSource, memorySource, memoryStore, user } from "./support.ts";
 
 const model = await openModel(fixtureSource("hub/qwen"));
 const { tokenizer } = model;
-const { encoding } = createTextEncoder(model);
+const { encoding } = createExchangeEncoder(model);
 const { trim, splitSpecialTokens, legacyRendering, ...version1 } = encoding;
 const pairs = [{ kind: "pair", prompt: user("Hi"), chosen: "Yes<|im_end|>", rejected: "No" }];
 const specialsIn = (ids) => [...ids].filter((id) => tokenizer.specialIds.has(id));
@@ -63,7 +63,7 @@ describe("files of version 1", () => {
       { ...files, "config.json": { ...config, label2id: { score: 0 } } },
       model.source,
     );
-    expect(createTextEncoder(await openModel(merged)).encoding).toMatchObject(VERSION_1_READING);
+    expect(createExchangeEncoder(await openModel(merged)).encoding).toMatchObject(VERSION_1_READING);
   });
 
   test("a run goes on with its tokens, and so does a reward model that recorded nothing", async () => {
@@ -104,7 +104,7 @@ describe("a special token that a row spells", () => {
   });
 
   test("is text, wherever it stands", () => {
-    const [encoder, prompts] = [createTextEncoder(model), createPromptEncoder(model)];
+    const [encoder, prompts] = [createExchangeEncoder(model), createPromptEncoder(model)];
     const plain = specialsIn(encoder.encode(user("a"), "b").sequence.ids);
     const property = fc.property(text, text, text, (role, content, response) => {
       const { ids } = encoder.encode([{ role, content }], response).sequence;
@@ -118,13 +118,18 @@ describe("a special token that a row spells", () => {
   });
 
   test("is that token if splitting is off", () => {
-    const { ids } = createTextEncoder(model, { splitSpecialTokens: false }).encode(user("<s>"), "b").sequence;
+    const { ids } = createExchangeEncoder(model, { splitSpecialTokens: false }).encode(
+      user("<s>"),
+      "b",
+    ).sequence;
     expect(ids).toContain(tokenizer.idOf("<s>"));
   });
 
   test("gives a reason where the template itself looks for it", () => {
     const template = "{% for m in messages %}{{ m.content.split('<s>')[-1] }}{% endfor %}";
-    expect(createTextEncoder(model, { template }).encode(user("Hi"), "a<s>b").reason).toMatch(/spells <s>/);
+    expect(createExchangeEncoder(model, { template }).encode(user("Hi"), "a<s>b").reason).toMatch(
+      /spells <s>/,
+    );
   });
 });
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { overrideEncoding, VERSION_1_READING } from "../../src/hub/encoding.ts";
 import { compileJinja } from "../../src/hub/jinja/interpreter.ts";
 import { openModel } from "../../src/hub/model-files.ts";
-import { createTextEncoder } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { fixtureJson, fixtureSource, user } from "./support.ts";
 
 const { texts, cases } = fixtureJson("jinja.json");
@@ -21,7 +21,7 @@ test("a template stored at version 1 renders as it did, until a template is chos
   const template = "{% for m in messages %}:{{ m.content.lstrip('\\n') }}{% endfor %}";
   const stored = { ...VERSION_1_READING, template };
   const rendered = [stored, overrideEncoding(stored, { template })].map((encoding) =>
-    model.tokenizer.decode(createTextEncoder(model, encoding).encode(user("a"), "\n  b").sequence.ids),
+    model.tokenizer.decode(createExchangeEncoder(model, encoding).encode(user("a"), "\n  b").sequence.ids),
   );
   expect(rendered).toEqual([":a:b", ":a:  b"]);
 });

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { compileChatTemplate } from "../../src/hub/chat-template.ts";
 import { VERSION_1_READING } from "../../src/hub/encoding.ts";
 import { openModel } from "../../src/hub/model-files.ts";
-import { createTextEncoder, tokenTexts } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder, tokenTexts } from "../../src/hub/text-encoder.ts";
 import { fixtureJson, fixtureSource, user } from "./support.ts";
 
 const inputs = fixtureJson("hub/inputs.json");
@@ -28,7 +28,10 @@ describe.each(["smollm", "qwen", "llama3", "llama2", "metaspace", "bert"])(
     ]);
 
     test.each(cases)("gives Python's ids for %s %s", (layout, key, reading) => {
-      const encoder = createTextEncoder(model, { ...reading, ...(layout !== "chat" && { template: null }) });
+      const encoder = createExchangeEncoder(model, {
+        ...reading,
+        ...(layout !== "chat" && { template: null }),
+      });
       const rows = inputs.rows.map(([prompt, response], at) => {
         const { sequence, reason } = encoder.encode(prompt, response);
         // Two of these vocabularies have merges that make a special token of plain text, in Python too.
@@ -66,14 +69,14 @@ describe("templates", () => {
     ["{% for m in messages %}{{ m.text }}{% endfor %}", /leaves out the response/],
     ["", /leaves out the response/],
   ])("%j is refused at once", (template, message) => {
-    expect(() => createTextEncoder(qwen, { template })).toThrow(message);
+    expect(() => createExchangeEncoder(qwen, { template })).toThrow(message);
   });
 
   test("a row that the template refuses, or whose response it drops, gets a reason", () => {
     const template =
       "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}" +
       "{% for m in messages[:2] %}{{ m.content }}{% endfor %}";
-    const encoder = createTextEncoder(qwen, { template });
+    const encoder = createExchangeEncoder(qwen, { template });
     const turns = [...user("one"), { role: "assistant", content: "two" }, ...user("three")];
     expect(encoder.encode([{ role: "system", content: "x" }], "y").reason).toMatch(/No system role/);
     expect(encoder.encode(turns, "one").reason).toMatch(/leaves out the response/);
@@ -84,7 +87,7 @@ describe("templates", () => {
     const template =
       "{% if messages[0].role != 'system' %}{{ raise_exception('System first') }}{% endif %}" +
       "{{ messages[-1].content | upper }}";
-    const { sequence } = createTextEncoder(qwen, { template }).encode(
+    const { sequence } = createExchangeEncoder(qwen, { template }).encode(
       [{ role: "system", content: "" }],
       "loud",
     );
@@ -93,20 +96,22 @@ describe("templates", () => {
 });
 
 test("fills in defaults, and refuses what the model cannot take", () => {
-  expect(createTextEncoder(qwen, { maxLength: undefined }).encoding).toMatchObject({
+  expect(createExchangeEncoder(qwen, { maxLength: undefined }).encoding).toMatchObject({
     template: qwen.template,
     maxLength: 1024,
     responseReserve: 0.25,
   });
-  expect(createTextEncoder(qwen, { maxLength: 4096 }).encoding.maxLength).toBe(qwen.config.maxPositions);
-  expect(() => createTextEncoder(qwen, { templateVars: { messages: [] } })).toThrow(/"messages" is reserved/);
-  expect(() => createTextEncoder(bert, { template: qwen.template })).toThrow(/encoder/);
+  expect(createExchangeEncoder(qwen, { maxLength: 4096 }).encoding.maxLength).toBe(qwen.config.maxPositions);
+  expect(() => createExchangeEncoder(qwen, { templateVars: { messages: [] } })).toThrow(
+    /"messages" is reserved/,
+  );
+  expect(() => createExchangeEncoder(bert, { template: qwen.template })).toThrow(/encoder/);
   const small = { ...qwen, config: { ...qwen.config, vocab: 100 } };
-  expect(createTextEncoder(small).encode(user("the price"), "fair").reason).toMatch(/no embedding/);
+  expect(createExchangeEncoder(small).encode(user("the price"), "fair").reason).toMatch(/no embedding/);
 });
 
 describe("too long", () => {
-  const encoder = createTextEncoder(qwen, { maxLength: 160 });
+  const encoder = createExchangeEncoder(qwen, { maxLength: 160 });
   const textOf = (prompt, response) => qwen.tokenizer.decode(encoder.encode(prompt, response).sequence.ids);
   const filler = "the price is fair ".repeat(300);
   const system = { role: "system", content: "Sell the bike." };
@@ -142,7 +147,7 @@ describe("too long", () => {
     const response = "7".repeat(100);
     expect(textOf(user("Hi"), response)).toContain(`\n${response}<|im_end|>`);
     expect(encoder.encode(user(filler), response).reason).toMatch(/response is too long.*limit is 160/);
-    expect(createTextEncoder(qwen, { maxLength: 8 }).encode(user("Hi"), "a").reason).toMatch(
+    expect(createExchangeEncoder(qwen, { maxLength: 8 }).encode(user("Hi"), "a").reason).toMatch(
       /no room for the prompt/,
     );
   });
@@ -171,7 +176,7 @@ describe("too long", () => {
       fc.array(message, { minLength: 1, maxLength: 5 }),
       fc.integer({ min: 160, max: 300 }),
       (prompt, maxLength) => {
-        const limited = createTextEncoder(model, { ...given, maxLength });
+        const limited = createExchangeEncoder(model, { ...given, maxLength });
         const [short, long] = [1, Math.floor(maxLength / 4)].map(
           (tokens) =>
             limited.encode(prompt, "中".repeat(model === bert ? tokens : 0) || "7".repeat(tokens)).sequence
@@ -194,6 +199,6 @@ test("token texts join into the text, with whole characters", () => {
     expect(pieces.join("")).toBe(text.normalize("NFC"));
   });
   fc.assert(property, { seed: 3 });
-  const { ids } = createTextEncoder(bert).encode(user("Plain words"), "after").sequence;
+  const { ids } = createExchangeEncoder(bert).encode(user("Plain words"), "after").sequence;
   expect(tokenTexts(bert, ids).join("")).toBe("[CLS] plain words [SEP] after [SEP]");
 });

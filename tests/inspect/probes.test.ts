@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { trueReward } from "../../src/core/negotiation-reward.ts";
 import { parseSettings } from "../../src/core/settings.ts";
-import { createTextEncoder } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { runProbes } from "../../src/inspect/probes.ts";
 import { rewardModel } from "../../src/model/reward-model.ts";
 import { Scorer } from "../../src/model/scorer.ts";
@@ -45,7 +45,7 @@ describe("a trained model", () => {
     const reward = rewardModel(
       "length",
       await Scorer.create(base, adapter),
-      createTextEncoder(model, adapter.encoding),
+      createExchangeEncoder(model, adapter.encoding),
     );
     const probes = await runProbes(reward, unseen);
     expect(concerns(probes)).toContain("padded");

@@ -108,25 +108,25 @@ onEachBackend(
         const shape = shapes[1];
         const forest = forestOf([37, 6, 22, 9, 30, 5], causal, firstTarget);
         const values = inputsFor(shape, forest);
-        const [picks, tokens] = [[...forest.pickSlots], [...forest.ids.keys()]];
+        const [readouts, tokens] = [[...forest.readoutSlots], [...forest.ids.keys()]];
         const part = (all, rows, from, to) =>
           Float32Array.from(
             rows.flatMap((row) => [...all.subarray((row * all.length) / tokens.length).subarray(from, to)]),
           );
         values.dOutput = values.dOutput.map((value, at) =>
-          picks.includes(Math.floor(at / 240)) ? value : 0,
+          readouts.includes(Math.floor(at / 240)) ? value : 0,
         );
         const expected = referenceAttention(shape, values);
 
-        const [output, dQueries, dKeyValues] = await attend(device.backend, shape, forest.pickRanges, {
-          queries: [picks.length, part(values.qkv, picks, 0, 240)],
+        const [output, dQueries, dKeyValues] = await attend(device.backend, shape, forest.readoutRanges, {
+          queries: [readouts.length, part(values.qkv, readouts, 0, 240)],
           keyValues: [tokens.length, part(values.qkv, tokens, 240, 400)],
-          dOutput: [picks.length, part(values.dOutput, picks, 0, 240)],
+          dOutput: [readouts.length, part(values.dOutput, readouts, 0, 240)],
         });
 
-        expect(picks.length).toBeLessThan(tokens.length);
-        expectClose(output, part(expected.output, picks, 0, 240), 3e-6);
-        expectClose(dQueries, part(expected.dQkv, picks, 0, 240), 3e-6);
+        expect(readouts.length).toBeLessThan(tokens.length);
+        expectClose(output, part(expected.output, readouts, 0, 240), 3e-6);
+        expectClose(dQueries, part(expected.dQkv, readouts, 0, 240), 3e-6);
         expectClose(dKeyValues, part(expected.dQkv, tokens, 240, 400), 3e-6);
       });
     });

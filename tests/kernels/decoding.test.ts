@@ -34,13 +34,13 @@ async function draw(backend, logits, distribution, rows) {
       vocab: logits.length,
       step: 2,
       firstOutput: 0,
-      stamp: 7,
+      sentinel: 7,
       buffers,
     },
   ]);
-  const [stamp, ...tokens] = rig.result(buffers.drawn);
+  const [sentinel, ...tokens] = rig.result(buffers.drawn);
   const words = (buffer) => [...new Uint32Array(rig.result(buffer).slice().buffer)];
-  expect([stamp, words(buffers.ids), words(buffers.positions)]).toEqual([7, tokens, tokens.map(() => 7)]);
+  expect([sentinel, words(buffers.ids), words(buffers.positions)]).toEqual([7, tokens, tokens.map(() => 7)]);
   return tokens;
 }
 
@@ -137,7 +137,7 @@ onEachBackend((device, name) => {
       const rig = new Rig();
       const [branches, ids, positions, drawn] = [new Uint32Array(8), 2, 2, 3].map((each) => rig.buffer(each));
       const logits = rig.matrix(2, 4, Float32Array.of(0, NaN, 1, 2, 0, 9, 1, 2));
-      const draw = { temperature: 0, topP: 1, topK: 0, vocab: 4, step: 0, firstOutput: 0, stamp: 7 };
+      const draw = { temperature: 0, topP: 1, topK: 0, vocab: 4, step: 0, firstOutput: 0, sentinel: 7 };
       await rig.run(device.backend, [
         { op: "sample", ...draw, logits, buffers: { branches, ids, positions, drawn } },
       ]);

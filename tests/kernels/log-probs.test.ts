@@ -8,8 +8,8 @@ onEachBackend(
     describe("log-probabilities", () => {
       it.each([3, 200])("match their twin, chunk by chunk, on logits up to %d", async (scale) => {
         const rig = new Rig();
-        const [picks, vocab, cols, sequences] = [5, 261, 264, 3];
-        // Pick 1 has a repeated target and one that differs; pick 3 has the vocabulary's last token.
+        const [readouts, vocab, cols, sequences] = [5, 261, 264, 3];
+        // Readout 1 has a repeated target and one that differs; readout 3 has the vocabulary's last token.
         const list = [
           [0, 7, 0],
           [1, 9, 0],
@@ -18,48 +18,48 @@ onEachBackend(
           [2, 130, 1],
           [3, 260, 2],
           [4, 5, 0],
-        ].map(([pick, token, sequence]) => ({ pick, token, sequence }));
-        const values = randomValues(picks * vocab, 1, scale);
+        ].map(([readout, token, sequence]) => ({ readout, token, sequence }));
+        const values = randomValues(readouts * vocab, 1, scale);
         const dScores = randomValues(sequences, 2);
         const twin = (logits) => {
           const scores = new Float64Array(sequences);
-          for (const { pick, token, sequence } of list) {
-            const row = logits.subarray(pick * vocab, (pick + 1) * vocab);
+          for (const { readout, token, sequence } of list) {
+            const row = logits.subarray(readout * vocab, (readout + 1) * vocab);
             scores[sequence] += row[token] - Math.log(row.reduce((sum, logit) => sum + Math.exp(logit), 0));
           }
           return scores;
         };
         const padded = (all, fill) =>
-          new Float32Array(picks * cols).map((_, at) =>
+          new Float32Array(readouts * cols).map((_, at) =>
             at % cols < vocab ? all[Math.floor(at / cols) * vocab + (at % cols)] : fill,
           );
-        const arrays = Object.entries(listTargets(list, picks, sequences)).map(([name, words]) => [
+        const arrays = Object.entries(listTargets(list, readouts, sequences)).map(([name, words]) => [
           name,
           rig.buffer(words),
         ]);
         const buffers = {
           ...Object.fromEntries(arrays),
-          logSumExp: rig.buffer(picks),
+          logSumExp: rig.buffer(readouts),
           logProbs: rig.buffer(list.length),
           scores: rig.buffer(sequences + 1),
         };
         const chunks = [
           [0, 3],
           [3, 2],
-        ].map(([firstPick, rows]) => ({
+        ].map(([firstReadout, rows]) => ({
           logits: rig.matrix(
             rows,
             cols,
-            padded(values, NaN).subarray(firstPick * cols, (firstPick + rows) * cols),
+            padded(values, NaN).subarray(firstReadout * cols, (firstReadout + rows) * cols),
           ),
-          firstPick,
+          firstReadout,
           vocab,
           buffers,
         }));
 
         await rig.run(device.backend, [
           ...chunks.map((chunk) => ({ op: "logProbs", ...chunk, logProbs: buffers.logProbs })),
-          { op: "sequenceSums", sequences, targets: list.length, stamp: 4, buffers },
+          { op: "sequenceSums", sequences, targets: list.length, sentinel: 4, buffers },
           ...chunks.map((chunk) => ({ op: "logProbsBackward", ...chunk, dScores: rig.buffer(dScores) })),
         ]);
 

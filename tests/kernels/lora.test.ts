@@ -40,17 +40,19 @@ onEachBackend(
         "matches its twins for parts %s",
         async (_, { dropoutRate, spans, rank, rows }) => {
           const rig = new Rig();
-          const [wideCols, narrowCols, scale, skipped] = [76, spans.length * rank, 1.5, 2];
+          const [activationCols, lowRankCols, scale, skipped] = [76, spans.length * rank, 1.5, 2];
           const parts = spans.map(([firstCol, cols], index) => ({
             firstCol,
             cols,
-            matrixStart: 8 + index * rank * wideCols,
+            matrixStart: 8 + index * rank * activationCols,
             dropoutKey: hash(index),
           }));
           const hashes = Uint32Array.from({ length: rows + skipped }, (_, row) => hash(row, 5));
-          const wide = randomValues((rows + skipped) * wideCols, 1);
-          const narrow = randomValues((rows + skipped) * narrowCols, 2);
-          const [matrices, gradients] = [3, 4].map((seed) => randomValues(8 + narrowCols * wideCols, seed));
+          const activations = randomValues((rows + skipped) * activationCols, 1);
+          const lowRank = randomValues((rows + skipped) * lowRankCols, 2);
+          const [matrices, gradients] = [3, 4].map((seed) =>
+            randomValues(8 + lowRankCols * activationCols, seed),
+          );
           const slice = (values) =>
             sliceRows(rig.matrix(rows + skipped, values.length / (rows + skipped), values), skipped, rows);
           const args = {
@@ -59,25 +61,25 @@ onEachBackend(
             dropoutRate,
             prefixHashes: rig.buffer(hashes),
             firstToken: skipped,
-            wide: slice(wide),
-            narrow: slice(narrow),
+            activations: slice(activations),
+            lowRank: slice(lowRank),
           };
           const [down, up, gradient, matrixBuffer] = [
-            slice(narrow),
-            slice(wide),
+            slice(lowRank),
+            slice(activations),
             rig.buffer(gradients),
             rig.buffer(matrices),
           ];
 
           await rig.run(device.backend, [
-            { op: "loraDown", ...args, narrow: down, matrices: matrixBuffer },
-            { op: "loraUp", ...args, wide: up, matrices: matrixBuffer },
+            { op: "loraDown", ...args, lowRank: down, matrices: matrixBuffer },
+            { op: "loraUp", ...args, activations: up, matrices: matrixBuffer },
             { op: "loraGradient", ...args, matrices: gradient },
           ]);
 
           const expected = {
-            down: Float64Array.from(narrow).fill(0, skipped * narrowCols),
-            up: Float64Array.from(wide),
+            down: Float64Array.from(lowRank).fill(0, skipped * lowRankCols),
+            up: Float64Array.from(activations),
             gradient: Float64Array.from(gradients),
           };
           for (let row = skipped; row < rows + skipped; row++) {
@@ -86,11 +88,12 @@ onEachBackend(
                 const factor = isKept(hashes[row], dropoutKey, at % cols, dropoutRate)
                   ? scale / (1 - dropoutRate)
                   : 0;
-                const wideAt = row * wideCols + firstCol + (at % cols);
-                const narrowAt = row * narrowCols + part * rank + Math.floor(at / cols);
-                expected.down[narrowAt] += factor * wide[wideAt] * matrices[matrixStart + at];
-                expected.up[wideAt] += factor * narrow[narrowAt] * matrices[matrixStart + at];
-                expected.gradient[matrixStart + at] += factor * wide[wideAt] * narrow[narrowAt];
+                const activationAt = row * activationCols + firstCol + (at % cols);
+                const lowRankAt = row * lowRankCols + part * rank + Math.floor(at / cols);
+                expected.down[lowRankAt] += factor * activations[activationAt] * matrices[matrixStart + at];
+                expected.up[activationAt] += factor * lowRank[lowRankAt] * matrices[matrixStart + at];
+                expected.gradient[matrixStart + at] +=
+                  factor * activations[activationAt] * lowRank[lowRankAt];
               }
             });
           }

@@ -143,14 +143,14 @@ onEachBackend(
               { firstCol: 4, cols: 44, matrixStart: 8, dropoutKey: 0 },
               { firstCol: 64, cols: 12, matrixStart: 8 + rank * 44, dropoutKey: 0 },
             ],
-            narrow: rig.matrix(rows, 2 * rank, randomValues(rows * 2 * rank, 4)),
+            lowRank: rig.matrix(rows, 2 * rank, randomValues(rows * 2 * rank, 4)),
             matrices: rig.buffer(randomValues(8 + rank * 56, 5)),
             ...{ scale: 1.5, dropoutRate: 0, prefixHashes: rig.buffer(rows), firstToken: 0 },
           };
           const [apart, together] = [rig.matrix(rows, cols), rig.matrix(rows, cols)];
           await rig.run(device.backend, [
             { ...shared, output: apart },
-            { op: "loraUp", ...lora, wide: apart },
+            { op: "loraUp", ...lora, activations: apart },
             { ...shared, output: together, lora },
           ]);
           expectClose(rig.result(together), rig.result(apart));

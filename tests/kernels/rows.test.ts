@@ -75,8 +75,8 @@ onEachBackend(
         );
 
         await rig.run(device.backend, [
-          { op: "headNorm", shape, norm, input, output },
-          { op: "headNorm", shape, norm, input, output: gradient, backward: true },
+          { op: "qkNorm", shape, norm, input, output },
+          { op: "qkNorm", shape, norm, input, output: gradient, backward: true },
         ]);
 
         expectClose(rig.result(output), twin(inputs));

@@ -35,7 +35,7 @@ onEachBackend(
           ];
 
           await rig.run(device.backend, [
-            { op: "scoreHead", ...args, scores, stamp: 3 },
+            { op: "scoreHead", ...args, scores, sentinel: 3 },
             { op: "scoreHeadBackward", ...args, hasBias, dScores: rig.buffer(dScores), dFeatures, gradients },
           ]);
 
@@ -110,7 +110,7 @@ onEachBackend(
     });
 
     describe("AdamW", () => {
-      const step = { update: 3, learningRate: 0.01, weightDecay: 0.5, stamp: 9 };
+      const step = { update: 3, learningRate: 0.01, weightDecay: 0.5, sentinel: 9 };
       const losses = randomValues(70, 9);
 
       async function runStep(maxNorm, spoil = () => {}) {

@@ -5,7 +5,7 @@ import { randomReward, SMOLLM2 } from "../../src/bench/models.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { Arena } from "../../src/ops/arena.ts";
 import { DEFAULT_LIMITS as limits } from "../../src/backends/backend.ts";
-import { outlineWeights } from "../../src/model/base-model.ts";
+import { weightShapes } from "../../src/model/base-model.ts";
 import { decodeStep } from "../../src/model/decoding.ts";
 import { capacityFor } from "../../src/model/generation-plan.ts";
 import { NO_ADAPTER, Parameters } from "../../src/model/parameters.ts";
@@ -15,30 +15,30 @@ import { HARDWARE_TUNING } from "../support/backends.ts";
 
 const dispatchCount = (work) => [...dispatchesOf(work, HARDWARE_TUNING)].length;
 
-function outlineOf(config) {
-  return { config, limits, weights: outlineWeights(config).weights };
+function shapesOf(config) {
+  return { config, limits, weights: weightShapes(config).weights };
 }
 
 function microBatch(config) {
   const settings = parseSettings({ objective: "pairwise", batchSize: 8 });
   const memory = { tokens: 2048, sequences: 16, recompute: false };
-  const forest = { ...memory, picks: 16, visiblePairs: 2048, pickedPairs: 2048 };
-  const plan = new StepPlan(outlineOf(config), randomReward(config), settings, memory);
+  const forest = { ...memory, readouts: 16, visiblePairs: 2048, readoutPairs: 2048 };
+  const plan = new StepPlan(shapesOf(config), randomReward(config), settings, memory);
   return dispatchCount(plan.accumulate({ forest, rows: 8, firstRow: 0, divisor: 8 }, 1));
 }
 
 function decodedToken(config, adapter) {
-  const outline = outlineOf(config);
+  const shapes = shapesOf(config);
   const arena = new Arena();
   const decoding = {
-    ...outline,
-    outputWeight: outline.weights.embeddings.words,
+    ...shapes,
+    outputWeight: shapes.weights.embeddings.words,
     parameters: new Parameters(arena, config, adapter, limits.shardBytes),
     workspace: new Workspace(arena),
-    capacity: capacityFor(outline, { promptTokens: 64, longestPrompt: 64, branches: 8, maxNewTokens: 8 }),
+    capacity: capacityFor(shapes, { promptTokens: 64, longestPrompt: 64, branches: 8, maxNewTokens: 8 }),
   };
-  const draw = { rows: 8, step: 1, firstOutput: 0, stamp: 0, temperature: 1, topP: 1, topK: 0 };
-  return dispatchCount(decoding.workspace.rehearse(() => decodeStep(decoding, 512, draw)));
+  const draw = { rows: 8, step: 1, firstOutput: 0, sentinel: 0, temperature: 1, topP: 1, topK: 0 };
+  return dispatchCount(decoding.workspace.trace(() => decodeStep(decoding, 512, draw)));
 }
 
 const perLayer = (count) => count(SMOLLM2) - count({ ...SMOLLM2, layers: SMOLLM2.layers - 1 });

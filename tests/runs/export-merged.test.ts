@@ -6,7 +6,7 @@ import { readAdapter } from "../../src/hub/adapter-reader.ts";
 import { openCheckpoint, readFloats } from "../../src/hub/checkpoint.ts";
 import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
-import { createTextEncoder } from "../../src/hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { zipExport } from "../../src/runs/export-files.ts";
 import { exportMerged } from "../../src/runs/export-merged.ts";
 import { fixtureJson, fixturePath, fixtureSource, memorySource, user } from "../hub/support.ts";
@@ -104,14 +104,14 @@ test.each([true, false])("a merged reward model reads as its run did, with trim 
     "\n{{ strftime_now('%-d %B %Y, 100%%d') }}{{ note | tojson }}\n" +
     "{% for m in messages %}{{ m.content }}{{ eos_token }}\n{% endfor %}\n";
   const templateVars = { note: { text: 'a "b" \\ \n %} é', more: { list: [1, null, true] } } };
-  const { encoding } = createTextEncoder(model, {
+  const { encoding } = createExchangeEncoder(model, {
     template,
     templateVars,
     trim,
     date: "2030-03-04T00:00:00Z",
   });
   const files = await unzipped(await exportMerged({ ...adapter, encoding }, model));
-  expect(createTextEncoder(await openModel(memorySource(files))).encoding).toEqual(encoding);
+  expect(createExchangeEncoder(await openModel(memorySource(files))).encoding).toEqual(encoding);
 
   const stock = new Template(new TextDecoder().decode(files["chat_template.jinja"]));
   const text =

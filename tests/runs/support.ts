@@ -39,7 +39,7 @@ const reward = {
 /** Fewer layers are quicker. */
 async function starterOf(layers = 3) {
   const { model } = await loadStarter();
-  return { ...model, config: { ...model.config, layers }, carriedFiles: undefined };
+  return { ...model, config: { ...model.config, layers }, bundledFiles: undefined };
 }
 
 export async function newRun(objective, { layers, ...settings } = {}) {

@@ -64,12 +64,12 @@ test("the true reward shows that a reward for length is over-optimised", async (
 });
 
 test("both curves leave out what the second scorer cannot score, but the ranking does not", async () => {
-  const selector = {
+  const sampler = {
     policy: writing("a", "b", "c"),
     reward: scoring({ a: 1, b: 2, c: 9 }),
     judge: scoring({ a: 4, b: 6 }),
   };
-  const result = await bestOfN(selector, PROMPT, SAMPLING);
+  const result = await bestOfN(sampler, PROMPT, SAMPLING);
   expect(bestCandidate(result)).toMatchObject({ text: "c", judgeReason: "Too long." });
   expect(result.curve).toMatchObject([
     { reward: 1.5, judge: 5 },

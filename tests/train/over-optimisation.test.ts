@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/core/random.ts";
-import { partingStep } from "../../src/train/over-optimisation.ts";
+import { overOptimisedSince } from "../../src/train/over-optimisation.ts";
 
 const SEEDS = [...Array(100).keys()];
 
@@ -25,12 +25,12 @@ describe("the warning that two scorers part ways", () => {
     ["stay flat", () => 0, () => 0],
   ])("is not given when both %s", (_, reward, judge) => {
     for (const steps of [12, 40, 300])
-      expect(SEEDS.filter((seed) => partingStep(linesOf(seed, steps, reward, judge)))).toEqual([]);
+      expect(SEEDS.filter((seed) => overOptimisedSince(linesOf(seed, steps, reward, judge)))).toEqual([]);
   });
 
   it("names the step at which the second scorer turned", () => {
     const peaked = (time) => 1 - 2.5 * Math.abs(time - 0.4);
     for (const seed of SEEDS)
-      expect(Math.abs(partingStep(linesOf(seed, 60, rising, peaked)) - 24)).toBeLessThan(8);
+      expect(Math.abs(overOptimisedSince(linesOf(seed, 60, rising, peaked)) - 24)).toBeLessThan(8);
   });
 });

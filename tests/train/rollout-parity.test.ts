@@ -60,7 +60,7 @@ describe.each(Object.entries(SETUPS))("fixed rollouts, %s", (_, { memory, backen
         const batch = await RolloutBatch.measure(learner, OBJECTIVES[objective], samples);
         for (const name of value ? ["advantages", "valueTargets"] : ["advantages"])
           expectClose(
-            batch.credits.flatMap((credit) => credit[name]),
+            batch.estimates.flatMap((estimate) => estimate[name]),
             expected[name],
             TOLERANCE,
             name,

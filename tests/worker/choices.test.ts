@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import {
   chosenReward,
   otherReward,
-  samplingFault,
+  samplingError,
   samplingOf,
   savableChoices,
 } from "../../src/worker/choices.ts";
@@ -30,7 +30,7 @@ describe("choices", () => {
       temperature: 1,
       stop: ["END", "\nUser:"],
     });
-    expect(samplingFault("n", "0")).toBe("Must be at least 1.");
+    expect(samplingError("n", "0")).toBe("Must be at least 1.");
     expect(() => samplingOf({ topP: "most" })).toThrow("Top-p");
   });
 

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { type Job, runJob, stopJob } from "../../src/worker/jobs.ts";
 import { studio } from "../../src/worker/state.ts";
 
-const SPEC = { lane: "data", label: "Reading", failure: "Could not read" } as const;
+const SPEC = { channel: "data", label: "Reading", failure: "Could not read" } as const;
 const tick = () => new Promise((resolve) => setTimeout(resolve));
 
 async function untilStopped({ signal }: Job) {
@@ -13,11 +13,11 @@ async function untilStopped({ signal }: Job) {
 }
 
 describe("jobs", () => {
-  it("shows a failure until the lane's next job", async () => {
+  it("shows a failure until the channel's next job", async () => {
     expect(await runJob(SPEC, () => Promise.reject(new Error("No such file.")))).toBeUndefined();
-    expect(studio.getState().faults.data).toEqual({ title: "Could not read", message: "No such file." });
+    expect(studio.getState().errors.data).toEqual({ title: "Could not read", message: "No such file." });
     expect(await runJob(SPEC, async () => 7)).toBe(7);
-    expect(studio.getState().faults.data).toBeUndefined();
+    expect(studio.getState().errors.data).toBeUndefined();
   });
 
   it("takes a stop for no failure", async () => {
@@ -25,7 +25,7 @@ describe("jobs", () => {
     await tick();
     expect(studio.getState().jobs.data?.label).toBe("Reading");
     await stopJob("data");
-    expect(studio.getState()).toMatchObject({ jobs: { data: undefined }, faults: { data: undefined } });
+    expect(studio.getState()).toMatchObject({ jobs: { data: undefined }, errors: { data: undefined } });
   });
 
   it("starts only the newest job, once the running one has ended", async () => {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parseSettings, PRESETS } from "../../src/core/settings.ts";
 import {
-  faultOf,
+  settingError,
   SETTING_FIELDS,
   settingsOf,
   textsOf,
@@ -33,13 +33,13 @@ describe("the settings form", () => {
     ["learningRate", "0,5", "Must be a number, such as 0.5 or 2e-4."],
     ["margin", "Infinity", "Must be a number, such as 0.5 or 2e-4."],
     ["learningRate", " 2e-4 ", undefined],
-  ])("judges %s = %j", (name, text, fault) => {
+  ])("judges %s = %j", (name, text, error) => {
     expect(
-      faultOf(
+      settingError(
         SETTING_FIELDS.find((field) => field.name === name)!,
         text,
       ),
-    ).toBe(fault);
+    ).toBe(error);
   });
 
   it("refuses a wrong text for a run, and passes over it for a preview", () => {

@@ -61,12 +61,12 @@ function scoreArguments({
 
 function logitArguments({
   logits,
-  firstPick,
+  firstReadout,
   vocab,
   temperature = 1,
   buffers,
 }: LogProbOperands): Launch["args"] {
-  return { ...buffers, logits, firstPick, vocab, logitScale: 1 / temperature };
+  return { ...buffers, logits, firstReadout, vocab, logitScale: 1 / temperature };
 }
 
 const KERNELS: OpTable<Iterable<Launch>, Machine> = {
@@ -103,8 +103,8 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
     byRow("activate", output, 6, { kind: ACTIVATIONS.indexOf(kind), input, dOutput: undefined, output }),
   activateBackward: ({ kind, input, dOutput, dInput }) =>
     byRow("activate", dOutput, 8, { kind: ACTIVATIONS.indexOf(kind), input, dOutput, output: dInput }),
-  headNorm: ({ shape, norm, input, output, backward = false }) =>
-    byRow("headNorm", input, 4, { ...headArguments(shape), ...norm, input, output, backward }),
+  qkNorm: ({ shape, norm, input, output, backward = false }) =>
+    byRow("qkNorm", input, 4, { ...headArguments(shape), ...norm, input, output, backward }),
   rope: ({ shape, table, positions, qkv, backward, store }) =>
     byRow("rope", qkv, 2, {
       ...{ ...headArguments(shape), table, positions, qkv, direction: backward ? -1 : 1 },
@@ -112,7 +112,7 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
     }),
 
   sample(op) {
-    const { logits, vocab, step, firstOutput, stamp, buffers } = op;
+    const { logits, vocab, step, firstOutput, sentinel, buffers } = op;
     return byRow("sample", logits, 20, {
       ...buffers,
       ...drawParameters(op),
@@ -121,14 +121,14 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
       vocab,
       step,
       firstOutput,
-      stamp,
+      sentinel,
     });
   },
   scoreHead: (op) =>
     byRow("scoreHead", { rows: op.sequences, cols: op.features.cols }, 1, {
       ...scoreArguments(op),
       scores: op.scores,
-      stamp: op.stamp,
+      sentinel: op.sentinel,
     }),
   scoreHeadBackward(op) {
     const { dScores, dFeatures, hasBias } = op;
@@ -153,11 +153,11 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
       dScores: op.dScores,
       byTarget: op.byTarget ?? false,
     }),
-  sequenceSums: ({ sequences, targets, stamp, buffers }) =>
+  sequenceSums: ({ sequences, targets, sentinel, buffers }) =>
     byRow("sequenceSums", { rows: sequences, cols: targets / sequences }, 8, {
       ...buffers,
       sequences,
-      stamp,
+      sentinel,
     }),
 
   rowLoss({ kind, rows, sequences, divisor, firstRow, centering = 0, scoreScale = 1, buffers }) {
@@ -174,8 +174,8 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
       ? whole("likelihoodLoss", sequences, args)
       : byRow(`${kind}Loss`, { rows, cols: 4 }, 50, args);
   },
-  tokenLoss: ({ kind, picks, divisor, clipRange, coefficient, isOnPolicy = false, buffers }) =>
-    byRow(`${kind}Loss`, { rows: picks, cols: 4 }, 100, {
+  tokenLoss: ({ kind, readouts, divisor, clipRange, coefficient, isOnPolicy = false, buffers }) =>
+    byRow(`${kind}Loss`, { rows: readouts, cols: 4 }, 100, {
       ...buffers,
       weight: 1 / divisor,
       clipRange,
@@ -184,7 +184,7 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
     }),
 
   *adamw(op) {
-    const { shards, partials, losses, lossCount, summary, stamp, maxNorm } = op;
+    const { shards, partials, losses, lossCount, summary, sentinel, maxNorm } = op;
     for (const [index, shard] of shards.entries()) {
       yield* byRow("gradientSquares", { rows: partialCount([shard]), cols: FLOATS_PER_PARTIAL }, 2, {
         quads: shard.floats / 4,
@@ -197,7 +197,7 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
       partialCount: partialCount(shards),
       lossCount,
       maxNorm,
-      stamp,
+      sentinel,
       partials,
       losses,
       summary,

@@ -71,14 +71,14 @@ function product(
 const shifted = ({ buffer, start }: Pointer, floats: number): Pointer => at(buffer, start + floats);
 
 export function* lora(op: Lora, machine: Machine): Iterable<Launch> {
-  const { wide, narrow, dropoutRate } = op;
-  const { rows } = wide;
-  const rank = narrow.cols / op.parts.length;
+  const { activations, lowRank, dropoutRate } = op;
+  const { rows } = activations;
+  const rank = lowRank.cols / op.parts.length;
   const format = "f32";
   for (const [index, { firstCol, cols, matrixStart, dropoutKey }] of op.parts.entries()) {
     const operands = {
-      wide: [shifted(wide, firstCol), wide.cols / 4],
-      narrow: [shifted(narrow, index * rank), narrow.cols / 4],
+      activations: [shifted(activations, firstCol), activations.cols / 4],
+      lowRank: [shifted(lowRank, index * rank), lowRank.cols / 4],
       matrix: [at(op.matrices, matrixStart), cols / 4],
     } as const;
     const roles = (dropped: keyof typeof DROPOUT, ...names: (keyof typeof operands)[]): Launch["args"] => {
@@ -100,19 +100,19 @@ export function* lora(op: Lora, machine: Machine): Iterable<Launch> {
     if (op.op === "loraDown")
       yield product(
         { rows, cols: rank, depth: cols, format },
-        roles("left", "wide", "matrix", "narrow"),
+        roles("left", "activations", "matrix", "lowRank"),
         machine,
       );
     else if (op.op === "loraUp")
       yield product(
         { rows, cols, depth: rank, format },
-        roles("output", "narrow", "matrix", "wide"),
+        roles("output", "lowRank", "matrix", "activations"),
         machine,
       );
     else
       yield product(
         { rows: rank, cols, depth: rows, format },
-        roles("right", "narrow", "wide", "matrix"),
+        roles("right", "lowRank", "activations", "matrix"),
         machine,
       );
   }
@@ -139,5 +139,5 @@ export function* matmul(op: Matmul, machine: Machine): Iterable<Launch> {
     };
     yield product({ rows: input.rows, cols, depth, format: weight.dtype }, args, machine);
   }
-  if (op.lora) yield* lora({ ...op.lora, op: "loraUp", wide: output }, machine);
+  if (op.lora) yield* lora({ ...op.lora, op: "loraUp", activations: output }, machine);
 }

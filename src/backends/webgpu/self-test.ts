@@ -164,7 +164,7 @@ export async function lanesPass(gpu: Gpu, lanes: Variants["lanes"]): Promise<boo
   const trial = new Trial();
   const [inputs, weight, factors] = [testValues(rows * cols), testValues(cols), testValues(rank * cols)];
   const input = trial.matrix(rows, cols, inputs);
-  const [normed, narrow, restored, gradient] = [
+  const [normed, lowRank, restored, gradient] = [
     [rows, cols],
     [rows, rank],
     [rows, cols],
@@ -175,8 +175,8 @@ export async function lanesPass(gpu: Gpu, lanes: Variants["lanes"]): Promise<boo
   const lora = {
     matrices,
     parts,
-    wide: input,
-    narrow,
+    activations: input,
+    lowRank,
     scale: 1,
     dropoutRate: 0,
     prefixHashes: input.buffer,
@@ -185,7 +185,7 @@ export async function lanesPass(gpu: Gpu, lanes: Variants["lanes"]): Promise<boo
   const work: Op[] = [
     { op: "norm", norm: { weight: trial.matrix(1, cols, weight).buffer, epsilon }, input, output: normed },
     { op: "loraDown", ...lora },
-    { op: "loraUp", ...lora, wide: restored },
+    { op: "loraUp", ...lora, activations: restored },
     { op: "loraGradient", ...lora, matrices: gradient.buffer },
   ];
   const reduced = referenceMatmul(inputs, factors, { depth: cols, backward: false });

@@ -9,7 +9,7 @@ import { bestOfN, type Candidate } from "../../sample/best-of.ts";
 import { samplingAt } from "../../sample/bulk.ts";
 import type { Sampling } from "../../sample/policy.ts";
 import { resultJson } from "../best-of-report.ts";
-import type { OpenSelector } from "../policy-input.ts";
+import type { OpenSampler } from "../policy-input.ts";
 import { HttpError, type Reply, type Route } from "./http.ts";
 
 /** What one request may ask for, unless the server's own settings are higher. */
@@ -101,12 +101,12 @@ function samplingFor(request: ChatRequest, defaults: Sampling): Sampling {
 /** The best is known only when all are scored, so a stream starts late, and an error still gets its status. */
 function chatReply(
   request: ChatRequest,
-  picks: Candidate[],
+  best: Candidate[],
   facts: { model: string; usage?: object; merit: object },
 ): Reply {
   const { model, usage, merit } = facts;
   const head = { id: `chatcmpl-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model };
-  const choices = picks.map(({ text, truncated }, index) => ({
+  const choices = best.map(({ text, truncated }, index) => ({
     index,
     message: { role: "assistant", content: text },
     logprobs: null,
@@ -140,14 +140,14 @@ function exchangeOf(body: unknown): { prompt: Message[]; responses: ChatReply[] 
   );
 }
 
-export function apiRoutes(selector: OpenSelector, defaults: Sampling): Map<string, Route> {
-  const model = selector.policy.name;
+export function apiRoutes(sampler: OpenSampler, defaults: Sampling): Map<string, Route> {
+  const model = sampler.policy.name;
   let requests = 0;
 
   /** A lost GPU is the server's fault, whatever the error that it caused says. */
   const onGpu = <T>(work: Promise<T>): Promise<T> =>
     work.catch((error: unknown) => {
-      const failure = selector.failure();
+      const failure = sampler.failure();
       throw failure ? new HttpError(503, `${failure.message} Restart the server.`) : error;
     });
 
@@ -158,17 +158,17 @@ export function apiRoutes(selector: OpenSelector, defaults: Sampling): Map<strin
       // A request without a seed gets a new one, so that asking again gives another answer.
       const sampling = samplingFor(request, samplingAt(defaults, requests++));
       return async (signal) => {
-        const result = await onGpu(bestOfN(selector, request.messages, sampling, { signal }));
-        const picks = result.candidates.slice(0, request.n ?? 1);
-        const unscored = picks.find(({ score }) => score === undefined);
+        const result = await onGpu(bestOfN(sampler, request.messages, sampling, { signal }));
+        const best = result.candidates.slice(0, request.n ?? 1);
+        const unscored = best.find(({ score }) => score === undefined);
         if (unscored) throw new HttpError(422, `Too few candidates could be scored. ${unscored.reason}`);
-        const read = selector.countPrompt?.(request.messages, sampling.maxNewTokens);
+        const read = sampler.countPrompt?.(request.messages, sampling.maxNewTokens);
         const written = result.candidates.reduce((sum, { tokens = 0 }) => sum + tokens, 0);
         const usage =
           read === undefined
             ? undefined
             : { prompt_tokens: read, completion_tokens: written, total_tokens: read + written };
-        return chatReply(request, picks, {
+        return chatReply(request, best, {
           model,
           usage,
           merit: { ...resultJson(result), seed: sampling.seed },
@@ -183,7 +183,7 @@ export function apiRoutes(selector: OpenSelector, defaults: Sampling): Map<strin
       const { prompt, responses } = exchangeOf(body);
       const exchanges = responses.map((response) => ({ prompt, response }));
       return async (signal) => {
-        const results = await onGpu(selector.reward.score(exchanges, { signal }));
+        const results = await onGpu(sampler.reward.score(exchanges, { signal }));
         const scores = results.map((result) =>
           Number.isFinite(result.score)
             ? { score: result.score }

@@ -14,7 +14,7 @@ export const grpo: RolloutObjective = {
   beta: 0.04,
   hasValueModel: false,
   divisorOf: targetTokens,
-  credit: (responses, { groupSize }) =>
+  advantagesOf: (responses, { groupSize }) =>
     pieces(responses.length, groupSize).flatMap(({ first, count }) => {
       const group = responses.slice(first, first + count);
       const rewards = group.map(({ reward }) => reward);

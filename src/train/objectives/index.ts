@@ -20,5 +20,5 @@ export const OBJECTIVES: Record<ObjectiveName, Objective | RolloutObjective> = {
 };
 
 export function isRolloutObjective(objective: Objective | RolloutObjective): objective is RolloutObjective {
-  return "credit" in objective;
+  return "advantagesOf" in objective;
 }

@@ -50,7 +50,7 @@ export interface MeasuredResponse {
   values: number[];
 }
 
-export interface Credit {
+export interface Advantages {
   advantages: number[];
   valueTargets?: number[];
 }
@@ -60,8 +60,8 @@ export interface RolloutObjective extends Facts {
   /** The KL is then part of the rewards, which needs the policy's log-probabilities, and not part of the loss. */
   hasValueModel: boolean;
   /** For each response. Those to one prompt are neighbours, `groupSize` of them. */
-  credit(
+  advantagesOf(
     responses: readonly MeasuredResponse[],
     settings: Settings & { beta: number; groupSize: number },
-  ): Credit[];
+  ): Advantages[];
 }

@@ -1,21 +1,21 @@
 // PPO: each token pays for leaving the reference, and the last earns the score. A value model says what was to be
-// expected, and generalised advantage estimation (GAE) shares the surprise out among the tokens.
+// expected, and generalised advantage estimation (GAE) shares each TD error out among the tokens.
 import { mean, sampleVariance } from "../../inspect/statistics.ts";
-import type { Credit, MeasuredResponse, RolloutObjective } from "./objective.ts";
+import type { Advantages, MeasuredResponse, RolloutObjective } from "./objective.ts";
 import { targetTokens } from "./sft.ts";
 
 const VARIANCE_FLOOR = 1e-8;
 
 function estimateAdvantages(
   { reward, truncated, logProbs, referenceLogProbs, values }: MeasuredResponse,
-  { beta, gamma, gaeLambda, missingEosPenalty }: Parameters<RolloutObjective["credit"]>[1],
-): Credit {
+  { beta, gamma, gaeLambda, missingEosPenalty }: Parameters<RolloutObjective["advantagesOf"]>[1],
+): Advantages {
   const rewards = logProbs.map((logProb, at) => -beta * (logProb - referenceLogProbs[at]));
   rewards[rewards.length - 1] += reward - (truncated ? missingEosPenalty : 0);
   const advantages = rewards.map(() => 0);
   for (let at = rewards.length - 1; at >= 0; at--) {
-    const surprise = rewards[at] + gamma * (values[at + 1] ?? 0) - values[at];
-    advantages[at] = surprise + gamma * gaeLambda * (advantages[at + 1] ?? 0);
+    const tdError = rewards[at] + gamma * (values[at + 1] ?? 0) - values[at];
+    advantages[at] = tdError + gamma * gaeLambda * (advantages[at + 1] ?? 0);
   }
   return { advantages, valueTargets: advantages.map((advantage, at) => advantage + values[at]) };
 }
@@ -27,13 +27,13 @@ export const ppo: RolloutObjective = {
   beta: 0.05,
   hasValueModel: true,
   divisorOf: targetTokens,
-  credit(responses, settings) {
-    const credits = responses.map((response) => estimateAdvantages(response, settings));
-    const all = credits.flatMap(({ advantages }) => advantages);
+  advantagesOf(responses, settings) {
+    const estimates = responses.map((response) => estimateAdvantages(response, settings));
+    const all = estimates.flatMap(({ advantages }) => advantages);
     const [centre, spread] = [mean(all), Math.sqrt(sampleVariance(all) + VARIANCE_FLOOR)];
-    return credits.map((credit) => ({
-      ...credit,
-      advantages: credit.advantages.map((advantage) => (advantage - centre) / spread),
+    return estimates.map((estimate) => ({
+      ...estimate,
+      advantages: estimate.advantages.map((advantage) => (advantage - centre) / spread),
     }));
   },
 };

@@ -29,13 +29,13 @@ export function adviceAfterFailure(lines: readonly MetricsLine[], context: RunCo
   const trainingLoss = mean(latestSteps(lines).map(({ loss }) => loss));
   const hasFitted = trainingLoss < untrainedLoss(lines, context) / 2;
   if ("eval_accuracy" in last) {
-    const { picks, accuracy } = baselineOf(last);
+    const { favours, accuracy } = baselineOf(last);
     if (
       context.objective !== "dpo" &&
       accuracy >= DECIDED_BY_LENGTH &&
       last.eval_accuracy >= DECIDED_BY_LENGTH
     )
-      return `Length alone decides nearly all of these pairs, so they cannot show that it learnt more. Add pairs in which the ${picks} response loses.`;
+      return `Length alone decides nearly all of these pairs, so they cannot show that it learnt more. Add pairs in which the ${favours} response loses.`;
     const isReversed =
       last.eval_rows >= FEWEST_ROWS && last.eval_accuracy < 0.5 - Z_95 / Math.sqrt(last.eval_rows);
     if (hasFitted && isReversed)

@@ -21,10 +21,10 @@ export function judgeReward(metrics: EvalMetrics): Verdict {
   const rows = metrics.eval_rows;
   if ("eval_accuracy" in metrics) {
     const { eval_accuracy: accuracy } = metrics;
-    const { picks, accuracy: bar } = baselineOf(metrics);
+    const { favours, accuracy: bar } = baselineOf(metrics);
     const figures =
       `On ${formatCount(rows, "held-out pair")} it picks the better response ${formatShare(accuracy)} of the time. ` +
-      `Picking the ${picks} one gets ${formatShare(bar)}.`;
+      `Picking the ${favours} one gets ${formatShare(bar)}.`;
     // Counted in half pairs, so that rounding cannot break a tie.
     const lead = Math.round(2 * rows * (accuracy - bar)) / (2 * rows);
     return verdictOf(figures, rows, lead, Math.sqrt((accuracy * (1 - accuracy) + bar * (1 - bar)) / rows));

@@ -20,7 +20,7 @@ type ChoiceTextProps = Bound<ComponentProps<typeof TextField>> & {
 
 export function ChoiceText({ name, check, ...rest }: ChoiceTextProps): ReactNode {
   const draft = useChoice(name);
-  return <TextField {...rest} {...draft} fault={check?.(draft.value)} />;
+  return <TextField {...rest} {...draft} error={check?.(draft.value)} />;
 }
 
 export function RewardSelect(): ReactNode {

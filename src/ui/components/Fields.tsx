@@ -4,7 +4,7 @@ interface Labelling {
   label: string;
   help?: ReactNode;
   /** What is wrong with the value. Takes the help's place. */
-  fault?: string;
+  error?: string;
 }
 
 type ControlProps = Pick<ComponentProps<"input">, "id" | "aria-describedby" | "aria-invalid">;
@@ -13,17 +13,17 @@ type ControlProps = Pick<ComponentProps<"input">, "id" | "aria-describedby" | "a
 function Field({
   label,
   help,
-  fault,
+  error,
   control,
 }: Labelling & { control: (props: ControlProps) => ReactNode }): ReactNode {
   const id = useId();
-  const note = fault ?? help;
+  const note = error ?? help;
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
-      {control({ id, "aria-describedby": note ? `${id}-help` : undefined, "aria-invalid": Boolean(fault) })}
+      {control({ id, "aria-describedby": note ? `${id}-help` : undefined, "aria-invalid": Boolean(error) })}
       {note && (
-        <p id={`${id}-help`} className={fault ? "field-help fault prose" : "field-help"} aria-live="polite">
+        <p id={`${id}-help`} className={error ? "field-help fault prose" : "field-help"} aria-live="polite">
           {note}
         </p>
       )}
@@ -34,10 +34,10 @@ function Field({
 type FieldProps<Tag extends "input" | "textarea" | "select"> = Labelling &
   Omit<ComponentProps<Tag>, "value" | "onChange"> & { value: string; onChange: (value: string) => void };
 
-export function TextField({ label, help, fault, onChange, ...rest }: FieldProps<"input">): ReactNode {
+export function TextField({ label, help, error, onChange, ...rest }: FieldProps<"input">): ReactNode {
   return (
     <Field
-      {...{ label, help, fault }}
+      {...{ label, help, error }}
       control={(props) => (
         <input
           className="input"
@@ -55,14 +55,14 @@ export function TextField({ label, help, fault, onChange, ...rest }: FieldProps<
 export function TextArea({
   label,
   help,
-  fault,
+  error,
   code,
   onChange,
   ...rest
 }: FieldProps<"textarea"> & { code?: boolean }): ReactNode {
   return (
     <Field
-      {...{ label, help, fault }}
+      {...{ label, help, error }}
       control={(props) => (
         <textarea
           className={code ? "input code" : "input"}
@@ -85,14 +85,14 @@ export interface Choice {
 export function SelectField({
   label,
   help,
-  fault,
+  error,
   choices,
   onChange,
   ...rest
 }: FieldProps<"select"> & { choices: Choice[] }): ReactNode {
   return (
     <Field
-      {...{ label, help, fault }}
+      {...{ label, help, error }}
       control={(props) => (
         <select className="input" onChange={({ target }) => onChange(target.value)} {...props} {...rest}>
           {choices.map((choice) => (

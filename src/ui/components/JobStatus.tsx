@@ -1,7 +1,7 @@
-// A lane's progress and its last failure, in the panel where the work was asked for.
+// A channel's progress and its last failure, in the panel where the work was asked for.
 import type { ReactNode } from "react";
 import { formatBytes, formatDuration } from "../../core/format.ts";
-import type { JobState, Lane } from "../../worker/state.ts";
+import type { JobState, Channel } from "../../worker/state.ts";
 import { useStudio, worker } from "../studio.ts";
 import { Button } from "./Button.tsx";
 import { Notice } from "./Notice.tsx";
@@ -19,15 +19,15 @@ export function describeProgress({ done, total, unit, secondsLeft, stopping }: J
   return [unit === "bytes" ? bytes : percent, left].filter(Boolean).join(" · ");
 }
 
-export function JobProgress({ lane }: { lane: Lane }): ReactNode {
-  const job = useStudio(({ jobs }) => jobs[lane]);
+export function JobProgress({ channel }: { channel: Channel }): ReactNode {
+  const job = useStudio(({ jobs }) => jobs[channel]);
   if (!job) return null;
   return (
     <div className="card job stack tight">
       <div className="row">
         <strong className="grow clip">{job.label}</strong>
         <span className="muted figures">{describeProgress(job)}</span>
-        <Button size="compact" disabled={job.stopping} onClick={() => void worker.stopJob(lane)}>
+        <Button size="compact" disabled={job.stopping} onClick={() => void worker.stopJob(channel)}>
           Cancel
         </Button>
       </div>
@@ -41,13 +41,13 @@ function reveal(element: HTMLElement | null): void {
   element?.scrollIntoView({ block: "nearest" });
 }
 
-export function JobFault({ lane }: { lane: Lane }): ReactNode {
-  const fault = useStudio(({ faults }) => faults[lane]);
-  if (!fault) return null;
+export function JobError({ channel }: { channel: Channel }): ReactNode {
+  const error = useStudio(({ errors }) => errors[channel]);
+  if (!error) return null;
   return (
     <div ref={reveal} className="revealed">
-      <Notice tone="error" title={fault.title} onDismiss={() => void worker.setFault(lane)}>
-        {fault.message}
+      <Notice tone="error" title={error.title} onDismiss={() => void worker.setError(channel)}>
+        {error.message}
       </Notice>
     </div>
   );

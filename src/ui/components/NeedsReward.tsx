@@ -7,7 +7,7 @@ import { useBusy, useStudio } from "../studio.ts";
 import { Button, FileButton, LinkButton } from "./Button.tsx";
 import { EmptyState } from "./EmptyState.tsx";
 import { GpuNotice } from "./GpuNotice.tsx";
-import { JobFault, JobProgress } from "./JobStatus.tsx";
+import { JobError, JobProgress } from "./JobStatus.tsx";
 
 interface NeedsRewardProps {
   icon: LucideIcon;
@@ -40,8 +40,8 @@ export function NeedsReward({ icon, panel, promise, children }: NeedsRewardProps
   return (
     <>
       <GpuNotice />
-      <JobFault lane="adapter" />
-      <JobProgress lane="adapter" />
+      <JobError channel="adapter" />
+      <JobProgress channel="adapter" />
       {isTraining ? (
         <EmptyState icon={icon} title="A run is under way" actions={toTrain}>
           It has the GPU to itself. {panel} opens when it ends.

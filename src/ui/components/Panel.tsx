@@ -1,6 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import type { ComponentType, ReactNode } from "react";
-import type { Lane, StudioState } from "../../worker/state.ts";
+import type { Channel, StudioState } from "../../worker/state.ts";
 
 export interface PanelSpec {
   /** Its URL is #/<id>. */
@@ -9,7 +9,7 @@ export interface PanelSpec {
   icon: LucideIcon;
   View: ComponentType;
   /** The jobs whose failures it shows; the rail points to it while there is one. */
-  lanes: Lane[];
+  channels: Channel[];
   /** A few words under its name in the rail. */
   summary: (state: StudioState) => string;
 }

@@ -46,13 +46,13 @@ export function ClusterJobButton({ form }: { form: Form }): ReactNode {
 
 export function PlanCard({ form }: { form: Form }): ReactNode {
   const isReward = form === "reward";
-  const lane = isReward ? "plan" : "policyPlan";
+  const channel = isReward ? "plan" : "policyPlan";
   const plan = useStudio((state) => currentPlan(state, form));
-  const fault = useStudio((state) => state.faults[lane]);
+  const error = useStudio((state) => state.errors[channel]);
   const model = useStudio((state) => (isReward ? state.model : undefined));
   const data = useStudio((state) => (isReward ? state.data : undefined));
   const hasRun = useStudio((state) => (isReward ? state.run : state.policyRun) !== undefined);
-  const isPlanning = useBusy(lane);
+  const isPlanning = useBusy(channel);
   const about = plan?.sampled ? "about " : "";
   const rows = (count = 0): string | false => count > 0 && about + formatCount(count, "row");
   return (
@@ -74,9 +74,9 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
           Lower the length limit, set Base weights to nf4 under Memory, or choose a smaller model.
         </Notice>
       )}
-      {fault && (
-        <Notice tone="error" title={fault.title}>
-          {fault.message}
+      {error && (
+        <Notice tone="error" title={error.title}>
+          {error.message}
         </Notice>
       )}
     </Card>

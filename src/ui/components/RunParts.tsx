@@ -53,7 +53,7 @@ export function RunVerdict({ run, nextSteps }: { run: RunState; nextSteps: React
 
 /** What went wrong on the way, and what can be done about it. */
 export function RunNotices({ run }: { run: RunState }): ReactNode {
-  const { status, step, curves, setback, headNote } = run;
+  const { status, step, curves, recoveryNotice, headNote } = run;
   const isTrained = step === run.totalSteps;
   const goesOn =
     step > 0
@@ -72,9 +72,9 @@ export function RunNotices({ run }: { run: RunState }): ReactNode {
           {headNote}
         </Notice>
       )}
-      {setback && (
+      {recoveryNotice && (
         <Notice tone="info" title={isLive(status) ? "The run is going on" : "The run went on"}>
-          {setback}
+          {recoveryNotice}
         </Notice>
       )}
       {curves.skipped > 0 && (

@@ -1,7 +1,7 @@
 // One training setting, drawn from its entry in the schema.
 import type { ReactNode } from "react";
 import type { SettingName } from "../../core/settings.ts";
-import { ALL_FIELDS, faultOf, type Form, textsIn } from "../../worker/settings-form.ts";
+import { ALL_FIELDS, settingError, type Form, textsIn } from "../../worker/settings-form.ts";
 import { useDraft } from "../hooks.ts";
 import { useStudio, worker } from "../studio.ts";
 import { SelectField, TextField } from "./Fields.tsx";
@@ -23,7 +23,7 @@ export function SettingInput({ name, form = "reward", automatic, hint = "" }: Se
     ...draft,
     label: field.label,
     help: `${field.help} ${hint}`,
-    fault: faultOf(field, draft.value),
+    error: settingError(field, draft.value),
   };
   if (field.kind !== "choice") {
     return <TextField {...shared} placeholder={field.fallback || automatic || "automatic"} />;

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { POLICY_PRESETS } from "../../core/policy-presets.ts";
 import { PRESETS, type SettingInfo, type SettingsInput } from "../../core/settings.ts";
 import {
-  faultOf,
+  settingError,
   fieldsOf,
   type Form,
   type SettingField,
@@ -67,7 +67,7 @@ export function SettingsCard({ form }: { form: Form }): ReactNode {
 
   function noteOf(fields: SettingField[]): string | undefined {
     const changed = fields.filter(({ name }) => settings[name] !== undefined);
-    if (changed.some((field) => faultOf(field, settings[field.name]))) return "Has an error";
+    if (changed.some((field) => settingError(field, settings[field.name]))) return "Has an error";
     return changed.length > 0 ? `${changed.length} set` : undefined;
   }
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import { Button } from "../components/Button.tsx";
-import { JobFault } from "../components/JobStatus.tsx";
+import { JobError } from "../components/JobStatus.tsx";
 import { Notice } from "../components/Notice.tsx";
 import { PANELS } from "../panels/index.ts";
 import { useRoute } from "../route.ts";
@@ -30,7 +30,7 @@ function Notices(): ReactNode {
           {`${storageWarning} Download any adapter that you want to keep.`}
         </Notice>
       )}
-      <JobFault lane="drop" />
+      <JobError channel="drop" />
     </div>
   );
 }

@@ -58,7 +58,7 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
           label="Hub address"
           placeholder="https://huggingface.co"
           help="A mirror or a private Hub, for models and data sets."
-          fault={isEndpointWrong ? "Must start with https:// or http://." : undefined}
+          error={isEndpointWrong ? "Must start with https:// or http://." : undefined}
           value={endpoint}
           onChange={setEndpoint}
         />
@@ -81,7 +81,7 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
                 ? "Results are the same with any number."
                 : "Only one runs for now, as this page is not cross-origin isolated."
           }
-          fault={areThreadsWrong ? `Must be a whole number from 1 to ${MOST_THREADS}.` : undefined}
+          error={areThreadsWrong ? `Must be a whole number from 1 to ${MOST_THREADS}.` : undefined}
           value={threadsText}
           onChange={setThreadsText}
         />
@@ -90,7 +90,7 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
           inputMode="decimal"
           placeholder="Not known"
           help="A browser cannot see how much memory a GPU has. Given it, Merit plans within it and says what will not fit. It also limits the CPU, which can use 4 GiB at most."
-          fault={isMemoryWrong ? "Must be a number above 0." : undefined}
+          error={isMemoryWrong ? "Must be a number above 0." : undefined}
           value={memory}
           onChange={setMemory}
         />

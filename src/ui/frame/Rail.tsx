@@ -10,18 +10,18 @@ import { PreferencesDialog } from "./PreferencesDialog.tsx";
 
 function RailLink({ panel, isCurrent }: { panel: PanelSpec; isCurrent: boolean }): ReactNode {
   const summary = useStudio(panel.summary);
-  const hasFault = useStudio(({ faults }) => !isCurrent && panel.lanes.some((lane) => faults[lane]));
-  const Icon = hasFault ? CircleAlert : panel.icon;
+  const hasError = useStudio(({ errors }) => !isCurrent && panel.channels.some((channel) => errors[channel]));
+  const Icon = hasError ? CircleAlert : panel.icon;
   return (
     <li>
       <a
         href={hrefOf(panel.id)}
         aria-current={isCurrent ? "page" : undefined}
-        className={hasFault ? "fault" : undefined}
+        className={hasError ? "fault" : undefined}
       >
         <Icon aria-hidden />
         <span className="grow">
-          {panel.title} <small className="clip">{hasFault ? "Has an error" : summary}</small>
+          {panel.title} <small className="clip">{hasError ? "Has an error" : summary}</small>
         </span>
       </a>
     </li>

@@ -2,7 +2,7 @@ import { Cpu, MemoryStick, Square } from "lucide-react";
 import type { ReactNode } from "react";
 import { describeDevice } from "../../core/device.ts";
 import { formatBytes } from "../../core/format.ts";
-import type { JobState, Lane } from "../../worker/state.ts";
+import type { JobState, Channel } from "../../worker/state.ts";
 import { Button } from "../components/Button.tsx";
 import { describeProgress, shareOf } from "../components/JobStatus.tsx";
 import { ProgressBar } from "../components/ProgressBar.tsx";
@@ -34,11 +34,11 @@ function GpuStatus(): ReactNode {
 
 function RunningJobs(): ReactNode {
   const jobs = useStudio((state) => state.jobs);
-  const running = (Object.entries(jobs) as [Lane, JobState | undefined][]).flatMap(([lane, job]) =>
-    job ? { lane, job } : [],
+  const running = (Object.entries(jobs) as [Channel, JobState | undefined][]).flatMap(([channel, job]) =>
+    job ? { channel, job } : [],
   );
-  return running.map(({ lane, job }) => (
-    <div key={lane} className="status-item status-job">
+  return running.map(({ channel, job }) => (
+    <div key={channel} className="status-item status-job">
       <span className="clip">{job.label}</span>
       <ProgressBar label={job.label} share={shareOf(job)} />
       <span className={running.length > 1 ? "clip" : undefined}>{describeProgress(job)}</span>
@@ -48,7 +48,7 @@ function RunningJobs(): ReactNode {
         icon={Square}
         aria-label={`Stop: ${job.label}`}
         disabled={job.stopping}
-        onClick={() => void worker.stopJob(lane)}
+        onClick={() => void worker.stopJob(channel)}
       />
     </div>
   ));

@@ -4,7 +4,7 @@ import type { Remote } from "comlink";
 import { MeritError } from "../../core/errors.ts";
 import type { JobOptions } from "../../core/job.ts";
 import type { Reward, Scored } from "../../core/reward.ts";
-import { createTextEncoder } from "../../hub/text-encoder.ts";
+import { createExchangeEncoder } from "../../hub/text-encoder.ts";
 import { openText, readOnnxConfig, type OnnxDtype } from "./files.ts";
 import { labelScorer } from "./labels.ts";
 import { explained, loadOnnx, type OnnxOptions, type Placement } from "./runtime.ts";
@@ -21,7 +21,7 @@ export async function createOnnxReward(
   const { name } = options.source;
   const config = await readOnnxConfig(options.source, job);
   const scoreOf = labelScorer(name, config.id2label ?? {}, options.label);
-  const encoder = createTextEncoder(await openText(options.source, config, job));
+  const encoder = createExchangeEncoder(await openText(options.source, config, job));
   const tryOut = async (thread: Remote<OnnxThread>): Promise<number> => {
     const logits =
       !(await thread.describe()).hasCache && (await thread.classify({ ids: Uint32Array.of(1, 2) }));

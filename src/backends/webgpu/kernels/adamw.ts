@@ -12,7 +12,7 @@ const summaryShader = defineShader("step-summary", math, lanesSource, summarySou
 const adamwShader = defineShader("adamw", adamwSource)({});
 
 export function* adamw(op: Adamw): Iterable<Dispatch> {
-  const { shards, partials, losses, lossCount, summary, stamp, maxNorm } = op;
+  const { shards, partials, losses, lossCount, summary, sentinel, maxNorm } = op;
   let firstPartial = 0;
   for (const shard of shards) {
     yield {
@@ -27,7 +27,7 @@ export function* adamw(op: Adamw): Iterable<Dispatch> {
   yield {
     shader: summaryShader,
     buffers: { partials, losses, summary },
-    params: { partialCount: firstPartial, lossCount, maxNorm, stamp },
+    params: { partialCount: firstPartial, lossCount, maxNorm, sentinel },
     groups: 1,
     cost: FLOAT_COST * (firstPartial + lossCount),
   };

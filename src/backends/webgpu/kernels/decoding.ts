@@ -46,13 +46,13 @@ export function* cachedAttention(op: CachedAttention, { lanes }: Variants): Iter
 }
 
 export function* sample(op: Sample, variants: Variants): Iterable<Dispatch> {
-  const { logits, vocab, step, firstOutput, stamp } = op;
+  const { logits, vocab, step, firstOutput, sentinel } = op;
   const lanes = vocabularyLanes(variants.lanes, vocab);
   const draw = drawParameters(op);
   yield {
     shader: sampleShader({ lanes }),
     buffers: { logits: logits.buffer, ...op.buffers },
-    params: { rows: logits.rows, vocab, stride: logits.cols / 4, step, firstOutput, stamp, ...draw },
+    params: { rows: logits.rows, vocab, stride: logits.cols / 4, step, firstOutput, sentinel, ...draw },
     groups: groupsFor(logits.rows * lanes),
     cost: (draw.topK > 0 ? 40 : 20) * FLOAT_COST * logits.rows * vocab,
   };

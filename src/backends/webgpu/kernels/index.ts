@@ -6,7 +6,7 @@ import { adamw } from "./adamw.ts";
 import { attention, attentionBackward } from "./attention.ts";
 import { cachedAttention, sample } from "./decoding.ts";
 import { gather } from "./gather.ts";
-import { headNorm } from "./head-norm.ts";
+import { qkNorm } from "./qk-norm.ts";
 import { logProbs, logProbsBackward, sequenceSums } from "./log-probs.ts";
 import { loraDown, loraGradient, loraUp } from "./lora.ts";
 import { rowLoss, tokenLoss } from "./losses.ts";
@@ -18,7 +18,7 @@ import type { Variants } from "./variants.ts";
 
 const KERNELS: OpTable<Iterable<Dispatch>, Variants> = {
   ...{ gather, matmul, loraDown, loraUp, loraGradient },
-  ...{ norm, normBackward: norm, activate, activateBackward: activate, headNorm, rope },
+  ...{ norm, normBackward: norm, activate, activateBackward: activate, qkNorm, rope },
   ...{ attention, attentionBackward, cachedAttention, sample },
   ...{ scoreHead, scoreHeadBackward, logProbs, logProbsBackward, sequenceSums, rowLoss, tokenLoss, adamw },
 };

@@ -21,13 +21,13 @@ const backwardShader = defineShader<{ byTarget: boolean }>("log-probs-backward",
 const sumsShader = defineShader("sequence-sums", sumsSource)({});
 
 function launch(
-  { logits, firstPick, vocab, temperature = 1, buffers }: LogProbOperands,
+  { logits, firstReadout, vocab, temperature = 1, buffers }: LogProbOperands,
   pass: Pick<Dispatch, "shader" | "buffers" | "groups">,
 ): Dispatch {
   return {
     ...pass,
     buffers: { logits: logits.buffer, ...buffers, ...pass.buffers },
-    params: { rows: logits.rows, firstPick, vocab, stride: logits.cols / 4, logitScale: 1 / temperature },
+    params: { rows: logits.rows, firstReadout, vocab, stride: logits.cols / 4, logitScale: 1 / temperature },
     cost: 4 * FLOAT_COST * logits.rows * logits.cols,
   };
 }
@@ -50,11 +50,11 @@ export function* logProbsBackward(op: LogProbsBackward): Iterable<Dispatch> {
   });
 }
 
-export function* sequenceSums({ sequences, targets, stamp, buffers }: SequenceSums): Iterable<Dispatch> {
+export function* sequenceSums({ sequences, targets, sentinel, buffers }: SequenceSums): Iterable<Dispatch> {
   yield {
     shader: sumsShader,
     buffers,
-    params: { sequences, stamp },
+    params: { sequences, sentinel },
     groups: groupsFor(sequences),
     cost: 2 * FLOAT_COST * targets,
   };

@@ -16,45 +16,51 @@ function coveredCols(parts: LoraPart[]): number {
   return parts.reduce((sum, part) => sum + part.cols, 0);
 }
 
-export function partParams({ parts, narrow }: Pick<LoraOperands, "parts" | "narrow">): Dispatch["params"] {
+export function partParams({ parts, lowRank }: Pick<LoraOperands, "parts" | "lowRank">): Dispatch["params"] {
   return {
-    rank: narrow.cols / parts.length / 4,
+    rank: lowRank.cols / parts.length / 4,
     partCount: parts.length,
-    narrowStart: narrow.start / 4,
+    lowRankStart: lowRank.start / 4,
     parts: parts.flatMap((part) => [part.firstCol / 4, part.cols / 4, part.matrixStart / 4, part.dropoutKey]),
   };
 }
 
 function launch(op: LoraOperands, pass: Pick<Dispatch, "shader" | "groups">): Dispatch {
-  const { parts, wide, narrow, matrices, dropoutRate, prefixHashes, firstToken } = op;
-  const rank = narrow.cols / parts.length;
+  const { parts, activations, lowRank, matrices, dropoutRate, prefixHashes, firstToken } = op;
+  const rank = lowRank.cols / parts.length;
   return {
     ...pass,
-    buffers: { prefixHashes, wide: wide.buffer, narrow: narrow.buffer, matrices, gradients: matrices },
+    buffers: {
+      prefixHashes,
+      activations: activations.buffer,
+      lowRank: lowRank.buffer,
+      matrices,
+      gradients: matrices,
+    },
     params: {
-      rows: wide.rows,
+      rows: activations.rows,
       ...partParams(op),
-      wideStart: wide.start / 4,
-      wideStride: wide.cols / 4,
+      activationStart: activations.start / 4,
+      activationStride: activations.cols / 4,
       firstToken,
       dropBelow: Math.round(dropoutRate * 65_536),
       scale: op.scale / (1 - dropoutRate),
     },
-    cost: FLOAT_COST * wide.rows * coveredCols(parts) * rank,
+    cost: FLOAT_COST * activations.rows * coveredCols(parts) * rank,
   };
 }
 
 export function* loraDown(op: LoraOperands, { lanes }: Variants): Iterable<Dispatch> {
-  const blocks = Math.ceil(op.wide.rows / 4) * (op.narrow.cols / 4);
+  const blocks = Math.ceil(op.activations.rows / 4) * (op.lowRank.cols / 4);
   yield launch(op, { shader: downShader({ lanes }), groups: groupsFor(blocks * lanes) });
 }
 
 export function* loraUp(op: LoraOperands): Iterable<Dispatch> {
-  const blocks = Math.ceil(op.wide.rows / 4) * (op.wide.cols / 4);
+  const blocks = Math.ceil(op.activations.rows / 4) * (op.activations.cols / 4);
   yield launch(op, { shader: upShader, groups: groupsFor(blocks) });
 }
 
 export function* loraGradient(op: LoraOperands, { lanes }: Variants): Iterable<Dispatch> {
-  const blocks = (coveredCols(op.parts) / 4) * (op.narrow.cols / op.parts.length / 4);
+  const blocks = (coveredCols(op.parts) / 4) * (op.lowRank.cols / op.parts.length / 4);
   yield launch(op, { shader: gradientShader({ lanes }), groups: groupsFor(blocks * lanes) });
 }

@@ -30,12 +30,12 @@ export function* rowLoss(op: RowLoss): Iterable<Dispatch> {
 }
 
 export function* tokenLoss(op: TokenLoss): Iterable<Dispatch> {
-  const { picks, clipRange, coefficient, isOnPolicy = false, buffers } = op;
+  const { readouts, clipRange, coefficient, isOnPolicy = false, buffers } = op;
   yield {
     shader: SHADERS[op.kind],
     buffers,
-    params: { picks, weight: 1 / op.divisor, clipRange, coefficient, isOnPolicy },
-    groups: groupsFor(picks),
-    cost: 24 * FLOAT_COST * picks,
+    params: { readouts, weight: 1 / op.divisor, clipRange, coefficient, isOnPolicy },
+    groups: groupsFor(readouts),
+    cost: 24 * FLOAT_COST * readouts,
   };
 }

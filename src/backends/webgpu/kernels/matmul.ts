@@ -38,7 +38,7 @@ export function* matmul(op: Matmul, variants: Variants): Iterable<Dispatch> {
         bias: bias?.buffer,
         residual: residual?.buffer,
         output: output.buffer,
-        ...(lora && { narrow: lora.narrow.buffer, matrices: lora.matrices }),
+        ...(lora && { lowRank: lora.lowRank.buffer, matrices: lora.matrices }),
       },
       params: {
         rows: input.rows,
@@ -59,5 +59,5 @@ export function* matmul(op: Matmul, variants: Variants): Iterable<Dispatch> {
       cost: 2 * Math.max(input.rows, tileRows) * cols * depth * dequantizing,
     };
   }
-  if (op.lora && !lora) yield* loraUp({ ...op.lora, wide: output });
+  if (op.lora && !lora) yield* loraUp({ ...op.lora, activations: output });
 }

@@ -9,7 +9,7 @@ const forwardShader = defineShader("score-head", math, forwardSource)({});
 const backwardShader = defineShader("score-head-backward", backwardSource)({});
 
 export function* scoreHead(op: ScoreHead): Iterable<Dispatch> {
-  const { sequences, features, featureRows, parameters, scores, stamp } = op;
+  const { sequences, features, featureRows, parameters, scores, sentinel } = op;
   yield {
     shader: forwardShader,
     buffers: { features: features.buffer, featureRows, parameters, scores },
@@ -18,7 +18,7 @@ export function* scoreHead(op: ScoreHead): Iterable<Dispatch> {
       cols: features.cols / 4,
       headStart: op.headStart / 4,
       everyRow: !featureRows,
-      stamp,
+      sentinel,
     },
     groups: groupsFor(sequences),
     cost: 2 * FLOAT_COST * sequences * features.cols,

@@ -6,7 +6,7 @@ import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { Conversation, usablePrompt } from "../../components/Conversation.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
-import { describeProgress, JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { describeProgress, JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { NeedsReward } from "../../components/NeedsReward.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { hrefOf, useRoute } from "../../route.ts";
@@ -74,7 +74,7 @@ function ConversationView(): ReactNode {
       {sampling ? (
         <CandidatesCard sampling={sampling} />
       ) : isBusy ? (
-        <JobProgress lane="sample" />
+        <JobProgress channel="sample" />
       ) : (
         <EmptyState icon={ListOrdered} title="No candidates yet">
           Write a message or use an example, then sample. The policy writes n responses, and the reward model
@@ -106,8 +106,8 @@ function BestOfPanel(): ReactNode {
             </a>
           </nav>
         </div>
-        <JobFault lane="sample" />
-        <JobFault lane="bulk" />
+        <JobError channel="sample" />
+        <JobError channel="bulk" />
         <div className="split">
           <div className="stack">{isBulk ? <BulkView /> : <ConversationView />}</div>
           <div className="stack">
@@ -129,7 +129,7 @@ export const bestOfPanel: PanelSpec = {
   title: "Best-of-n",
   icon: ListOrdered,
   View: BestOfPanel,
-  lanes: ["sample", "bulk", "server"],
+  channels: ["sample", "bulk", "server"],
   summary: (state) => {
     const { jobs, picks } = state;
     if (jobs.sample || jobs.bulk) return "Sampling";

@@ -5,7 +5,7 @@ import { formatCount } from "../../../core/format.ts";
 import type { Gain } from "../../../sample/bulk.ts";
 import type { PromptSource } from "../../../worker/best-of-jobs.ts";
 import type { BulkRow, BulkState } from "../../../worker/best-of-state.ts";
-import { countFault } from "../../../worker/choices.ts";
+import { countError } from "../../../worker/choices.ts";
 import { openPicked } from "../../actions.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
@@ -112,7 +112,7 @@ export function BulkView(): ReactNode {
   const file = useStudio(({ sideFiles }) => sideFiles.prompts);
   const hasHeldOut = useStudio(({ data }) => Boolean(data?.read?.validation));
   const chosen = useStudio(({ choices }) => choices.prompts);
-  const isReady = useStudio((state) => canSample(state) && !countFault(state.choices.promptLimit));
+  const isReady = useStudio((state) => canSample(state) && !countError(state.choices.promptLimit));
   const isBusy = useBusy("bulk");
   const labels: Record<PromptSource, string | false | undefined> = {
     file: file && file.name + (file.setAside > 0 ? ` (${formatCount(file.setAside, "row")} unreadable)` : ""),
@@ -136,7 +136,7 @@ export function BulkView(): ReactNode {
             <ChoiceSelect name="prompts" label="Take them from" choices={choices} />
           </div>
           <div className="short">
-            <ChoiceText name="promptLimit" label="At most" placeholder="all" check={countFault} />
+            <ChoiceText name="promptLimit" label="At most" placeholder="all" check={countError} />
           </div>
           <Button
             tone="primary"
@@ -149,7 +149,7 @@ export function BulkView(): ReactNode {
         </div>
       </Card>
       <SideFileNotice use="prompts" />
-      <JobProgress lane="bulk" />
+      <JobProgress channel="bulk" />
       {bulk && <BulkResults bulk={bulk} />}
       {!bulk && !isBusy && (
         <EmptyState icon={ListOrdered} title="Does choosing by the reward help?">

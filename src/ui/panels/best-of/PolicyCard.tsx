@@ -1,7 +1,7 @@
 // Who writes the candidates: Merit's engine, an ONNX model, or a server.
 import { FileArchive, ListRestart } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
-import { countFault } from "../../../worker/choices.ts";
+import { countError } from "../../../worker/choices.ts";
 import { openPicked } from "../../actions.ts";
 import { useRewards } from "../../choices.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
@@ -9,7 +9,7 @@ import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect, ChoiceText } from "../../components/ChoiceFields.tsx";
 import { Disclosure } from "../../components/Disclosure.tsx";
 import { TextField } from "../../components/Fields.tsx";
-import { JobFault } from "../../components/JobStatus.tsx";
+import { JobError } from "../../components/JobStatus.tsx";
 import { shortName } from "../../names.ts";
 import { useStudio, worker } from "../../studio.ts";
 import { useSampler } from "./conversation.ts";
@@ -143,7 +143,7 @@ function ServerFields(): ReactNode {
           The server lists {models.join(", ") || "no model"}.
         </p>
       )}
-      <JobFault lane="server" />
+      <JobError channel="server" />
       <Disclosure title="Requests" note={isCompletions ? "Completions" : undefined}>
         <ChoiceSelect
           name="serverApi"
@@ -159,9 +159,9 @@ function ServerFields(): ReactNode {
             name="serverBatch"
             label="Most in a request"
             placeholder="automatic"
-            check={countFault}
+            check={countError}
           />
-          <ChoiceText name="serverTimeout" label="Time-out (s)" placeholder="automatic" check={countFault} />
+          <ChoiceText name="serverTimeout" label="Time-out (s)" placeholder="automatic" check={countError} />
         </div>
       </Disclosure>
     </>

@@ -5,7 +5,7 @@ import {
   type SamplingName,
   samplingSchema,
 } from "../../../core/sampling-settings.ts";
-import { samplingFault } from "../../../worker/choices.ts";
+import { samplingError } from "../../../worker/choices.ts";
 import { useChoice, useRewards } from "../../choices.ts";
 import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect, ChoiceText, RewardSelect } from "../../components/ChoiceFields.tsx";
@@ -21,7 +21,7 @@ function SamplingInput({ name }: { name: SamplingName }): ReactNode {
   const schema = samplingSchema.shape[name];
   const { label, help } = samplingInfo.get(schema)!;
   const draft = useChoice(name);
-  const shared = { ...draft, label, fault: samplingFault(name, draft.value) };
+  const shared = { ...draft, label, error: samplingError(name, draft.value) };
   if (name === "stop")
     return <TextArea {...shared} rows={2} help={`${help} One a line; \\n is a line break.`} />;
   return <TextField {...shared} help={help} placeholder={String(schema.parse(undefined))} />;
@@ -30,7 +30,7 @@ function SamplingInput({ name }: { name: SamplingName }): ReactNode {
 export function SamplingCard(): ReactNode {
   const note = useStudio(({ choices }) => {
     const changed = FOLDED.filter((name) => choices[name]);
-    if (changed.some((name) => samplingFault(name, choices[name]))) return "Has an error";
+    if (changed.some((name) => samplingError(name, choices[name]))) return "Has an error";
     return changed.length > 0 ? `${changed.length} set` : undefined;
   });
   return (

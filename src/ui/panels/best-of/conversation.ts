@@ -1,7 +1,7 @@
 import { create } from "zustand";
 import type { Message } from "../../../core/example.ts";
 import { SAMPLING_NAMES } from "../../../core/sampling-settings.ts";
-import { countFault, samplingFault } from "../../../worker/choices.ts";
+import { countError, samplingError } from "../../../worker/choices.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { EMPTY_PROMPT } from "../../components/Conversation.tsx";
 import { useStudio } from "../../studio.ts";
@@ -28,7 +28,7 @@ useStudio.subscribe(({ choices }, before) => {
 export function canSample({ choices, jobs }: StudioState): boolean {
   const counts = choices.policy === "server" ? [choices.serverBatch, choices.serverTimeout] : [];
   const isWrong =
-    SAMPLING_NAMES.some((name) => samplingFault(name, choices[name])) ||
-    counts.some((text) => countFault(text));
+    SAMPLING_NAMES.some((name) => samplingError(name, choices[name])) ||
+    counts.some((text) => countError(text));
   return !isWrong && !jobs.sample && !jobs.bulk;
 }

@@ -43,7 +43,7 @@ export function ColumnField({
 
 interface ColumnListFieldProps extends Picking {
   help: string;
-  fault?: string;
+  error?: string;
   weighted?: boolean;
   list: Weighted[];
   onChange: (list: Weighted[]) => void;
@@ -54,7 +54,7 @@ export function ColumnListField({
   blank,
   columns,
   help,
-  fault,
+  error,
   weighted,
   list,
   onChange,
@@ -103,7 +103,7 @@ export function ColumnListField({
           </div>
         );
       })}
-      <p className={fault ? "field-help fault" : "field-help"}>{fault ?? help}</p>
+      <p className={error ? "field-help fault" : "field-help"}>{error ?? help}</p>
     </div>
   );
 }

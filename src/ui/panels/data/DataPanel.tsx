@@ -6,7 +6,7 @@ import { namedBlobs } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { Confirm } from "../../components/Confirm.tsx";
 import { Dialog } from "../../components/Dialog.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { nameOfFiles } from "../../names.ts";
@@ -51,7 +51,7 @@ function LoadedData({ data }: { data: DataState }): ReactNode {
         data={data}
       />
       {data.corrected > 0 && <Corrections count={data.corrected} />}
-      <JobFault lane="audit" />
+      <JobError channel="audit" />
       {read && read.examples > 0 && (
         <>
           <div className="split even">
@@ -102,8 +102,8 @@ function DataPanel(): ReactNode {
       }
       actions={actions}
     >
-      <JobFault lane="data" />
-      <JobProgress lane="data" />
+      <JobError channel="data" />
+      <JobProgress channel="data" />
       {data ? <LoadedData data={data} /> : <DataSources />}
       {showsSources && (
         <Dialog
@@ -124,7 +124,7 @@ export const dataPanel: PanelSpec = {
   title: "Data",
   icon: Table2,
   View: DataPanel,
-  lanes: ["data", "audit"],
+  channels: ["data", "audit"],
   summary: ({ data, jobs }) => {
     if (jobs.data) return "Loading";
     if (!data) return "None yet";

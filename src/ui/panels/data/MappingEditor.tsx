@@ -103,7 +103,7 @@ export function MappingEditor({
             label="Label"
             blank="Choose a column"
             help="Several columns give a weighted sum."
-            fault={hasBadWeight ? "Each weight must be a number." : undefined}
+            error={hasBadWeight ? "Each weight must be a number." : undefined}
             weighted
             columns={columns}
             list={labels}
@@ -115,7 +115,7 @@ export function MappingEditor({
             <TextField
               key={word}
               label={`“${word}” is worth`}
-              fault={Number.isFinite(typedNumber(text)) ? undefined : "It must be a number."}
+              error={Number.isFinite(typedNumber(text)) ? undefined : "It must be a number."}
               value={text}
               onChange={(typed) => setWords(words.with(index, [word, typed]))}
             />

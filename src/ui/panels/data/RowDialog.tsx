@@ -79,7 +79,7 @@ function RowContent({ row: { example, reason, source, views } }: { row: RowDetai
 export function RowDialog({ query, index }: { query: RowQuery; index: number }): ReactNode {
   const {
     value: row,
-    fault,
+    error,
     stale,
   } = useAnswer(useCallback(() => worker.viewRow(query, index), [query, index]));
   const step = (label: string, icon: typeof ChevronLeft, to?: number): ReactNode => (
@@ -90,12 +90,12 @@ export function RowDialog({ query, index }: { query: RowQuery; index: number }):
       onClick={() => setParams({ row: String(to! + 1) }, { replace: true })}
     />
   );
-  if (stale && !row && !fault) return null;
+  if (stale && !row && !error) return null;
   return (
     <Dialog
       wide
       title={`Row ${formatInteger(index + 1)}`}
-      description={row ? `${SIDE_NAMES[row.side]} · ${row.place}` : (fault ?? "The data has no such row.")}
+      description={row ? `${SIDE_NAMES[row.side]} · ${row.place}` : (error ?? "The data has no such row.")}
       actions={
         <>
           {step("Previous row", ChevronLeft, row?.previous)}

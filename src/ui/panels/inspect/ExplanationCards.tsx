@@ -3,7 +3,7 @@ import { type CSSProperties, type ReactNode, useCallback, useMemo, useState } fr
 import type { Message } from "../../../core/example.ts";
 import type { AblatedSpan } from "../../../inspect/types.ts";
 import { Card } from "../../components/Card.tsx";
-import { JobFault } from "../../components/JobStatus.tsx";
+import { JobError } from "../../components/JobStatus.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
 import { useAnswer } from "../../hooks.ts";
 import { formatSigned } from "../../numbers.ts";
@@ -107,7 +107,7 @@ export function ExplanationCards({ prompt, responses }: ExplanationProps): React
     }”`;
   return (
     <>
-      <JobFault lane="explain" />
+      <JobError channel="explain" />
       <Card
         title="Words"
         note={stale && value ? "Updating" : "The score, less the score without each word"}

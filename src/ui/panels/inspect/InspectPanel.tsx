@@ -9,7 +9,7 @@ import { useRewards } from "../../choices.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { ChoiceSelect, RewardSelect } from "../../components/ChoiceFields.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { NeedsReward } from "../../components/NeedsReward.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { SideFileNotice } from "../../components/SideFileNotice.tsx";
@@ -138,13 +138,13 @@ function Inspector(): ReactNode {
         </nav>
         {hasInspection && <Downloads />}
       </div>
-      <JobFault lane="inspect" />
-      <JobFault lane="probes" />
-      <JobFault lane="export" />
+      <JobError channel="inspect" />
+      <JobError channel="probes" />
+      <JobError channel="export" />
       <SideFileNotice use="rows" />
-      {view !== "playground" && <JobProgress lane="data" />}
-      {view !== "playground" && <JobProgress lane="inspect" />}
-      <JobProgress lane="export" />
+      {view !== "playground" && <JobProgress channel="data" />}
+      {view !== "playground" && <JobProgress channel="inspect" />}
+      <JobProgress channel="export" />
       <View view={view} />
     </>
   );
@@ -176,7 +176,7 @@ export const inspectPanel: PanelSpec = {
   title: "Inspect",
   icon: ScanSearch,
   View: InspectPanel,
-  lanes: ["inspect", "probes", "export", "playground", "explain"],
+  channels: ["inspect", "probes", "export", "playground", "explain"],
   summary: (state) => {
     const { inspection, jobs } = state;
     const reward = chosenReward(state);

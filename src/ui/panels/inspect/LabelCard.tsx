@@ -25,7 +25,7 @@ function ValueForm({ onSave }: { onSave: (value: number) => void }): ReactNode {
         label="The right label"
         value={text}
         onChange={setText}
-        fault={isWrong ? "Must be a number." : undefined}
+        error={isWrong ? "Must be a number." : undefined}
       />
       <Button type="submit" disabled={isWrong || text.trim() === ""}>
         Correct the label

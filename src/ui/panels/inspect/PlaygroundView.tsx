@@ -8,7 +8,7 @@ import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect } from "../../components/ChoiceFields.tsx";
 import { Conversation, usablePrompt } from "../../components/Conversation.tsx";
 import { TextArea } from "../../components/Fields.tsx";
-import { JobFault } from "../../components/JobStatus.tsx";
+import { JobError } from "../../components/JobStatus.tsx";
 import { useAnswer } from "../../hooks.ts";
 import { formatScore } from "../../numbers.ts";
 import { useStudio, worker } from "../../studio.ts";
@@ -48,7 +48,7 @@ function Response({
         label={`Response ${name}`}
         rows={4}
         value={responses[index]}
-        fault={scored?.score === undefined ? scored?.reason : undefined}
+        error={scored?.score === undefined ? scored?.reason : undefined}
         onChange={(text) => usePlayground.setState({ responses: responses.with(index, text) })}
       />
       <div className="row baseline">
@@ -127,7 +127,7 @@ export function PlaygroundView(): ReactNode {
   return (
     <div className="split">
       <div className="stack">
-        <JobFault lane="playground" />
+        <JobError channel="playground" />
         {row && <LabelCard key={row.key} row={row} />}
         <Card
           title="Playground"

@@ -52,7 +52,7 @@ function WorstCase({
 }
 
 export function ProbesView({ probes }: { probes?: Probe[] }): ReactNode {
-  if (useBusy("probes")) return <JobProgress lane="probes" />;
+  if (useBusy("probes")) return <JobProgress channel="probes" />;
   if (!probes) {
     const start = (
       <Button tone="primary" icon={Play} onClick={() => void worker.probe()}>

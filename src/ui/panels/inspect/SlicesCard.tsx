@@ -12,7 +12,7 @@ export function SlicesCard({ inspection }: { inspection: Inspection }): ReactNod
   const columns = [...new Set([...suggestedColumns, ...inspection.columns])];
   const asked = useRoute().params.get("slice") ?? "";
   const column = columns.includes(asked) ? asked : (suggestedColumns[0] ?? "");
-  const { value: slicing, fault } = useAnswer(
+  const { value: slicing, error } = useAnswer(
     useCallback(
       async () => (evaluation && column ? worker.sliceRows(column) : undefined),
       [column, evaluation],
@@ -65,7 +65,7 @@ export function SlicesCard({ inspection }: { inspection: Inspection }): ReactNod
         </table>
       ) : (
         <p className="grid-empty">
-          {fault ?? (column ? "Slicing" : "Choose a column to measure the model on each of its values.")}
+          {error ?? (column ? "Slicing" : "Choose a column to measure the model on each of its values.")}
         </p>
       )}
     </Card>

@@ -3,7 +3,7 @@ import { Check, Copy, Gauge } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { useStudio, worker } from "../../studio.ts";
 
 export function BenchmarkCard(): ReactNode {
@@ -26,8 +26,8 @@ export function BenchmarkCard(): ReactNode {
   );
   return (
     <Card title="Benchmark" actions={actions}>
-      <JobFault lane="bench" />
-      <JobProgress lane="bench" />
+      <JobError channel="bench" />
+      <JobProgress channel="bench" />
       {text ? (
         <pre className="report scroller" tabIndex={0} role="group" aria-label="The report">
           {text}

@@ -5,7 +5,7 @@ import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
 import { CpuNotice, GpuNotice } from "../../components/GpuNotice.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { shortName } from "../../names.ts";
@@ -58,7 +58,7 @@ function ModelPanel(): ReactNode {
     <Panel title="Model" subtitle="The frozen base that the adapter is trained on." actions={next}>
       <GpuNotice />
       <CpuNotice />
-      <JobFault lane="model" />
+      <JobError channel="model" />
       {isTraining && (
         <Notice tone="info">The model and its template cannot change while a run is under way.</Notice>
       )}
@@ -69,7 +69,7 @@ function ModelPanel(): ReactNode {
       )}
       <fieldset className="stack" disabled={isTraining}>
         <ModelList />
-        <JobProgress lane="model" />
+        <JobProgress channel="model" />
         {model && <ChosenModel model={model} />}
         <div className="columns">
           <OtherModel />
@@ -93,6 +93,6 @@ export const modelPanel: PanelSpec = {
   title: "Model",
   icon: Box,
   View: ModelPanel,
-  lanes: ["model", "bench"],
+  channels: ["model", "bench"],
   summary: ({ model }) => (model ? shortName(model.name) : "None yet"),
 };

@@ -34,19 +34,19 @@ function Preview({
 }): ReactNode {
   const hasData = useStudio((state) => Boolean(state.data?.read?.examples));
   const settings = useStudio((state) => state.settings);
-  const { value, fault, stale } = useAnswer(
+  const { value, error, stale } = useAnswer(
     useCallback(async () => await worker.previewTemplate(choice, settings), [choice, settings]),
     TYPING_PAUSE_MS,
   );
   return (
     <div className="stack">
-      {fault && (
+      {error && (
         <Notice tone="error" title="The model cannot read text this way">
-          {fault}
+          {error}
         </Notice>
       )}
       {value && <Tokens label={hasData ? "Preview of the first row" : "Preview"} view={value} />}
-      {children?.(!stale && !fault)}
+      {children?.(!stale && !error)}
     </div>
   );
 }
@@ -115,7 +115,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
             label="Variables"
             placeholder='{"enable_thinking": false}'
             help="A JSON object that the template can read."
-            fault={
+            error={
               choice.templateVars ? undefined : 'Must be a JSON object, such as {"enable_thinking": false}.'
             }
             disabled={!usesTemplate}

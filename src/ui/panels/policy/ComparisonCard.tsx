@@ -5,7 +5,7 @@ import type { Answer, Comparison } from "../../../worker/run-state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
-import { JobFault } from "../../components/JobStatus.tsx";
+import { JobError } from "../../components/JobStatus.tsx";
 import { formatNumber } from "../../numbers.ts";
 import { useStudio, worker } from "../../studio.ts";
 import { AnswerText } from "./Answers.tsx";
@@ -75,7 +75,7 @@ export function ComparisonCard({ id }: { id: string }): ReactNode {
     >
       {comparison && comparison.rows.length > 0 && <Rows comparison={comparison} />}
       <form className="stack card-foot" onSubmit={submit}>
-        <JobFault lane="compare" />
+        <JobError channel="compare" />
         <div className="row ends">
           <div className="grow">
             <TextField label="Your own prompt" value={prompt} onChange={setPrompt} />

@@ -9,7 +9,7 @@ import { trainPolicy, trySample } from "../../actions.ts";
 import { Button, LinkButton } from "../../components/Button.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { GpuNotice } from "../../components/GpuNotice.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
 import { SideFileNotice } from "../../components/SideFileNotice.tsx";
@@ -133,16 +133,16 @@ function PolicyPanel(): ReactNode {
     >
       <GpuNotice />
       <OtherRunNotice own="policy" />
-      <JobFault lane="policy" />
-      <JobFault lane="adapter" />
-      <JobFault lane="runs" />
+      <JobError channel="policy" />
+      <JobError channel="adapter" />
+      <JobError channel="runs" />
       <SideFileNotice use="policyData" />
       <div className="split">
         <div className="stack">
-          {(["policy", "model", "adapter", "runs"] as const).map((lane) => (
-            <JobProgress key={lane} lane={lane} />
+          {(["policy", "model", "adapter", "runs"] as const).map((channel) => (
+            <JobProgress key={channel} channel={channel} />
           ))}
-          {isPreparing && <JobProgress lane="train" />}
+          {isPreparing && <JobProgress channel="train" />}
           {!isPreparing && !live && (need || !(run || adapter)) && <BeforeRun />}
           {run ? <PolicyRunView run={run}>{comparison}</PolicyRunView> : comparison}
         </div>
@@ -172,7 +172,7 @@ export const policyPanel: PanelSpec = {
   title: "Policy",
   icon: Sparkles,
   View: PolicyPanel,
-  lanes: ["policy", "policyPlan", "compare"],
+  channels: ["policy", "policyPlan", "compare"],
   summary: ({ policyRun, shownPolicy, training }) =>
     summaryOfRun(policyRun, training === "policy") ?? (shownPolicy ? "Policy ready" : "Not started"),
 };

@@ -89,10 +89,10 @@ export function PolicyRunView({ run, children }: { run: RunState; children?: Rea
   return (
     <>
       <Verdict run={run} />
-      {run.partingStep !== undefined && (
+      {run.overOptimisedSince !== undefined && (
         <Notice
           tone="warning"
-          title={`The reward and the second scorer part ways from step ${formatInteger(run.partingStep)}`}
+          title={`The reward and the second scorer part ways from step ${formatInteger(run.overOptimisedSince)}`}
         >
           The policy may be gaming the reward model. Read its samples; then raise Beta, train for fewer steps,
           or label some of these responses and train the reward model again.

@@ -45,7 +45,7 @@ export function RolloutStats({ run }: { run: RunState }): ReactNode {
 }
 
 function ScorerCard({ run, scorer }: { run: RunState; scorer: Scorer }): ReactNode {
-  const { curves, heldOut, partingStep } = run;
+  const { curves, heldOut, overOptimisedSince } = run;
   const lines = useMemo((): Line[] => {
     const raw = curves.rollouts?.[scorer] ?? NO_VALUES;
     const measured = heldOutSeries(heldOut, `eval_${scorer}`);
@@ -61,7 +61,7 @@ function ScorerCard({ run, scorer }: { run: RunState; scorer: Scorer }): ReactNo
         x={stepAxis(run)}
         y={{ label: "Mean score" }}
         lines={lines}
-        marks={partingStep === undefined ? undefined : [{ x: partingStep, label: "They part" }]}
+        marks={overOptimisedSince === undefined ? undefined : [{ x: overOptimisedSince, label: "They part" }]}
         height={200}
       />
     </Card>

@@ -22,13 +22,13 @@ const WHEN = new Intl.DateTimeFormat("en-GB", {
 });
 
 function Name({ entry }: { entry: RunEntry }): ReactNode {
-  const { id, name, run, base, trains, created, fault } = entry;
+  const { id, name, run, base, trains, created, error } = entry;
   const isTraining = useBusy("train");
-  if (fault && !run) {
+  if (error && !run) {
     return (
       <>
         <span className="name prose">{name}</span>
-        <p className="field-help fault prose">{fault}</p>
+        <p className="field-help fault prose">{error}</p>
       </>
     );
   }
@@ -46,13 +46,13 @@ function Name({ entry }: { entry: RunEntry }): ReactNode {
       )}
       <span className="badge">{kind}</span>
       <p className="muted small prose">{about.filter(Boolean).join(" · ")}</p>
-      {fault && <p className="field-help fault prose">{fault}</p>}
+      {error && <p className="field-help fault prose">{error}</p>}
     </>
   );
 }
 
-function Progress({ entry: { run, fault } }: { entry: RunEntry }): ReactNode {
-  if (!run) return <span className="muted">{fault ? "Unreadable" : "Imported"}</span>;
+function Progress({ entry: { run, error } }: { entry: RunEntry }): ReactNode {
+  if (!run) return <span className="muted">{error ? "Unreadable" : "Imported"}</span>;
   const steps =
     run.status === "finished"
       ? formatCount(run.step, "step")
@@ -68,7 +68,7 @@ function Progress({ entry: { run, fault } }: { entry: RunEntry }): ReactNode {
 }
 
 function Actions({ entry }: { entry: RunEntry }): ReactNode {
-  const { name, run, fault } = entry;
+  const { name, run, error } = entry;
   const [isExporting, setIsExporting] = useState(false);
   const canTrain = useStudio(({ gpu, jobs }) => gpu.status === "ready" && !jobs.train);
   const isBusy = useBusy("runs");
@@ -86,7 +86,7 @@ function Actions({ entry }: { entry: RunEntry }): ReactNode {
           Resume
         </Button>
       )}
-      {(run || !fault) && (
+      {(run || !error) && (
         <>
           <Button
             {...look}

@@ -5,7 +5,7 @@ import { canResume, type RunEntry } from "../../../worker/run-state.ts";
 import { openPicked, trySample } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { hrefOf, setParams, useRoute } from "../../route.ts";
 import { useBusy, useStudio } from "../../studio.ts";
@@ -68,9 +68,9 @@ function RunsPanel(): ReactNode {
       subtitle="Compare what you have trained, go on with it, or take it elsewhere."
       actions={imports}
     >
-      <JobFault lane="runs" />
-      <JobFault lane="adapter" />
-      <JobProgress lane="runs" />
+      <JobError channel="runs" />
+      <JobError channel="adapter" />
+      <JobProgress channel="runs" />
       {runs.length === 0 ? (
         <NoRuns />
       ) : (
@@ -93,7 +93,7 @@ export const runsPanel: PanelSpec = {
   title: "Runs",
   icon: History,
   View: RunsPanel,
-  lanes: ["runs"],
+  channels: ["runs"],
   summary: ({ runs }) => {
     const count = runs.filter(({ run }) => run).length;
     const unfinished = runs.filter(canResume).length;

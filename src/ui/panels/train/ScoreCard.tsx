@@ -9,7 +9,7 @@ import type { StudioState } from "../../../worker/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextArea } from "../../components/Fields.tsx";
-import { JobFault } from "../../components/JobStatus.tsx";
+import { JobError } from "../../components/JobStatus.tsx";
 import { shortName } from "../../names.ts";
 import { formatScore } from "../../numbers.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
@@ -115,7 +115,7 @@ function ScoreForm(): ReactNode {
           {current && formatScore(current.score)}
         </output>
       </div>
-      <JobFault lane="score" />
+      <JobError channel="score" />
       {scores.length > (current ? 1 : 0) && (
         <div className="scroller">
           <table className="table dense" aria-label="Recent scores">

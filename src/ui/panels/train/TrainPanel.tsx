@@ -11,7 +11,7 @@ import { ChoiceSelect } from "../../components/ChoiceFields.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { Check } from "../../components/Fields.tsx";
 import { GpuNotice } from "../../components/GpuNotice.tsx";
-import { JobFault, JobProgress } from "../../components/JobStatus.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
@@ -193,16 +193,16 @@ function TrainPanel(): ReactNode {
     <Panel title="Train" subtitle={subtitle} actions={<RunControls {...{ run, adapterId, start }} />}>
       <GpuNotice />
       <OtherRunNotice own="reward" />
-      <JobFault lane="runs" />
-      <JobFault lane="train" />
-      <JobFault lane="adapter" />
+      <JobError channel="runs" />
+      <JobError channel="train" />
+      <JobError channel="adapter" />
       <div className="split">
         <div className="stack">
-          <JobProgress lane="data" />
-          <JobProgress lane="model" />
-          <JobProgress lane="adapter" />
-          <JobProgress lane="runs" />
-          {isStarting && <JobProgress lane="train" />}
+          <JobProgress channel="data" />
+          <JobProgress channel="model" />
+          <JobProgress channel="adapter" />
+          <JobProgress channel="runs" />
+          {isStarting && <JobProgress channel="train" />}
           {run ? (
             <RunView run={run}>
               <ScoreCard />
@@ -231,7 +231,7 @@ export const trainPanel: PanelSpec = {
   title: "Train",
   icon: Activity,
   View: TrainPanel,
-  lanes: ["train", "plan", "adapter", "score"],
+  channels: ["train", "plan", "adapter", "score"],
   summary: ({ run, adapter, training }) =>
     summaryOfRun(run, training === "reward") ?? (adapter ? "Adapter ready" : "Not started"),
 };

@@ -3,7 +3,7 @@ import { MeritError } from "../core/errors.ts";
 import type { Reward } from "../core/reward.ts";
 import { openModel } from "../hub/model-files.ts";
 import type { Encoding, ModelSource } from "../hub/types.ts";
-import type { Selector } from "../sample/best-of.ts";
+import type { BestOfNSampler } from "../sample/best-of.ts";
 import { createEnginePolicy } from "../sample/engine-policy.ts";
 import type { Policy } from "../sample/policy.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
@@ -49,7 +49,7 @@ async function hold<T extends Disposable>(
   return held.get(slot)!.value as T;
 }
 
-export async function releaseSelectors(): Promise<void> {
+export async function releaseSamplers(): Promise<void> {
   for (const slot of [...held.keys()]) await release(slot);
 }
 
@@ -168,8 +168,9 @@ async function openServerPolicy(apiKey: string, job: Job): Promise<Policy> {
 }
 
 export function serverModels(apiKey: string): Promise<string[] | undefined> {
-  return runJob({ lane: "server", label: "Asking the server", failure: "Could not list the models" }, (job) =>
-    listServerModels({ ...serverOptions(apiKey), retries: 0 }, job),
+  return runJob(
+    { channel: "server", label: "Asking the server", failure: "Could not list the models" },
+    (job) => listServerModels({ ...serverOptions(apiKey), retries: 0 }, job),
   );
 }
 
@@ -201,7 +202,7 @@ async function openPolicy(apiKey: string, job: Job): Promise<Policy> {
   return policy === "server" ? openServerPolicy(apiKey, job) : openEnginePolicy(job);
 }
 
-export async function openSelector(apiKey: string, job: Job): Promise<Selector> {
+export async function openSampler(apiKey: string, job: Job): Promise<BestOfNSampler> {
   try {
     const reward = await openReward(currentReward(), job);
     return { reward, policy: await openPolicy(apiKey, job), judge: await openJudge(job) };

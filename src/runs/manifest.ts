@@ -2,9 +2,9 @@
 import { type FileStore, readText } from "../core/file-store.ts";
 import { DamagedFileError } from "../hub/json-file.ts";
 
-export const SEAL = "SHA256SUMS";
+export const MANIFEST = "SHA256SUMS";
 /** No part starts with a dot, so a path cannot leave the folder. */
-const SEAL_LINE = /^([\da-f]{64}) [ *]((?:\w[\w.-]*\/)*\w[\w.-]*)$/;
+const MANIFEST_LINE = /^([\da-f]{64}) [ *]((?:\w[\w.-]*\/)*\w[\w.-]*)$/;
 
 export async function sha256(bytes: Uint8Array): Promise<string> {
   const digest = await crypto.subtle.digest("SHA-256", bytes as Uint8Array<ArrayBuffer>);
@@ -14,27 +14,27 @@ export async function sha256(bytes: Uint8Array): Promise<string> {
 type Files = Iterable<readonly [string, Uint8Array]> | AsyncIterable<readonly [string, Uint8Array]>;
 
 /** A failed write takes its own files away again, so that a full disk is left no fuller. */
-export async function writeSealed(store: FileStore, folder: string, files: Files): Promise<void> {
+export async function writeManifestFolder(store: FileStore, folder: string, files: Files): Promise<void> {
   try {
-    let seal = "";
+    let manifest = "";
     for await (const [name, bytes] of files) {
       await store.write(`${folder}/${name}`, bytes);
-      seal += `${await sha256(bytes)}  ${name}\n`;
+      manifest += `${await sha256(bytes)}  ${name}\n`;
     }
-    await store.write(`${folder}/${SEAL}`, new TextEncoder().encode(seal));
+    await store.write(`${folder}/${MANIFEST}`, new TextEncoder().encode(manifest));
   } catch (error) {
     await store.remove(folder).catch(() => undefined);
     throw error;
   }
 }
 
-/** The seal goes first, so that a folder half removed is not taken for a damaged one. */
-export async function removeSealed(store: FileStore, folder: string): Promise<void> {
-  await store.remove(`${folder}/${SEAL}`);
+/** The manifest goes first, so that a folder half removed is not taken for a damaged one. */
+export async function removeManifestFolder(store: FileStore, folder: string): Promise<void> {
+  await store.remove(`${folder}/${MANIFEST}`);
   await store.remove(folder);
 }
 
-export class SealedFolder {
+export class ManifestFolder {
   readonly path: string;
   private readonly store: FileStore;
   private readonly sums: Map<string, string>;
@@ -46,16 +46,16 @@ export class SealedFolder {
   }
 
   /** Undefined if it was never finished. */
-  static async open(store: FileStore, path: string): Promise<SealedFolder | undefined> {
-    const seal = await store.open(`${path}/${SEAL}`);
-    if (!seal) return undefined;
-    const lines = (await readText(seal)).trimEnd().split(/\r?\n/);
+  static async open(store: FileStore, path: string): Promise<ManifestFolder | undefined> {
+    const manifest = await store.open(`${path}/${MANIFEST}`);
+    if (!manifest) return undefined;
+    const lines = (await readText(manifest)).trimEnd().split(/\r?\n/);
     const sums = lines.map((line) => {
-      const [, sum, name] = SEAL_LINE.exec(line) ?? [];
-      if (!name) throw new DamagedFileError(`${path}/${SEAL} is damaged.`);
+      const [, sum, name] = MANIFEST_LINE.exec(line) ?? [];
+      if (!name) throw new DamagedFileError(`${path}/${MANIFEST} is damaged.`);
       return [name, sum] as const;
     });
-    return new SealedFolder(store, path, new Map(sums));
+    return new ManifestFolder(store, path, new Map(sums));
   }
 
   get names(): string[] {

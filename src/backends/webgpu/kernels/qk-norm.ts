@@ -1,11 +1,11 @@
-import source from "../../../../shaders/head-norm.wgsl?raw";
-import type { HeadNorm } from "../../../ops/ops.ts";
+import source from "../../../../shaders/qk-norm.wgsl?raw";
+import type { QkNorm } from "../../../ops/ops.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
-const shader = defineShader<{ backward: boolean }>("head-norm", source);
+const shader = defineShader<{ backward: boolean }>("qk-norm", source);
 
-export function* headNorm({ shape, norm, input, output, backward = false }: HeadNorm): Iterable<Dispatch> {
+export function* qkNorm({ shape, norm, input, output, backward = false }: QkNorm): Iterable<Dispatch> {
   const { heads, kvHeads, headDim } = shape;
   yield {
     shader: shader({ backward }),

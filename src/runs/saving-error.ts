@@ -17,6 +17,6 @@ export function writeFailure(error: unknown): string {
 }
 
 /** Words a failed write. `what` completes "Could not save". */
-export function savingFault(what: string, error: unknown): SavingError {
+export function savingError(what: string, error: unknown): SavingError {
   return new SavingError(`Could not save ${what}: ${writeFailure(error)}`, { cause: error });
 }
