@@ -6,7 +6,7 @@ import globals from "globals";
 import { builtinModules } from "node:module";
 import tseslint from "typescript-eslint";
 
-const FACES = ["ui", "worker", "cli"];
+const FACES = ["studio", "cli"];
 /** From the top down. A layer imports only from those after it. */
 const ENGINE = [
   "bench",
@@ -30,7 +30,7 @@ const NODE = {
 };
 const REACT = {
   regex: "^(react|react-dom|radix-ui|lucide-react|uplot)(/|$)",
-  message: "Only src/ui may use React.",
+  message: "Only src/studio/ui may use React.",
 };
 const PAGE_GLOBALS = ["window", "document", "localStorage", "sessionStorage"];
 const BROWSER_GLOBALS = [...PAGE_GLOBALS, "navigator", "self", "location", "indexedDB", "caches"];
@@ -73,9 +73,9 @@ export default defineConfig(
       "no-warning-comments": "error",
     },
   },
-  { files: ["src/ui/**"], extends: [reactHooks.configs.flat.recommended] },
+  { files: ["src/studio/ui/**"], extends: [reactHooks.configs.flat.recommended] },
   layerRules(
-    "ui",
+    "studio/ui",
     [
       NODE,
       importsOf(["cli"], upward),
@@ -86,8 +86,12 @@ export default defineConfig(
     ],
     NODE_GLOBALS,
   ),
-  layerRules("worker", [NODE, REACT, importsOf(["ui", "cli"], upward)], [...PAGE_GLOBALS, ...NODE_GLOBALS]),
-  layerRules("cli", [REACT, importsOf(["ui", "worker"], upward)], BROWSER_GLOBALS),
+  layerRules(
+    "studio/worker",
+    [NODE, REACT, importsOf(["ui", "cli"], upward)],
+    [...PAGE_GLOBALS, ...NODE_GLOBALS],
+  ),
+  layerRules("cli", [REACT, importsOf(["studio"], upward)], BROWSER_GLOBALS),
   ENGINE.map((layer, index) =>
     layerRules(
       layer,

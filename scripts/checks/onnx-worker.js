@@ -1,6 +1,6 @@
 // The worker of onnx-browser.js. It opens one model as the studio does, and answers each of its calls.
 import { hubSource } from "../../src/hub/sources.ts";
-import { memoryStore } from "../../src/worker/blob-store.ts";
+import { memoryStore } from "../../src/studio/worker/workspace/blob-store.ts";
 
 async function generate(policy, { prompt, sampling, stopAfter }) {
   const stop = new AbortController();
@@ -18,8 +18,8 @@ async function run({ kind, id, endpoint, token, device, calls }) {
   const options = { source: hubSource(id, { store: memoryStore(), endpoint, token }), device };
   const model =
     kind === "policy"
-      ? await (await import("../../src/worker/onnx/policy.ts")).createOnnxPolicy(options)
-      : await (await import("../../src/worker/onnx/reward.ts")).createOnnxReward(options);
+      ? await (await import("../../src/studio/worker/onnx/policy.ts")).createOnnxPolicy(options)
+      : await (await import("../../src/studio/worker/onnx/reward.ts")).createOnnxReward(options);
   const answers = [];
   for (const call of calls)
     answers.push(await (kind === "policy" ? generate(model, call) : model.score(call)).catch(failure));

@@ -6,8 +6,8 @@ import { openModel } from "../../src/hub/model-files.ts";
 import { createPromptEncoder } from "../../src/hub/prompt-encoder.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { serverPromptRenderer } from "../../src/sample/server-prompt.ts";
-import { openGraph, openText, readOnnxConfig } from "../../src/worker/onnx/files.ts";
-import { labelScorer } from "../../src/worker/onnx/labels.ts";
+import { openGraph, openText, readOnnxConfig } from "../../src/studio/worker/onnx/files.ts";
+import { labelScorer } from "../../src/studio/worker/onnx/labels.ts";
 
 const starter = (name) => readFileSync(new URL(`../../public/starter/${name}`, import.meta.url), "utf8");
 const STARTER = Object.fromEntries(

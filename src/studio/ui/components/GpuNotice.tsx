@@ -1,0 +1,80 @@
+// What the page says of its device: that none could be opened, or that it is on the CPU, and how to do better.
+import { RotateCw } from "lucide-react";
+import { type ReactNode, useEffect, useState } from "react";
+import { formatCount } from "../../../core/format.ts";
+import { useStudio } from "../studio.ts";
+import { Button } from "./Button.tsx";
+import { Notice } from "./Notice.tsx";
+
+function howToGetWebGpu(): string {
+  if (!("gpu" in navigator))
+    return "For WebGPU, use Chrome or Edge 127, Safari 26 or Firefox 141, or later. Where Firefox has it off, set dom.webgpu.enabled in about:config.";
+  return (
+    "If this machine has a GPU, turn on graphics acceleration in chrome://settings/system and restart; chrome://gpu says " +
+    "what is blocked. On Linux, start Chrome with --enable-unsafe-webgpu --enable-features=Vulkan."
+  );
+}
+
+/** Nothing once a device is open. */
+export function GpuNotice(): ReactNode {
+  const gpu = useStudio((state) => state.gpu);
+  const wantsGpu = useStudio(({ preferences }) => preferences.device === "webgpu") && isSecureContext;
+  if (gpu.status !== "missing") return null;
+  const remedy = wantsGpu
+    ? `${howToGetWebGpu()} Or set Device to Automatic in Preferences, to use the CPU.`
+    : "";
+  return (
+    <Notice
+      tone="error"
+      title={wantsGpu ? "WebGPU is chosen, and did not start" : "Training and scoring cannot start"}
+    >
+      {`${gpu.reason} ${remedy}\nYou can still load, check and split data.`}
+    </Notice>
+  );
+}
+
+/** Whether the service worker is in place, so that a reload would bring the headers that threads need. */
+function useReloadHelps(): boolean {
+  const [helps, setHelps] = useState(false);
+  useEffect(() => {
+    if (!crossOriginIsolated && "serviceWorker" in navigator && window.top === window)
+      void navigator.serviceWorker.ready.then(() => setHelps(true));
+  }, []);
+  return helps;
+}
+
+/** Nothing on a hardware GPU. */
+export function CpuNotice(): ReactNode {
+  const gpu = useStudio((state) => state.gpu);
+  const isChosen = useStudio(({ preferences }) => preferences.device === "cpu");
+  const isBusy = useStudio(({ jobs }) => Object.values(jobs).some(Boolean));
+  const reloadHelps = useReloadHelps();
+  if (gpu.status !== "ready" || !gpu.software) return null;
+  if (gpu.kind === "webgpu") {
+    return (
+      <Notice tone="info" title={`WebGPU runs in software here, on ${gpu.name}`}>
+        The CPU is many times faster than that. Set Device to Automatic in Preferences.
+      </Notice>
+    );
+  }
+  const reload = (
+    <Button size="compact" icon={RotateCw} disabled={isBusy} onClick={() => location.reload()}>
+      Reload to use every core
+    </Button>
+  );
+  return (
+    <Notice
+      tone="info"
+      title={`Merit is running on the CPU, with ${formatCount(gpu.threads!, "thread")}`}
+      actions={reloadHelps && reload}
+    >
+      {[
+        "That suits models up to SmolLM2-135M; a GPU is much faster.",
+        isChosen
+          ? "To use one, set Device to Automatic in Preferences."
+          : `This browser offers none. ${howToGetWebGpu()}`,
+        crossOriginIsolated ? "" : "\nOnly one thread can run, as this page is not cross-origin isolated.",
+      ].join(" ")}
+    </Notice>
+  );
+}

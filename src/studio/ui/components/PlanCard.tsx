@@ -1,0 +1,84 @@
+// What the next run will cost, before it starts.
+import { Server } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { formatBytes, formatCount, formatDuration } from "../../../core/format.ts";
+import type { Form } from "../../worker/train/settings-form.ts";
+import type { Plan, StudioState } from "../../worker/state.ts";
+import { Button } from "./Button.tsx";
+import { Card } from "./Card.tsx";
+import { Facts } from "./Facts.tsx";
+import { Notice } from "./Notice.tsx";
+import { download } from "../download.ts";
+import { nameOfFiles, shortName } from "../names.ts";
+import { formatInteger } from "../numbers.ts";
+import { useBusy, useStudio, worker } from "../studio.ts";
+
+const UNKNOWN = "–";
+const TYPING_PAUSE_MS = 300;
+
+/** None while the last plan is of other data, another model or other settings. */
+export function currentPlan({ plans, revision }: StudioState, form: Form): Plan | undefined {
+  return plans[form]?.revision === revision ? plans[form] : undefined;
+}
+
+export function timeOf({ seconds, isUpperBound }: Plan): string {
+  return `${isUpperBound ? "up to" : "about"} ${formatDuration(seconds)}`;
+}
+
+/** Plans again after each change, once the run could start. */
+export function usePlanning(form: Form, isReady: boolean): void {
+  const revision = useStudio((state) => state.revision);
+  useEffect(() => {
+    const timer = setTimeout(() => isReady && void worker.refreshPlan(form), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [form, isReady, revision]);
+}
+
+export function ClusterJobButton({ form }: { form: Form }): ReactNode {
+  const isBusy = useBusy("runs", "train");
+  const exportJob = (): void => void worker.exportNewJob(form).then((file) => file && download(file));
+  return (
+    <Button icon={Server} disabled={isBusy} onClick={exportJob}>
+      Export a cluster job
+    </Button>
+  );
+}
+
+export function PlanCard({ form }: { form: Form }): ReactNode {
+  const isReward = form === "reward";
+  const channel = isReward ? "plan" : "policyPlan";
+  const plan = useStudio((state) => currentPlan(state, form));
+  const error = useStudio((state) => state.errors[channel]);
+  const model = useStudio((state) => (isReward ? state.model : undefined));
+  const data = useStudio((state) => (isReward ? state.data : undefined));
+  const hasRun = useStudio((state) => (isReward ? state.run : state.policyRun) !== undefined);
+  const isPlanning = useBusy(channel);
+  const about = plan?.sampled ? "about " : "";
+  const rows = (count = 0): string | false => count > 0 && about + formatCount(count, "row");
+  return (
+    <Card title={hasRun ? "Next run" : "Estimate"} note={isPlanning && "Working it out"}>
+      <Facts
+        alignRight
+        facts={{
+          Model: model && shortName(model.name),
+          Data: data && nameOfFiles(data.files),
+          Steps: plan ? about + formatInteger(plan.steps) : UNKNOWN,
+          Time: plan ? timeOf(plan) : UNKNOWN,
+          Memory: plan ? formatBytes(plan.bytes) + (plan.recompute ? ", recomputing" : "") : UNKNOWN,
+          Shortened: rows(plan?.shortened),
+          "Too long, left out": rows(plan?.setAside),
+        }}
+      />
+      {plan && !plan.fits && (
+        <Notice tone="warning" title="This will not fit in memory" actions={<ClusterJobButton form={form} />}>
+          Lower the length limit, set Base weights to nf4 under Memory, or choose a smaller model.
+        </Notice>
+      )}
+      {error && (
+        <Notice tone="error" title={error.title}>
+          {error.message}
+        </Notice>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,162 @@
+// Best-of-n over many prompts, and the training data that it makes.
+import { Download, FilePlus2, ListOrdered, Play } from "lucide-react";
+import { type ReactNode, useCallback } from "react";
+import { formatCount } from "../../../../core/format.ts";
+import type { Gain } from "../../../../sample/bulk.ts";
+import type { PromptSource } from "../../../worker/best-of/sample.ts";
+import type { BulkRow, BulkState } from "../../../worker/best-of/state.ts";
+import { countError } from "../../../worker/choices.ts";
+import { openPicked } from "../../actions.ts";
+import { Button, FileButton } from "../../components/Button.tsx";
+import { Card } from "../../components/Card.tsx";
+import { ChoiceSelect, ChoiceText } from "../../components/ChoiceFields.tsx";
+import { EmptyState } from "../../components/EmptyState.tsx";
+import { JobProgress } from "../../components/JobStatus.tsx";
+import { type GridColumn, PagedGrid } from "../../components/PagedGrid.tsx";
+import { SideFileNotice } from "../../components/SideFileNotice.tsx";
+import { Stat, Stats } from "../../components/Stats.tsx";
+import { download } from "../../download.ts";
+import { formatInteger, formatNumber, formatSigned } from "../../numbers.ts";
+import { goTo } from "../../route.ts";
+import { useBusy, useStudio, worker } from "../../studio.ts";
+import { canSample, useSampler } from "./conversation.ts";
+import { CurveCard } from "./CurveCard.tsx";
+
+const COLUMNS: GridColumn<BulkRow>[] = [
+  { title: "Prompt", width: "minmax(0, 1fr)", cell: ({ prompt }) => <span className="muted">{prompt}</span> },
+  { title: "Best response", width: "minmax(0, 1.3fr)", cell: ({ best }) => best },
+  { title: "Reward", width: "76px", numeric: true, cell: ({ score }) => formatNumber(score) },
+  {
+    title: "Second scorer",
+    width: "104px",
+    numeric: true,
+    cell: ({ judgeScore }) => formatNumber(judgeScore),
+  },
+];
+
+function GainStat({ label, gain }: { label: string; gain?: Gain }): ReactNode {
+  const interval = gain?.interval?.map((end) => formatSigned(end)).join(" to ");
+  return (
+    gain && (
+      <Stat
+        label={label}
+        value={formatSigned(gain.mean)}
+        note={interval ? `95%: ${interval}` : "over one sample"}
+      />
+    )
+  );
+}
+
+async function openResult({ index }: BulkRow): Promise<void> {
+  useSampler.setState({ messages: await worker.openBulkResult(index) });
+  goTo("best-of");
+}
+
+function BulkResults({ bulk }: { bulk: BulkState }): ReactNode {
+  const { name, done, total, summary } = bulk;
+  const fetchRows = useCallback(
+    (start: number, end: number) => worker.pageOfBulk(start, Math.min(end, bulk.done)),
+    [bulk],
+  );
+  const exportButton = (kind: "sft" | "pairs", label: string, rows: number): ReactNode => (
+    <Button
+      size="compact"
+      icon={Download}
+      disabled={rows === 0}
+      onClick={() => void worker.exportBulk(kind).then(download)}
+    >
+      {label} ({formatInteger(rows)})
+    </Button>
+  );
+  const exports = (
+    <>
+      {exportButton("sft", "SFT data", bulk.demonstrations)}
+      {exportButton("pairs", "Pairs", bulk.pairs)}
+    </>
+  );
+  const note =
+    bulk.pairs < done
+      ? "Downloads leave out blank and cut-off responses; pairs also ties"
+      : "A row opens with all its candidates";
+  return (
+    <>
+      <Stats>
+        <Stat
+          label="Prompts"
+          value={`${formatInteger(done)} / ${formatInteger(total)}`}
+          note={
+            summary.prompts < done
+              ? `${formatCount(done - summary.prompts, "prompt")} not scored`
+              : `of ${name}`
+          }
+        />
+        <GainStat label="Gain in reward" gain={summary.rewardGain} />
+        <GainStat label="Gain by the second scorer" gain={summary.judgeGain} />
+      </Stats>
+      <CurveCard curve={summary.curve} cast={bulk} />
+      <Card title="Best responses" note={note} actions={exports} flush>
+        <PagedGrid
+          label="Best responses. Press Enter to see a prompt's candidates."
+          count={done}
+          columns={bulk.judge ? COLUMNS : COLUMNS.slice(0, -1)}
+          fetchRows={fetchRows}
+          onOpen={(row) => void openResult(row)}
+        />
+      </Card>
+    </>
+  );
+}
+
+export function BulkView(): ReactNode {
+  const bulk = useStudio((state) => state.bulk);
+  const file = useStudio(({ sideFiles }) => sideFiles.prompts);
+  const hasHeldOut = useStudio(({ data }) => Boolean(data?.read?.validation));
+  const chosen = useStudio(({ choices }) => choices.prompts);
+  const isReady = useStudio((state) => canSample(state) && !countError(state.choices.promptLimit));
+  const isBusy = useBusy("bulk");
+  const labels: Record<PromptSource, string | false | undefined> = {
+    file: file && file.name + (file.setAside > 0 ? ` (${formatCount(file.setAside, "row")} unreadable)` : ""),
+    "held-out": hasHeldOut && "The data's held-out prompts",
+    sample: "The sample's prompts",
+  };
+  const choices = Object.entries(labels).flatMap(([value, label]) =>
+    label ? { value: value as PromptSource, label } : [],
+  );
+  const source = (choices.find(({ value }) => value === chosen) ?? choices[0]).value;
+  const pickFile = (
+    <FileButton size="compact" icon={FilePlus2} disabled={isBusy} onFiles={openPicked}>
+      Choose a prompts file
+    </FileButton>
+  );
+  return (
+    <>
+      <Card title="Prompts" actions={pickFile}>
+        <div className="row ends">
+          <div className="grow">
+            <ChoiceSelect name="prompts" label="Take them from" choices={choices} />
+          </div>
+          <div className="short">
+            <ChoiceText name="promptLimit" label="At most" placeholder="all" check={countError} />
+          </div>
+          <Button
+            tone="primary"
+            icon={Play}
+            disabled={!isReady}
+            onClick={() => void worker.sampleInBulk(source, useSampler.getState().apiKey)}
+          >
+            Run
+          </Button>
+        </div>
+      </Card>
+      <SideFileNotice use="prompts" />
+      <JobProgress channel="bulk" />
+      {bulk && <BulkResults bulk={bulk} />}
+      {!bulk && !isBusy && (
+        <EmptyState icon={ListOrdered} title="Does choosing by the reward help?">
+          Over many prompts the gain gets an interval, and the best responses download as SFT data or as
+          pairs. A stop keeps the prompts that are finished.
+        </EmptyState>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,34 @@
+import { create } from "zustand";
+import type { Message } from "../../../../core/example.ts";
+import { SAMPLING_NAMES } from "../../../../core/sampling-settings.ts";
+import { countError, samplingError } from "../../../worker/choices.ts";
+import type { StudioState } from "../../../worker/state.ts";
+import { EMPTY_PROMPT } from "../../components/Conversation.tsx";
+import { useStudio } from "../../studio.ts";
+
+/** In memory only: a visit to another panel loses no typing, and a server's key is written nowhere. */
+export const useSampler = create<{ messages: Message[]; apiKey: string }>(() => ({
+  messages: EMPTY_PROMPT,
+  apiKey: "",
+}));
+
+function hostOf(address = ""): string {
+  return address
+    .trim()
+    .replace(/^\w+:\/\//, "")
+    .split("/")[0];
+}
+
+// One server's key must not follow the address to another.
+useStudio.subscribe(({ choices }, before) => {
+  const host = hostOf(before.choices.serverUrl);
+  if (host !== "" && host !== hostOf(choices.serverUrl)) useSampler.setState({ apiKey: "" });
+});
+
+export function canSample({ choices, jobs }: StudioState): boolean {
+  const counts = choices.policy === "server" ? [choices.serverBatch, choices.serverTimeout] : [];
+  const isWrong =
+    SAMPLING_NAMES.some((name) => samplingError(name, choices[name])) ||
+    counts.some((text) => countError(text));
+  return !isWrong && !jobs.sample && !jobs.bulk;
+}

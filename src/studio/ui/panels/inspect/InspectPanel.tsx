@@ -1,0 +1,189 @@
+import { ArrowRight, Download, FilePlus2, Play, ScanSearch } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { formatCount } from "../../../../core/format.ts";
+import { chosenReward } from "../../../worker/choices.ts";
+import type { NamedBlob } from "../../../worker/dropped-files.ts";
+import { type RowSource, rowSourceOf, rowSourcesOf } from "../../../worker/inspect/state.ts";
+import { openPicked } from "../../actions.ts";
+import { useRewards } from "../../choices.ts";
+import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
+import { ChoiceSelect, RewardSelect } from "../../components/ChoiceFields.tsx";
+import { EmptyState } from "../../components/EmptyState.tsx";
+import { JobError, JobProgress } from "../../components/JobStatus.tsx";
+import { NeedsReward } from "../../components/NeedsReward.tsx";
+import { Panel, type PanelSpec } from "../../components/Panel.tsx";
+import { SideFileNotice } from "../../components/SideFileNotice.tsx";
+import { download } from "../../download.ts";
+import { formatInteger } from "../../numbers.ts";
+import { hrefOf, useRoute } from "../../route.ts";
+import { useBusy, useStudio, worker } from "../../studio.ts";
+import { EvaluationView } from "./EvaluationView.tsx";
+import { formatMetric } from "./figures.tsx";
+import { MistakesView } from "./MistakesView.tsx";
+import { PlaygroundView } from "./PlaygroundView.tsx";
+import { ProbesView } from "./ProbesView.tsx";
+
+const VIEWS = { "": "Evaluation", mistakes: "Mistakes", playground: "Playground", probes: "Probes" };
+
+function Subject(): ReactNode {
+  const data = useStudio((state) => state.data);
+  const sideFiles = useStudio((state) => state.sideFiles);
+  const file = sideFiles.rows;
+  const labels: Record<RowSource, string> = {
+    "held-out": `Held-out rows (${formatInteger(data?.read?.validation ?? 0)})`,
+    all: `All rows of the data (${formatInteger(data?.read?.examples ?? 0)})`,
+    file: file?.examples ? `${file.name} (${formatInteger(file.examples)})` : (file?.name ?? ""),
+  };
+  const choices = rowSourcesOf({ data, sideFiles }).map((value) => ({ value, label: labels[value] }));
+  return (
+    <div className="row ends subject">
+      <RewardSelect />
+      {choices.length > 0 && <ChoiceSelect name="rows" label="Rows" choices={choices} />}
+      <FileButton icon={FilePlus2} onFiles={openPicked}>
+        Evaluate a file
+      </FileButton>
+    </div>
+  );
+}
+
+function Downloads(): ReactNode {
+  const hasEvaluation = useStudio(({ inspection }) => inspection?.evaluation !== undefined);
+  const isBusy = useBusy("export", "inspect");
+  const button = (label: string, make: () => Promise<NamedBlob | undefined>): ReactNode => (
+    <Button
+      size="compact"
+      icon={Download}
+      disabled={isBusy}
+      onClick={() => void make().then((file) => file && download(file))}
+    >
+      {label}
+    </Button>
+  );
+  return (
+    <div className="row">
+      {button("All rows with scores", () => worker.exportScores())}
+      {hasEvaluation && button("HTML report", () => worker.exportReport("html"))}
+      {hasEvaluation && button("JSON report", () => worker.exportReport("json"))}
+    </div>
+  );
+}
+
+function NotEvaluated(): ReactNode {
+  const hasRows = useStudio((state) => rowSourceOf(state) !== undefined);
+  const isAsking = useStudio(
+    (state) => rowSourceOf(state) === "file" && Boolean(state.sideFiles.rows?.question),
+  );
+  if (useBusy("inspect", "data") || isAsking) return null;
+  if (hasRows) {
+    const again = (
+      <Button tone="primary" icon={Play} onClick={() => void worker.refreshInspection(true)}>
+        Evaluate
+      </Button>
+    );
+    return (
+      <EmptyState icon={ScanSearch} title="These rows have not been evaluated" actions={again}>
+        Each is scored once. The model is then measured against a baseline.
+      </EmptyState>
+    );
+  }
+  const actions = (
+    <>
+      <FileButton tone="primary" onFiles={openPicked}>
+        Choose a file
+      </FileButton>
+      <LinkButton href={hrefOf("inspect", { view: "playground" })}>Open the playground</LinkButton>
+    </>
+  );
+  return (
+    <EmptyState icon={ScanSearch} title="Evaluating needs rows" actions={actions}>
+      Drop pairs or scored responses here to measure the model, or any responses to score them.
+    </EmptyState>
+  );
+}
+
+function View({ view }: { view: string }): ReactNode {
+  const inspection = useStudio((state) => state.inspection);
+  if (view === "playground") return <PlaygroundView />;
+  if (!inspection) return <NotEvaluated />;
+  const { evaluation, mistakeRows, probes } = inspection;
+  if (view === "probes") return <ProbesView probes={probes} />;
+  if (view === "mistakes" && evaluation) return <MistakesView evaluation={evaluation} rows={mistakeRows} />;
+  return <EvaluationView inspection={inspection} />;
+}
+
+function Inspector(): ReactNode {
+  const asked = useRoute().params.get("view") ?? "";
+  const view = Object.hasOwn(VIEWS, asked) ? asked : "";
+  const rewardId = useRewards().reward?.id;
+  const source = useStudio(rowSourceOf);
+  const revision = useStudio((state) => state.revision);
+  const hasInspection = useStudio(({ inspection }) => inspection !== undefined);
+  const mistakes = useStudio(({ inspection }) => inspection?.evaluation?.mistakes.length);
+  useEffect(() => void worker.refreshInspection(), [rewardId, source, revision]);
+  return (
+    <>
+      <Subject />
+      <div className="row tabs">
+        <nav className="grow" aria-label="Views">
+          {Object.entries(VIEWS).map(([id, title]) => (
+            <a
+              key={id}
+              href={hrefOf("inspect", { view: id })}
+              aria-current={id === view ? "page" : undefined}
+            >
+              {title}
+              {id === "mistakes" && Boolean(mistakes) && <span className="badge figures">{mistakes}</span>}
+            </a>
+          ))}
+        </nav>
+        {hasInspection && <Downloads />}
+      </div>
+      <JobError channel="inspect" />
+      <JobError channel="probes" />
+      <JobError channel="export" />
+      <SideFileNotice use="rows" />
+      {view !== "playground" && <JobProgress channel="data" />}
+      {view !== "playground" && <JobProgress channel="inspect" />}
+      <JobProgress channel="export" />
+      <View view={view} />
+    </>
+  );
+}
+
+function InspectPanel(): ReactNode {
+  const { reward } = useRewards();
+  const isTraining = useBusy("train");
+  const next = reward && !isTraining && (
+    <LinkButton tone="primary" icon={ArrowRight} href={hrefOf("best-of")}>
+      Go to Best-of-n
+    </LinkButton>
+  );
+  return (
+    <Panel title="Inspect" subtitle="What the reward model learned, and where it goes wrong." actions={next}>
+      <NeedsReward
+        icon={ScanSearch}
+        panel="Inspect"
+        promise="You will see whether it beats the baseline, and which words move its score."
+      >
+        <Inspector />
+      </NeedsReward>
+    </Panel>
+  );
+}
+
+export const inspectPanel: PanelSpec = {
+  id: "inspect",
+  title: "Inspect",
+  icon: ScanSearch,
+  View: InspectPanel,
+  channels: ["inspect", "probes", "export", "playground", "explain"],
+  summary: (state) => {
+    const { inspection, jobs } = state;
+    const reward = chosenReward(state);
+    if (jobs.inspect) return "Evaluating";
+    if (!reward || inspection?.rewardId !== reward.id) return reward ? "Ready" : "Needs a reward";
+    const metric = inspection.evaluation?.metrics[0];
+    if (!metric) return `${formatCount(inspection.rows, "row")} scored`;
+    return `${metric.id === "accuracy" ? "Accuracy" : "MSE"} ${formatMetric(metric.id, metric.model?.value)}`;
+  },
+};

@@ -1,0 +1,87 @@
+// The label of the row that is open in the playground, and the way to correct it.
+import { ArrowLeftRight, Undo2, X } from "lucide-react";
+import { type ReactNode, type SubmitEvent, useState } from "react";
+import { responsesOf } from "../../../../core/example.ts";
+import type { LabelledRow } from "../../../worker/inspect/state.ts";
+import { Button } from "../../components/Button.tsx";
+import { Card } from "../../components/Card.tsx";
+import { TextField } from "../../components/Fields.tsx";
+import { useStudio, worker } from "../../studio.ts";
+import { openRow, usePlayground } from "../../playground-texts.ts";
+
+function ValueForm({ onSave }: { onSave: (value: number) => void }): ReactNode {
+  const [text, setText] = useState("");
+  const isWrong = !Number.isFinite(Math.fround(Number(text)));
+
+  function submit(event: SubmitEvent): void {
+    event.preventDefault();
+    onSave(Number(text));
+    setText("");
+  }
+
+  return (
+    <form className="row ends" onSubmit={submit}>
+      <TextField
+        label="The right label"
+        value={text}
+        onChange={setText}
+        error={isWrong ? "Must be a number." : undefined}
+      />
+      <Button type="submit" disabled={isWrong || text.trim() === ""}>
+        Correct the label
+      </Button>
+    </form>
+  );
+}
+
+export function LabelCard({ row }: { row: LabelledRow }): ReactNode {
+  const { original, key, place, isSideFile } = row;
+  const correction = useStudio(({ corrections }) => corrections.find((each) => each.key === key));
+  const isEdited = usePlayground(
+    ({ prompt, responses }) =>
+      JSON.stringify([prompt, responses]) !== JSON.stringify([original.prompt, responsesOf(original)]),
+  );
+  const label =
+    original.kind === "pair"
+      ? `${correction ? "B" : "A"} is better`
+      : String(correction?.value ?? original.value);
+  const close = (
+    <Button
+      tone="quiet"
+      size="compact"
+      icon={X}
+      aria-label="Close the row"
+      onClick={() => usePlayground.setState({ row: undefined })}
+    />
+  );
+  const remark = isEdited
+    ? "The text has been edited. The label is of the row as it was."
+    : correction &&
+      `${isSideFile ? "Train uses it once this file is loaded in the Data panel." : "The next run uses it."} Your file is unchanged.`;
+  return (
+    <Card title="Label" note={<span className="prose">{place}</span>} actions={close}>
+      <div className="stack tight">
+        <div className="row ends">
+          <div className="row grow" role="status">
+            <strong className="score">{label}</strong>
+            {correction && <span className="badge accent">Corrected</span>}
+          </div>
+          {isEdited && <Button onClick={() => openRow(row)}>Restore the row's text</Button>}
+          {!isEdited && original.kind === "scored" && (
+            <ValueForm onSave={(value) => void worker.correctLabel({ key, value })} />
+          )}
+          {/* One button for both, so that the keyboard's focus stays on it. */}
+          {(correction || (original.kind === "pair" && !isEdited)) && (
+            <Button
+              icon={correction ? Undo2 : ArrowLeftRight}
+              onClick={() => void (correction ? worker.undoCorrection(key) : worker.correctLabel({ key }))}
+            >
+              {correction ? "Undo" : "Correct it: B is better"}
+            </Button>
+          )}
+        </div>
+        {remark && <p className="field-help">{remark}</p>}
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,39 @@
+import { Trash2 } from "lucide-react";
+import type { ReactNode } from "react";
+import { formatBytes } from "../../../../core/format.ts";
+import { Button } from "../../components/Button.tsx";
+import { Card } from "../../components/Card.tsx";
+import { useStudio, worker } from "../../studio.ts";
+
+export function CacheCard(): ReactNode {
+  const cache = useStudio((state) => state.cache);
+  const total = cache.reduce((sum, { bytes }) => sum + bytes, 0);
+  return (
+    <Card title="Cache" note={total > 0 && `${formatBytes(total)} in this browser`} flush={cache.length > 0}>
+      {cache.length === 0 ? (
+        <p className="muted">
+          Nothing yet. A model from the Hub is downloaded once and kept in this browser.
+        </p>
+      ) : (
+        <ul className="list">
+          {cache.map(({ id, bytes, complete }) => (
+            <li key={id}>
+              <span className="grow clip" title={id}>
+                {id}
+              </span>
+              {!complete && <span className="badge">Partial</span>}
+              <span className="muted figures">{formatBytes(bytes)}</span>
+              <Button
+                tone="quiet"
+                size="compact"
+                icon={Trash2}
+                aria-label={`Remove ${id} from the cache`}
+                onClick={() => void worker.removeFromCache(id)}
+              />
+            </li>
+          ))}
+        </ul>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,131 @@
+// The figures and curves that only GRPO and PPO have.
+import { type ReactNode, useMemo } from "react";
+import { smoothed } from "../../../worker/runs/curves.ts";
+import type { RunState } from "../../../worker/runs/state.ts";
+import { Card } from "../../components/Card.tsx";
+import { type Line, LineChart } from "../../components/LineChart.tsx";
+import { stepAxis, StepCard, stepLine } from "../../components/RunParts.tsx";
+import { Stat } from "../../components/Stats.tsx";
+import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
+import { heldOutSeries, valueIn } from "../../run-series.ts";
+
+const SCORERS = { reward: "Reward", judge: "Second scorer" };
+const NO_VALUES: Line["y"] = [];
+
+type Scorer = keyof typeof SCORERS;
+
+function scorersOf({ cast, curves }: RunState): Scorer[] {
+  const hasJudge = cast.judge !== undefined || curves.rollouts?.judge.some((value) => value !== null);
+  return hasJudge ? ["reward", "judge"] : ["reward"];
+}
+
+/** On the held-out prompts if there are any, else on the latest steps' samples. */
+function ScorerStat({ run: { heldOut, curves }, scorer }: { run: RunState; scorer: Scorer }): ReactNode {
+  const measured = heldOut.flatMap((line) => valueIn(line, `eval_${scorer}`) ?? []);
+  const values = measured.length > 0 ? measured : smoothed(curves.rollouts?.[scorer] ?? []);
+  const from = values.length > 1 && `from ${formatNumber(values[0])}`;
+  return (
+    <Stat
+      label={SCORERS[scorer]}
+      value={formatNumber(values.at(-1))}
+      note={from || (measured.length > 0 && "Held out")}
+    />
+  );
+}
+
+export function RolloutStats({ run }: { run: RunState }): ReactNode {
+  return (
+    <>
+      {scorersOf(run).map((scorer) => (
+        <ScorerStat key={scorer} {...{ run, scorer }} />
+      ))}
+      <Stat label="KL" value={formatNumber(run.curves.rollouts?.kl.at(-1))} note="Nats a token" />
+    </>
+  );
+}
+
+function ScorerCard({ run, scorer }: { run: RunState; scorer: Scorer }): ReactNode {
+  const { curves, heldOut, overOptimisedSince } = run;
+  const lines = useMemo((): Line[] => {
+    const raw = curves.rollouts?.[scorer] ?? NO_VALUES;
+    const measured = heldOutSeries(heldOut, `eval_${scorer}`);
+    return [
+      stepLine(curves, "Raw", "faint", raw),
+      stepLine(curves, "Smoothed", "main", smoothed(raw)),
+      ...(measured ? [{ label: "Held out", look: "second", ...measured, dots: true } as const] : []),
+    ];
+  }, [curves, heldOut, scorer]);
+  return (
+    <Card title={SCORERS[scorer]} note={<span className="clip">{run.cast[scorer]}</span>}>
+      <LineChart
+        x={stepAxis(run)}
+        y={{ label: "Mean score" }}
+        lines={lines}
+        marks={overOptimisedSince === undefined ? undefined : [{ x: overOptimisedSince, label: "They part" }]}
+        height={200}
+      />
+    </Card>
+  );
+}
+
+/** Each scorer has a chart of its own, as their scales differ. */
+export function ScorerCards({ run }: { run: RunState }): ReactNode {
+  return (
+    <div className="charts">
+      {scorersOf(run).map((scorer) => (
+        <ScorerCard key={scorer} {...{ run, scorer }} />
+      ))}
+    </div>
+  );
+}
+
+export function RolloutCards({ run }: { run: RunState }): ReactNode {
+  const { kl, length, entropy, clip_fraction, value_loss, truncated } = run.curves.rollouts ?? {};
+  const cutOff = truncated?.at(-1);
+  return (
+    <>
+      <div className="charts">
+        <StepCard
+          run={run}
+          title="KL"
+          label="From the starting policy"
+          axis={{ label: "Nats a token", range: undefined }}
+          values={kl ?? NO_VALUES}
+        />
+        <StepCard
+          run={run}
+          title="Length"
+          note={cutOff ? `${formatPercent(cutOff)} reach the token limit` : undefined}
+          label="Of a response"
+          axis={{ label: "Tokens" }}
+          values={length ?? NO_VALUES}
+        />
+        <StepCard
+          run={run}
+          title="Entropy"
+          label="Of a token"
+          axis={{ label: "Nats" }}
+          values={entropy ?? NO_VALUES}
+        />
+        <StepCard
+          run={run}
+          title="Clip fraction"
+          note={clip_fraction?.every((share) => !share) ? "None so far" : undefined}
+          label="Tokens clipped"
+          axis={{ label: "Share", tick: percentTick }}
+          format={formatPercent}
+          values={clip_fraction ?? NO_VALUES}
+        />
+      </div>
+      {run.objective === "ppo" && (
+        <StepCard
+          run={run}
+          title="Value loss"
+          label="Before its weight"
+          axis={{ label: "Loss" }}
+          values={value_loss ?? NO_VALUES}
+        />
+      )}
+    </>
+  );
+}

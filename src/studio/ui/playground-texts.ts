@@ -1,0 +1,28 @@
+import { create } from "zustand";
+import { type Message, responsesOf } from "../../core/example.ts";
+import type { LabelledRow } from "../worker/inspect/state.ts";
+import { EMPTY_PROMPT } from "./components/Conversation.tsx";
+import { hrefOf } from "./route.ts";
+
+interface PlaygroundTexts {
+  prompt: Message[];
+  /** One, or two to compare. */
+  responses: string[];
+  /** The row that they came from. */
+  row?: LabelledRow;
+}
+
+export const RESPONSE_NAMES = ["A", "B"];
+
+/** Outside the component, so that a visit to another panel loses no typing. */
+export const usePlayground = create<PlaygroundTexts>(() => ({ prompt: EMPTY_PROMPT, responses: [""] }));
+
+export function openInPlayground(prompt: Message[], responses: string[], row?: LabelledRow): void {
+  usePlayground.setState({ prompt, responses, row });
+  location.hash = hrefOf("inspect", { view: "playground" });
+  document.querySelector("main")?.scrollTo(0, 0);
+}
+
+export function openRow(row: LabelledRow): void {
+  openInPlayground(row.original.prompt, responsesOf(row.original), row);
+}

@@ -1,0 +1,38 @@
+// What the page is told of best-of-n sampling.
+import type { Message } from "../../../core/example.ts";
+import type { BestOf } from "../../../sample/best-of.ts";
+import type { BulkSummary } from "../../../sample/bulk.ts";
+
+/** Who wrote and who scored, as the choices may have changed since. */
+export interface Cast {
+  policy: string;
+  reward: string;
+  rewardId: string;
+  judge?: string;
+}
+
+export interface SamplingState extends Cast {
+  prompt: Message[];
+  /** Each candidate so far, in sampling order. */
+  texts: string[];
+  result?: BestOf;
+}
+
+export interface BulkState extends Cast {
+  /** Where the prompts came from. */
+  name: string;
+  done: number;
+  total: number;
+  summary: BulkSummary;
+  /** Rows that each download would have. */
+  demonstrations: number;
+  pairs: number;
+}
+
+export interface BulkRow {
+  index: number;
+  prompt: string;
+  best: string;
+  score?: number;
+  judgeScore?: number;
+}

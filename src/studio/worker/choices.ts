@@ -1,0 +1,114 @@
+// What is chosen in the Inspect, Best-of-n and Policy panels, as typed. The page and the worker both read this.
+import {
+  parseSampling,
+  SAMPLING_NAMES,
+  type SamplingName,
+  samplingSchema,
+  type SamplingSettings,
+} from "../../core/sampling-settings.ts";
+import { wordIssue } from "../../core/setting-errors.ts";
+
+/** Where a model is named by a Hub id or by a local folder. */
+export type ModelSlot = "engineModel" | "onnxModel" | "judgeModel";
+
+/** A missing or blank text is the default. A server's key is not among them, as these are saved. */
+export type Choices = Partial<
+  Record<
+    | SamplingName
+    | ModelSlot
+    | "reward"
+    | "rows"
+    | "compare"
+    | "judge"
+    | "judgeLabel"
+    | "policy"
+    | "policyModel"
+    | "policyAdapter"
+    | "onnxDtype"
+    | "serverUrl"
+    | "serverModel"
+    | "serverApi"
+    | "serverBatch"
+    | "serverTimeout"
+    | "prompts"
+    | "promptLimit"
+    | "usePicks"
+    | "objective"
+    | "policyData"
+    | "rewardStart"
+    | "sftStart"
+    | "policyStart",
+    string
+  >
+>;
+
+/** In place of an adapter's id: the chosen model, scoring with its own head. */
+export const OWN_HEAD = "own-head";
+
+export interface RewardEntry {
+  id: string;
+  name: string;
+  base: string;
+}
+
+interface Holdings {
+  adapters: (RewardEntry & { hasHead: boolean })[];
+  model?: { name: string; hasHead: boolean };
+  choices: Choices;
+}
+
+/** Everything that can score, the newest adapter first. */
+export function rewardsOf({ adapters, model }: Omit<Holdings, "choices">): RewardEntry[] {
+  const own = model?.hasHead
+    ? [{ id: OWN_HEAD, name: `${model.name} (its own head)`, base: model.name }]
+    : [];
+  return [...adapters.filter(({ hasHead }) => hasHead).reverse(), ...own];
+}
+
+export function chosenReward(state: Holdings): RewardEntry | undefined {
+  const rewards = rewardsOf(state);
+  return rewards.find(({ id }) => id === state.choices.reward) ?? rewards[0];
+}
+
+/** Whether the Train panel scores with the model's own head, and not with the adapter that it shows. */
+export function scoresByOwnHead(state: Holdings & { adapter?: object }): boolean {
+  return !state.adapter || chosenReward(state)?.id === OWN_HEAD;
+}
+
+/** The reward with this id, unless it is gone or is the chosen one. */
+export function otherReward(state: Holdings, id: string | undefined): RewardEntry | undefined {
+  return id === chosenReward(state)?.id ? undefined : rewardsOf(state).find((each) => each.id === id);
+}
+
+function samplingValue(name: SamplingName, text = ""): unknown {
+  if (text.trim() === "") return undefined;
+  if (name !== "stop") return Number(text);
+  return text.split("\n").flatMap((line) => line.replaceAll("\\n", "\n") || []);
+}
+
+export function samplingError(name: SamplingName, text: string | undefined): string | undefined {
+  const result = samplingSchema.shape[name].safeParse(samplingValue(name, text), { error: wordIssue });
+  return result.error?.issues[0].message;
+}
+
+/** Throws if any text is wrong. */
+export function samplingOf(choices: Choices): SamplingSettings {
+  return parseSampling(
+    Object.fromEntries(SAMPLING_NAMES.map((name) => [name, samplingValue(name, choices[name])])),
+  );
+}
+
+export function countError(text = ""): string | undefined {
+  return /^\s*([1-9]\d{0,5})?\s*$/.test(text) ? undefined : "Must be a whole number, from 1 to 999999.";
+}
+
+/** Undefined where the text is blank or wrong. */
+export function countOf(text = ""): number | undefined {
+  return countError(text) ? undefined : Number(text) || undefined;
+}
+
+/** Without the parts of a server's address that can hold a key. */
+export function savableChoices(choices: Choices): Choices {
+  const serverUrl = choices.serverUrl?.replace(/[?#].*$/s, "").replace(/^(\s*\w+:\/\/)?.*@/s, "$1");
+  return { ...choices, serverUrl };
+}

@@ -1,0 +1,49 @@
+// Labels corrected in the playground. A correction names its row by content, label included, so it follows
+// the row when files are added or read again, and never lands on another label column's value.
+import { type Example, type Message, repliesOf, turnsOf } from "../../../core/example.ts";
+import { textKey } from "../../../data/grouping.ts";
+import type { Dataset } from "../../../data/types.ts";
+import type { Correction } from "../workspace/format.ts";
+
+const originals = new WeakMap<Example, Example>();
+
+/** The example as its file has it. */
+export function originalOf(example: Example): Example {
+  return originals.get(example) ?? example;
+}
+
+/** Keys are saved, and those of version 1 took no account of reasoning or of the tools on offer. */
+function keyText({ content, tool_calls: calls }: Message): string {
+  return calls ? JSON.stringify([content, calls]) : content;
+}
+
+export function exampleKey(example: Example): number {
+  const prompt = example.prompt.flatMap((message) => [message.role, keyText(message)]);
+  const label = example.kind === "scored" ? String(example.value) : example.kind;
+  return textKey([...prompt, ...repliesOf(example).flatMap(turnsOf).map(keyText), label]);
+}
+
+export function countCorrected(dataset: Dataset | undefined): number {
+  return dataset?.examples.filter((example) => originals.has(example)).length ?? 0;
+}
+
+function correct(original: Example, { value }: Correction): Example {
+  if (original.kind === "pair") return { ...original, chosen: original.rejected, rejected: original.chosen };
+  return original.kind === "scored" && value !== undefined ? { ...original, value } : { ...original };
+}
+
+/** Applies exactly these, undoing any others. Gives the same data set if no row is touched. */
+export function withCorrections(dataset: Dataset, corrections: readonly Correction[]): Dataset {
+  const byKey = new Map(corrections.map((correction) => [correction.key, correction]));
+  const examples = dataset.examples.map((example) => {
+    const original = originalOf(example);
+    const correction = byKey.size > 0 ? byKey.get(exampleKey(original)) : undefined;
+    if (!correction) return original;
+    const corrected = correct(original, correction);
+    originals.set(corrected, original);
+    return corrected;
+  });
+  return examples.every((each, index) => each === dataset.examples[index])
+    ? dataset
+    : { ...dataset, examples };
+}

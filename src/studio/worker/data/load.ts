@@ -1,0 +1,272 @@
+// Loading data and turning it into examples. The loaded data changes only once a job has succeeded.
+import { MeritError } from "../../../core/errors.ts";
+import { carryMapping, questionAboutAdded } from "../../../data/carry.ts";
+import { partOfTable, placeOf } from "../../../data/columns.ts";
+import { buildDataset } from "../../../data/dataset.ts";
+import { detectMapping } from "../../../data/detect.ts";
+import { parseMapping, WINNER_CODINGS } from "../../../data/mapping.ts";
+import { mustReadAgain, readTable } from "../../../data/read-table.ts";
+import { fetchDataFiles } from "../../../data/remote.ts";
+import { splitByPrompt } from "../../../data/split.ts";
+import type { Answer, Dataset, Mapping, RemoteOptions, Table } from "../../../data/types.ts";
+import { countCorrected, withCorrections } from "./corrections.ts";
+import { baseName, type NamedBlob } from "../dropped-files.ts";
+import { type Job, runJob, stopJob } from "../jobs.ts";
+import { choose, describePicks, type LoadedData, session } from "../session.ts";
+import { usableSettingsOf } from "../train/settings-form.ts";
+import { encodingOfTable } from "./side-files.ts";
+import { type DataState, publishInputs, studio } from "../state.ts";
+import type { KeptFiles } from "../workspace/format.ts";
+
+export type Sample = "pairs" | "scored" | "demonstrations" | "prompts";
+
+type Validation = NonNullable<LoadedData["validation"]>;
+
+function firstFaultOf({ setAside, table }: Dataset): string | undefined {
+  return setAside.length > 0 ? `${placeOf(table.rows[setAside[0].row])}: ${setAside[0].reason}` : undefined;
+}
+
+async function correctedDataset(table: Table, mapping: Mapping, job: Job): Promise<Dataset> {
+  return withCorrections(await buildDataset(table, mapping, job), session.workspace.record.corrections);
+}
+
+function describe({ table, detection, dataset, split, validation }: LoadedData): DataState {
+  return {
+    files: table.files,
+    rows: table.rows.length,
+    columns: partOfTable(table, dataset ? undefined : detection.mapping.parts).columns,
+    parts: [...new Set(table.rows.flatMap(({ part }) => part ?? []))],
+    winnerCodings: WINNER_CODINGS,
+    detection,
+    corrected: countCorrected(dataset) + countCorrected(validation?.dataset),
+    read: dataset &&
+      split && {
+        mapping: dataset.mapping,
+        kind: dataset.examples[0]?.kind ?? dataset.mapping.kind,
+        examples: dataset.examples.length,
+        setAside: dataset.setAside.length,
+        firstFault: firstFaultOf(dataset),
+        unused: dataset.unused,
+        train: split.train.length,
+        validation: (validation?.dataset.examples ?? split.validation).length,
+      },
+    validationFile: validation && {
+      name: validation.table.files.map(({ name }) => baseName(name)).join(", "),
+      setAside: validation.dataset.setAside.length,
+      encoding: encodingOfTable(validation.table),
+    },
+  };
+}
+
+/** Splits the data by the current settings and makes it the studio's. */
+export function showData(data: LoadedData): void {
+  const { valFraction } = usableSettingsOf(studio.getState().settings);
+  const split = data.dataset && splitByPrompt(data.dataset.examples, data.validation ? 0 : valFraction);
+  const isSame = session.data?.dataset === data.dataset;
+  if (!isSame) void stopJob("audit");
+  session.data = Object.assign(isSame ? data : { ...data, findings: undefined, measured: undefined }, {
+    split,
+  });
+  publishInputs({
+    data: describe(session.data),
+    picks: describePicks(),
+    rowsVersion: studio.getState().rowsVersion + 1,
+    ...(!isSame && { audit: undefined, plan: undefined }),
+  });
+}
+
+async function readData(files: NamedBlob[], job: Job, chosen?: Mapping): Promise<LoadedData> {
+  const table = await readTable(files, { ...job, given: chosen });
+  const detection = detectMapping(table);
+  const mapping = chosen ?? (detection.question ? undefined : detection.mapping);
+  return { files, table, detection, dataset: mapping && (await correctedDataset(table, mapping, job)) };
+}
+
+/** The reading that sets fewer rows aside. Either keeps what the user chose. */
+async function readLike(model: Dataset, table: Table, job: Job): Promise<Dataset> {
+  const { same, detected } = carryMapping(model.mapping, model.table, table);
+  const dataset = await correctedDataset(table, same, job);
+  const other = detected && dataset.setAside.length > 0 && (await correctedDataset(table, detected, job));
+  return other && other.setAside.length < dataset.setAside.length ? other : dataset;
+}
+
+async function readValidation(files: NamedBlob[], training: Dataset, job: Job): Promise<Validation> {
+  const table = await readTable(files, { ...job, given: training.mapping });
+  return { files, table, dataset: await readLike(training, table, job) };
+}
+
+function usable(validation: Validation): Validation {
+  if (validation.dataset.examples.length > 0) return validation;
+  throw new MeritError(
+    `No row of the validation file can be read as the training rows are. ${firstFaultOf(validation.dataset)}`,
+  );
+}
+
+/** With this mapping, which the validation file follows. */
+async function withDataset(data: LoadedData, dataset: Dataset, job: Job): Promise<LoadedData> {
+  const files = data.validation?.files ?? data.waitingValidation;
+  const validation = files && usable(await readValidation(files, dataset, job));
+  return { ...data, dataset, validation, waitingValidation: undefined };
+}
+
+async function replaceData(data: LoadedData, job: Job, mapping?: Mapping): Promise<true> {
+  job.stage("Saving the data in this browser");
+  const copy = await session.workspace.keep(data.files, job.signal);
+  await session.workspace.update({
+    data: copy.kept && { files: copy.kept, mapping },
+    ...(!data.validation && !data.waitingValidation && { validation: undefined }),
+  });
+  // Picks made for other data join these only when the user says so.
+  if (!mapping) await choose({ usePicks: "" });
+  // An evaluation of the old rows would stay in the rail until Inspect is next opened.
+  if (studio.getState().inspection?.source !== "file") studio.setState({ inspection: undefined });
+  showData({ ...data, ...copy });
+  return true;
+}
+
+function dataJob(label: string, work: (job: Job) => Promise<true>): Promise<true | undefined> {
+  return runJob({ channel: "data", label, failure: "Could not read the data" }, work);
+}
+
+export function loadData(files: NamedBlob[]): Promise<true | undefined> {
+  return dataJob("Reading the data", async (job) => replaceData(await readData(files, job), job));
+}
+
+/** The mapping and the validation file carry over, unless the new files raise a question. */
+export function addData(more: NamedBlob[]): Promise<true | undefined> {
+  return dataJob("Reading the data", async (job) => {
+    const before = session.data;
+    const files = [...(before?.files ?? []), ...more];
+    if (!before?.dataset) return replaceFiles(files, job);
+    const table = await readTable(files, { ...job, given: before.dataset.mapping });
+    const dataset = await readLike(before.dataset, table, job);
+    const question = questionAboutAdded(dataset, await readTable(more, job));
+    const data = { ...before, kept: undefined, files, table, detection: detectMapping(table) };
+    const { mapping } = dataset;
+    if (!question) return replaceData(await withDataset(data, dataset, job), job, mapping);
+    const detection = { ...data.detection, mapping, question };
+    return replaceData(
+      { ...data, detection, dataset: undefined, waitingMapping: before.dataset.mapping },
+      job,
+      mapping,
+    );
+  });
+}
+
+/** Other files for the same data. The mapping stays if it still gives examples. */
+async function replaceFiles(files: NamedBlob[], job: Job): Promise<true> {
+  const { dataset, waitingMapping, validation, waitingValidation } = session.data ?? {};
+  const mapping = dataset?.mapping ?? waitingMapping;
+  const kept = mapping && (await readData(files, job, mapping));
+  const data = {
+    ...(kept?.dataset?.examples.length ? kept : await readData(files, job)),
+    validation,
+    waitingValidation,
+  };
+  return replaceData(
+    data.dataset ? await withDataset(data, data.dataset, job) : data,
+    job,
+    data.dataset?.mapping,
+  );
+}
+
+export function removeDataFile(index: number): Promise<true | undefined> {
+  return dataJob("Reading the data", (job) => replaceFiles(session.data!.files.toSpliced(index, 1), job));
+}
+
+export function loadRemoteData(
+  address: string,
+  { encoding, ...options }: Pick<RemoteOptions, "split" | "subset"> & { encoding?: string },
+): Promise<true | undefined> {
+  return dataJob("Fetching the data", async (job) => {
+    const { endpoint } = studio.getState().preferences;
+    const files = await fetchDataFiles(address, { ...options, endpoint, token: session.token }, job);
+    return replaceData(
+      await readData(
+        files.map((file) => ({ ...file, encoding })),
+        job,
+      ),
+      job,
+    );
+  });
+}
+
+export function loadSample(sample: Sample): Promise<true | undefined> {
+  return dataJob("Loading the sample", async (job) => {
+    const files = await fetchDataFiles(`${session.siteUrl}samples/${sample}.jsonl`, {}, job);
+    return replaceData(await readData(files, job), job);
+  });
+}
+
+async function applyMapping(data: LoadedData, mapping: Mapping, job: Job): Promise<true> {
+  const mapped = await withDataset(data, await correctedDataset(data.table, parseMapping(mapping), job), job);
+  await session.workspace.update({ data: data.kept && { files: data.kept, mapping } });
+  showData(mapped);
+  return true;
+}
+
+export function mapColumns(mapping: Mapping): Promise<true | undefined> {
+  return dataJob("Applying the columns", (job) => applyMapping(session.data!, mapping, job));
+}
+
+/** Applies an answer, unless another question follows from it. */
+export function answerQuestion(given: Answer["given"]): Promise<true | undefined> {
+  return dataJob("Applying the columns", async (job) => {
+    const data = session.data!;
+    const table = mustReadAgain(data.table, given)
+      ? await readTable(data.files, { ...job, given })
+      : data.table;
+    const detection = detectMapping(table, { given });
+    if (!detection.question)
+      return applyMapping({ ...data, table, detection: detectMapping(table) }, detection.mapping, job);
+    const waitingMapping = data.dataset?.mapping ?? data.waitingMapping;
+    showData({ ...data, table, detection, dataset: undefined, waitingMapping });
+    return true;
+  });
+}
+
+async function replaceValidation(files: NamedBlob[], job: Job): Promise<true> {
+  const data = session.data!;
+  const read = files.length > 0 ? usable(await readValidation(files, data.dataset!, job)) : undefined;
+  const copy = read && (await session.workspace.keep(files, job.signal));
+  await session.workspace.update({ validation: copy?.kept });
+  showData({ ...data, validation: read && { ...read, files: copy!.files } });
+  return true;
+}
+
+/** No files goes back to holding rows out. */
+export function setValidationData(files: NamedBlob[]): Promise<true | undefined> {
+  return dataJob("Reading the validation file", (job) => replaceValidation(files, job));
+}
+
+/** Reads one file again, or every file without an index. */
+export function setEncoding(
+  of: "data" | "validation",
+  encoding?: string,
+  index?: number,
+): Promise<true | undefined> {
+  const recoded = (files: NamedBlob[]): NamedBlob[] =>
+    files.map((file, at) => ((index ?? at) === at ? { ...file, encoding } : file));
+  return dataJob("Reading the data", async (job) => {
+    const before = session.data!;
+    if (of === "validation") return replaceValidation(recoded(before.validation!.files), job);
+    return replaceFiles(recoded(before.files), job);
+  });
+}
+
+export function restoreData(
+  saved: { files: KeptFiles; mapping?: unknown },
+  validationFiles?: KeptFiles,
+): Promise<true | undefined> {
+  return dataJob("Restoring the data", async (job) => {
+    const mapping = saved.mapping === undefined ? undefined : parseMapping(saved.mapping);
+    const data = await readData(await session.workspace.read(saved.files), job, mapping);
+    if (validationFiles) {
+      const files = await session.workspace.read(validationFiles);
+      data.validation = data.dataset && (await readValidation(files, data.dataset, job));
+      data.waitingValidation = data.dataset ? undefined : files;
+    }
+    showData({ ...data, kept: saved.files });
+    return true;
+  });
+}

@@ -1,0 +1,144 @@
+// What the Data panel asks to see: a page of the table, one row in full, or rows as a file.
+import { type Example, messageText, repliesOf, responsesOf } from "../../../core/example.ts";
+import { placeOf } from "../../../data/columns.ts";
+import { examplesFile, setAsideFile } from "../../../data/export-rows.ts";
+import type { Dataset, Kept, Row, SetAside } from "../../../data/types.ts";
+import { baseName, type NamedBlob } from "../dropped-files.ts";
+import { type TokenView, viewTokens } from "../model/encoding.ts";
+import { type LoadedData, session, splitExamples } from "../session.ts";
+
+export interface RowQuery {
+  /** "train", "validation", "set-aside", the id of a finding, or blank for every row. */
+  show: string;
+  search: string;
+  /** The state's `rowsVersion`. */
+  version: number;
+}
+
+export interface RowSummary {
+  /** Its place among all rows, from 0. */
+  index: number;
+  side: "train" | "validation" | "set-aside";
+  /** The prompt's last message and then each response, cut short. Set aside: the reason and the row's text. */
+  texts: string[];
+  value?: number;
+  /** Null where the model cannot read it. */
+  tokens?: number | null;
+}
+
+export interface RowDetail {
+  place: string;
+  side: RowSummary["side"];
+  example?: Example;
+  reason?: string;
+  source: string;
+  /** For each response; none without a model. */
+  views: TokenView[];
+  /** The rows before and after it under the same query. */
+  previous?: number;
+  next?: number;
+}
+
+const CELL_CHARACTERS = 200;
+const DETAIL_CHARACTERS = 200_000;
+
+function sourceOf({ fields, fault }: Row, indent?: number): string {
+  return (
+    fault?.text ??
+    JSON.stringify(fields, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value), indent)
+  );
+}
+
+function textsOf(outcome: Kept | SetAside, { examples, table }: Dataset): string[] {
+  if ("reason" in outcome) return [outcome.reason, sourceOf(table.rows[outcome.row])];
+  const example = examples[outcome.example];
+  return [...example.prompt.map(messageText), ...responsesOf(example)];
+}
+
+function filterOf(show: string, { split, findings }: LoadedData): (outcome: Kept | SetAside) => boolean {
+  if (show === "") return () => true;
+  if (show === "set-aside") return (outcome) => "reason" in outcome;
+  const isSide = show === "train" || show === "validation";
+  const shown = new Set(isSide ? split?.[show] : findings?.find(({ id }) => id === show)?.examples);
+  return (outcome) => !("reason" in outcome) && shown.has(outcome.example);
+}
+
+interface Selection {
+  key: string;
+  data: LoadedData;
+  dataset: Dataset;
+  indices: number[];
+  heldOut: Set<number>;
+}
+
+let lastSelection: Selection | undefined;
+
+/** Scrolling asks for the same selection many times, so the last one is kept. */
+function select({ show, search, version }: RowQuery): Selection | undefined {
+  const { data } = session;
+  const dataset = data?.dataset;
+  if (!data || !dataset) return (lastSelection = undefined);
+  const key = JSON.stringify([show, search, version]);
+  if (lastSelection?.key === key && lastSelection.dataset === dataset) return lastSelection;
+  const isShown = filterOf(show, data);
+  const pattern = new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const indices = [...dataset.outcomes.keys()].filter((index) => {
+    const outcome = dataset.outcomes[index];
+    return (
+      isShown(outcome) && (search === "" || textsOf(outcome, dataset).some((text) => pattern.test(text)))
+    );
+  });
+  return (lastSelection = { key, data, dataset, indices, heldOut: new Set(data.split?.validation) });
+}
+
+function summarise(index: number, { data, dataset, heldOut }: Selection): RowSummary {
+  const outcome = dataset.outcomes[index];
+  const texts = textsOf(outcome, dataset).map((text) => text.slice(0, CELL_CHARACTERS));
+  if ("reason" in outcome) return { index, side: "set-aside", texts };
+  const example = dataset.examples[outcome.example];
+  const turns = example.prompt.length;
+  return {
+    index,
+    side: heldOut.has(outcome.example) ? "validation" : "train",
+    texts: [texts[turns - 1] ?? "", ...texts.slice(turns)],
+    value: example.kind === "scored" ? example.value : undefined,
+    tokens: data.measured && (data.measured.lengths[outcome.example].tokens ?? null),
+  };
+}
+
+export function countRows(query: RowQuery): number {
+  return select(query)?.indices.length ?? 0;
+}
+
+export function pageOfRows(query: RowQuery, start: number, end: number): RowSummary[] {
+  const selection = select(query);
+  return selection?.indices.slice(start, end).map((index) => summarise(index, selection)) ?? [];
+}
+
+export function viewRow(query: RowQuery, index: number): RowDetail | undefined {
+  const selection = select(query);
+  const outcome = selection?.dataset.outcomes[index];
+  if (!selection || !outcome) return undefined;
+  const { dataset, indices } = selection;
+  const row = dataset.table.rows[outcome.row];
+  const example = "reason" in outcome ? undefined : dataset.examples[outcome.example];
+  return {
+    place: placeOf(row),
+    side: summarise(index, selection).side,
+    example,
+    reason: "reason" in outcome ? outcome.reason : undefined,
+    source: sourceOf(row, 2).slice(0, DETAIL_CHARACTERS),
+    views: example
+      ? repliesOf(example).flatMap((response) => viewTokens({ prompt: example.prompt, response }) ?? [])
+      : [],
+    previous: indices.findLast((each) => each < index),
+    next: indices.find((each) => each > index),
+  };
+}
+
+export function exportRows(part: RowSummary["side"] | "validation-set-aside"): NamedBlob {
+  const { files, dataset, validation } = session.data!;
+  const name = `${baseName(files[0].name).replace(/\.\w+(\.gz)?$/i, "")}-${part}.jsonl`;
+  if (part === "train" || part === "validation") return { name, blob: examplesFile(splitExamples()[part]) };
+  return { name, blob: setAsideFile(part === "set-aside" ? dataset! : validation!.dataset) };
+}

@@ -1,0 +1,63 @@
+// The playground: scores as the user types, then which words moved one.
+import type { Message } from "../../../core/example.ts";
+import type { Exchange, Scored } from "../../../core/reward.ts";
+import { ablateWords, rewardAlongPrefixes } from "../../../inspect/ablation.ts";
+import { placeScore } from "../../../inspect/distribution.ts";
+import { scoreExchanges } from "../../../inspect/score-rows.ts";
+import type { Ablation, PrefixPoint } from "../../../inspect/types.ts";
+import { otherReward } from "../choices.ts";
+import { runJob, stopJob } from "../jobs.ts";
+import { currentReward, openReward } from "../model/rewards.ts";
+import { studio } from "../state.ts";
+
+export interface PlaygroundScore {
+  scored: Scored;
+  /** The share of the evaluated responses that scored lower. */
+  place?: number;
+  /** By the run that it is compared with. */
+  compared?: Scored;
+}
+
+export interface Explanation extends Ablation {
+  prefixes: PrefixPoint[];
+}
+
+export function scorePlayground(
+  prompt: Message[],
+  responses: string[],
+): Promise<PlaygroundScore[] | undefined> {
+  void stopJob("explain");
+  return runJob(
+    { channel: "playground", label: "Scoring", failure: "Could not score the text" },
+    async (job) => {
+      const exchanges = responses.map((response) => ({ prompt, response }));
+      const other = otherReward(studio.getState(), studio.getState().choices.compare);
+      const scores = await scoreExchanges(
+        await openReward(currentReward(), job, "rescore"),
+        exchanges,
+        "Scoring",
+        job,
+      );
+      const compared =
+        other && (await scoreExchanges(await openReward(other, job, "rescore"), exchanges, "Scoring", job));
+      const distribution = studio.getState().inspection?.distribution;
+      return scores.map((scored, index) => ({
+        scored,
+        place:
+          distribution && scored.score !== undefined ? placeScore(distribution, scored.score) : undefined,
+        compared: compared?.[index],
+      }));
+    },
+  );
+}
+
+export function explain(exchange: Exchange): Promise<Explanation | undefined> {
+  return runJob(
+    { channel: "explain", label: "Scoring parts of the response", failure: "Could not explain the score" },
+    async (job) => {
+      const reward = await openReward(currentReward(), job);
+      const ablation = await ablateWords(reward, exchange, job);
+      return { ...ablation, prefixes: await rewardAlongPrefixes(reward, exchange, job) };
+    },
+  );
+}

@@ -1,0 +1,18 @@
+import type { Reward, Scored } from "../../../core/reward.ts";
+import { textKey } from "../../../data/grouping.ts";
+
+/** Scores only what `known` lacks, so that a corrected label or a stopped job costs no scoring twice. */
+export function remembering(reward: Reward, known: Map<number, Scored>): Reward {
+  return {
+    name: reward.name,
+    async score(exchanges, job) {
+      const keys = exchanges.map(({ prompt, response }) => textKey([JSON.stringify([prompt, response])]));
+      const missing = new Map(
+        keys.flatMap((key, index) => (known.has(key) ? [] : [[key, exchanges[index]]])),
+      );
+      const results = missing.size > 0 ? await reward.score([...missing.values()], job) : [];
+      [...missing.keys()].forEach((key, index) => known.set(key, results[index]));
+      return keys.map((key) => known.get(key)!);
+    },
+  };
+}

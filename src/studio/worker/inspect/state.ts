@@ -1,0 +1,51 @@
+// What the page is told of an evaluation, and which rows it can be of. The page and the worker both read this.
+import type { PairExample, ScoredExample } from "../../../core/example.ts";
+import type { Distribution, Evaluation, Probe } from "../../../inspect/types.ts";
+import type { Choices } from "../choices.ts";
+
+export type RowSource = "held-out" | "all" | "file";
+
+/** A row whose label can be corrected. */
+export interface LabelledRow {
+  /** As its file has it. */
+  original: PairExample | ScoredExample;
+  key: number;
+  place: string;
+  /** It is not of the training data. */
+  isSideFile: boolean;
+}
+
+export interface Inspection {
+  rewardId: string;
+  source: RowSource;
+  rows: number;
+  /** Those whose prompt the adapter was trained on here. */
+  seenRows: number;
+  unscored: number;
+  setAside: number;
+  distribution: Distribution;
+  /** Absent where the rows have no labels. */
+  evaluation?: Evaluation;
+  /** One for each of `evaluation.mistakes`. */
+  mistakeRows: LabelledRow[];
+  suggestedColumns: string[];
+  columns: string[];
+  probes?: Probe[];
+}
+
+interface Holdings {
+  data?: { read?: { kind: string; examples: number; validation: number } };
+  sideFiles: { rows?: object };
+  choices: Choices;
+}
+
+export function rowSourcesOf({ data, sideFiles }: Omit<Holdings, "choices">): RowSource[] {
+  const read = data?.read?.kind === "prompt" ? undefined : data?.read;
+  const held = { "held-out": read?.validation, all: read?.examples, file: sideFiles.rows };
+  return (Object.keys(held) as RowSource[]).filter((source) => held[source]);
+}
+
+export function rowSourceOf(state: Holdings): RowSource | undefined {
+  const sources = rowSourcesOf(state);
+  return sources.find((source) => source === state.choices.rows) ?? sources[0];
+}

@@ -1,0 +1,79 @@
+// Text as the chosen model will read it, under the chosen template and length limit.
+import { type Message, repliesOf, type Reply, responsesOf } from "../../../core/example.ts";
+import type { Exchange } from "../../../core/reward.ts";
+import { createExchangeEncoder, tokenTexts } from "../../../hub/text-encoder.ts";
+import type { Encoding } from "../../../hub/types.ts";
+import { session, splitExamples } from "../session.ts";
+import { type SettingTexts, usableSettingsOf } from "../train/settings-form.ts";
+import { studio } from "../state.ts";
+import type { TemplateChoice } from "../workspace/format.ts";
+
+export type TokenView =
+  | {
+      tokens: string[];
+      /** The token whose hidden state the head reads. */ scored: number;
+      shortened: boolean;
+    }
+  | { tokens?: undefined; reason: string };
+
+const PLAIN_EXCHANGE: Exchange = {
+  prompt: [{ role: "user", content: "The lamp costs 40. Would you take 25?" }],
+  response: "Thank you. I can do 30.",
+};
+
+/** What the user has set; the rest is left to the model. */
+export function chosenEncoding(
+  choice: TemplateChoice | undefined = studio.getState().model,
+  settings = studio.getState().settings,
+): Partial<Encoding> {
+  const { maxLength, responseReserve, trim, splitSpecialTokens } = usableSettingsOf(settings);
+  return {
+    template: choice?.template,
+    templateVars: choice?.templateVars,
+    maxLength,
+    responseReserve,
+    trim,
+    splitSpecialTokens,
+  };
+}
+
+/** As `chosenEncoding`, for a model that need not be the chosen one. */
+export function encodingChosenFor(name: string): Partial<Encoding> {
+  return chosenEncoding(session.workspace.record.templates.find(({ model }) => model === name) ?? {});
+}
+
+/** Undefined without a model. Throws on a broken template. */
+export function viewTokens(
+  { prompt, response }: { prompt: Message[]; response: Reply },
+  encoding = chosenEncoding(),
+): TokenView | undefined {
+  if (!session.model) return undefined;
+  const { files } = session.model;
+  const encoded = createExchangeEncoder(files, encoding).encode(prompt, response);
+  if (!encoded.sequence) return { reason: encoded.reason };
+  const tokens = tokenTexts(files, encoded.sequence.ids);
+  return {
+    tokens,
+    scored: files.config.family === "bert" ? 0 : tokens.length - 1,
+    shortened: encoded.shortened,
+  };
+}
+
+/** The first row of the data, or a plain exchange, under a template that need not have been applied. */
+export function previewTemplate(choice: TemplateChoice, settings: SettingTexts): TokenView | undefined {
+  const example = session.data?.dataset?.examples[0];
+  const response = example && (repliesOf(example).at(0) ?? PLAIN_EXCHANGE.response);
+  return viewTokens(
+    example && response !== undefined ? { prompt: example.prompt, response } : PLAIN_EXCHANGE,
+    chosenEncoding(choice, settings),
+  );
+}
+
+/** Goes round the responses of the held-out rows. */
+export function heldOutExchange(turn: number): Exchange | undefined {
+  const { validation } = splitExamples();
+  const perRow = validation.length > 0 ? responsesOf(validation[0]).length : 0;
+  if (perRow === 0) return undefined;
+  const example = validation[Math.floor(turn / perRow) % validation.length];
+  return { prompt: example.prompt, response: responsesOf(example)[turn % perRow] };
+}

@@ -1,0 +1,96 @@
+// What the page is told of runs.
+import type { Message } from "../../../core/example.ts";
+import type { LengthBaseline } from "../../../core/length.ts";
+import type { EvalMetrics, RolloutValidation, Validation } from "../../../train/metrics.ts";
+import type { Verdict } from "../../../train/verdict/index.ts";
+import type { Curves } from "./curves.ts";
+import type { SettingTexts } from "../train/settings-form.ts";
+import type { RunFacts } from "../workspace/format.ts";
+
+export type Trains = "reward" | "policy";
+
+/** A run is "interrupted" when it has steps left and nobody asked it to stop. */
+export type RunStatus = RunFacts["status"] | "running" | "pausing" | "paused" | "interrupted" | "failed";
+
+export type HeldOutLine = Validation | RolloutValidation;
+
+export interface Charts {
+  curves: Curves;
+  /** Every validation. */
+  heldOut: HeldOutLine[];
+  /** Those of them that have a baseline. */
+  evals: EvalMetrics[];
+  /** For pairs. */
+  lengthBaseline?: LengthBaseline;
+  /** From here on the reward rose and the second scorer did not. */
+  overOptimisedSince?: number;
+}
+
+/** The names of the other models in a run, as they were when it began. */
+export interface RunCast {
+  start?: string;
+  reward?: string;
+  judge?: string;
+}
+
+export interface Answer {
+  text: string;
+  truncated: boolean;
+  reward?: number;
+  judge?: number;
+}
+
+export interface StepSamples {
+  step: number;
+  groups: { prompt: string; answers: Answer[] }[];
+}
+
+export interface RunState extends Omit<RunFacts, "status">, Charts {
+  id: string;
+  status: RunStatus;
+  cast: RunCast;
+  verdict?: Verdict;
+  samples?: StepSamples;
+  /** What the run got over by itself, such as a lost device. */
+  recoveryNotice?: string;
+  /** Names a head of the base model, or a part of it, that the run does not use. */
+  headNote?: string;
+}
+
+/** A row of the Runs panel: a run, or an adapter that came without one. */
+export interface RunEntry {
+  id: string;
+  name: string;
+  created: string;
+  base: string;
+  trains: Trains;
+  /** Absent from an imported adapter, and from a run that cannot be read. */
+  run?: Omit<RunFacts, "status"> & { status: RunStatus; last?: HeldOutLine };
+  /** It has its data and checkpoints, so it can be resumed and exported in every form. */
+  isWhole: boolean;
+  /** The step of its best checkpoint on validation. */
+  bestStep?: number;
+  /** Why it cannot be read. */
+  error?: string;
+}
+
+export interface RunDetails extends Charts {
+  id: string;
+  cast: RunCast;
+  settings: SettingTexts;
+}
+
+export interface Comparison {
+  /** The policy that it is of. */
+  id: string;
+  cast: RunCast;
+  rows: { prompt: Message[]; before: Answer; after: Answer }[];
+}
+
+export function isLive(status: RunStatus | undefined): boolean {
+  return status === "running" || status === "pausing" || status === "paused";
+}
+
+export function canResume({ run, isWhole }: RunEntry): boolean {
+  return isWhole && run !== undefined && run.status !== "finished" && !isLive(run.status);
+}

@@ -1,0 +1,69 @@
+// Where the studio keeps its runs: workspace/runs/<id>, or memory where nothing can be saved.
+import { MeritError, messageOf } from "../../../core/errors.ts";
+import { type FileStore, mapStore, subStore } from "../../../core/file-store.ts";
+import { RECORD_FILE } from "../../../runs/layout.ts";
+import { SavingError } from "../../../runs/saving-error.ts";
+import { StoredRun } from "../../../runs/stored-run.ts";
+import { type HeldRun, session, warnOfStorage } from "../session.ts";
+import type { RunBases } from "../workspace/format.ts";
+
+const RUNS = "workspace/runs";
+
+function storeOf(id: string): FileStore {
+  return subStore(session.workspace.store, `${RUNS}/${id}`);
+}
+
+/** One that cannot be read is listed with the reason, and left as it is. */
+export async function restoreRuns(): Promise<void> {
+  const { store, writable } = session.workspace;
+  for (const id of await store.list(RUNS)) {
+    const held: HeldRun = { id };
+    try {
+      held.stored = await StoredRun.open(storeOf(id));
+      held.summary = await held.stored?.summary();
+    } catch (error) {
+      held.error = messageOf(error);
+    }
+    if (held.stored || held.error) session.runs.push(held);
+    // The record is written last, so the tab closed before this was a run.
+    else if (writable) await store.remove(`${RUNS}/${id}`).catch(() => undefined);
+  }
+}
+
+/** Keeps the run that `write` makes. If the storage is full, it lasts until a reload. */
+export async function holdRun(
+  write: (store: FileStore) => Promise<StoredRun>,
+  bases?: RunBases,
+): Promise<HeldRun> {
+  const { workspace } = session;
+  const id = crypto.randomUUID();
+  const lasting = workspace.writable
+    ? await write(storeOf(id)).catch((error: unknown) => {
+        if (!(error instanceof SavingError)) throw error;
+        warnOfStorage(`${error.message} The run will be lost on reload.`);
+      })
+    : undefined;
+  const stored = lasting ?? (await write(mapStore()));
+  const held = { id, stored, summary: await stored.summary(), isTransient: !lasting };
+  session.runs.push(held);
+  if (bases) await workspace.update({ runBases: { ...workspace.record.runBases, [id]: bases } });
+  return held;
+}
+
+export function checkMayChange({ isTransient }: HeldRun): void {
+  if (!isTransient && !session.workspace.writable)
+    throw new MeritError(
+      "This tab cannot change a saved run, as it does not save. Close any other Merit tab, and reload.",
+    );
+}
+
+export async function dropRun(held: HeldRun): Promise<void> {
+  const { workspace } = session;
+  checkMayChange(held);
+  // The record first, so that half a run is never listed.
+  await storeOf(held.id).remove(RECORD_FILE);
+  await workspace.store.remove(`${RUNS}/${held.id}`);
+  session.runs = session.runs.filter((each) => each !== held);
+  const others = Object.entries(workspace.record.runBases ?? {}).filter(([id]) => id !== held.id);
+  await workspace.update({ runBases: Object.fromEntries(others) });
+}

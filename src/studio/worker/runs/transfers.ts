@@ -1,0 +1,155 @@
+// Runs on their way in and out: as one file, an adapter, a merged model or a cluster job.
+import { MeritError, messageOf } from "../../../core/errors.ts";
+import { fileOfBlob, mapStore } from "../../../core/file-store.ts";
+import { writeAdapter } from "../../../hub/adapter-writer.ts";
+import type { Which } from "../../../runs/checkpoints.ts";
+import { type ExportFiles, zipExport } from "../../../runs/export-files.ts";
+import { exportJob } from "../../../runs/export-job.ts";
+import { exportMerged } from "../../../runs/export-merged.ts";
+import { RECORD_FILE, RUN_FILE_EXTENSION } from "../../../runs/layout.ts";
+import { copyRun, findRun, packRun, unpackRun } from "../../../runs/run-file.ts";
+import { StoredRun } from "../../../runs/stored-run.ts";
+import { exportAdapter, noteExported, openAdapter, selectAdapter } from "../model/adapters.ts";
+import { baseName, type Folder, type NamedBlob } from "../dropped-files.ts";
+import { type Job, runJob } from "../jobs.ts";
+import { adoptModel, refreshCache, refuseDuringRun } from "../model/choose.ts";
+import { keepRunAdapter } from "./adapter.ts";
+import { showInPanel, heldUnder, unusedName } from "./list.ts";
+import { newRunParts, recordedBase, type RunParts, scorerInput, storedRunParts } from "../train/parts.ts";
+import { isLive } from "./state.ts";
+import { holdRun } from "./storage.ts";
+import { withQuantization, type RewardModel, session } from "../session.ts";
+import type { Form } from "../train/settings-form.ts";
+import { studio } from "../state.ts";
+
+export type RunExport = "run" | "adapter" | "merged" | "job";
+
+/** The browser pages a large Blob out to disk, so it need not fit in memory. */
+async function zipped(name: string, files: ExportFiles, job: Job): Promise<NamedBlob> {
+  return { name: `${name}.zip`, blob: await new Response(zipExport(name, files, job)).blob() };
+}
+
+async function zippedJob(
+  run: StoredRun,
+  { model, prepared, reward, judge }: RunParts,
+  job: Job,
+): Promise<NamedBlob> {
+  const request = {
+    run,
+    model: model.files,
+    prepared,
+    reward: scorerInput(reward),
+    judge: scorerInput(judge),
+  };
+  return zipped(`${run.record.name}-job`, await exportJob(request, job), job);
+}
+
+/** A run that is under way or was cut off has a checkpoint that is newer than its adapter. */
+function hasCurrentAdapter(id: string): boolean {
+  const { run, adapter } = heldUnder(id);
+  return (
+    adapter !== undefined &&
+    !isLive(run?.status) &&
+    (adapter.facts.run?.step ?? 0) >= (run?.summary?.step ?? 0)
+  );
+}
+
+async function weightsAt(id: string, which: Which, job: Job): Promise<Required<RewardModel>> {
+  if (which === "last" && hasCurrentAdapter(id)) return openAdapter(id, job);
+  const held = heldUnder(id).run!;
+  const adapter = await held.stored!.adapter(which);
+  if (!adapter) throw new MeritError("The run has no sound checkpoint yet. Pause it to save one.");
+  return { adapter, model: await recordedBase(held, "base", adapter.base, job) };
+}
+
+async function fileOf(id: string, format: RunExport, which: Which, job: Job): Promise<NamedBlob> {
+  const { name } = studio.getState().runs.find((each) => each.id === id)!;
+  const { run } = heldUnder(id);
+  if (format === "run")
+    return { name: name + RUN_FILE_EXTENSION, blob: new Blob([await packRun(run!.stored!)]) };
+  if (format === "job") return zippedJob(run!.stored!, await storedRunParts(run!, job), job);
+  if (format === "adapter" && which === "last" && hasCurrentAdapter(id)) return exportAdapter(id);
+  const { adapter, model } = await weightsAt(id, which, job);
+  const named = which === "best" ? `${name}-best` : name;
+  if (format === "adapter") return zipped(named, writeAdapter(adapter, model.files), job);
+  return zipped(`${named}-merged`, await exportMerged(adapter, model.files, job).finally(refreshCache), job);
+}
+
+export function exportRun(
+  id: string,
+  format: RunExport,
+  which: Which = "last",
+): Promise<NamedBlob | undefined> {
+  return runJob({ channel: "runs", label: "Exporting", failure: "Could not export the run" }, async (job) => {
+    const file = await fileOf(id, format, which, job);
+    if (format === "run") await noteExported(id);
+    return file;
+  });
+}
+
+/** A job for the run that a form would start. It needs no GPU and no weights, so the model may be of any size. */
+export function exportNewJob(form: Form): Promise<NamedBlob | undefined> {
+  return runJob(
+    { channel: "runs", label: "Making the job", failure: "Could not make the job" },
+    async (job) => {
+      const { parts, fresh } = await newRunParts(form, job);
+      return zippedJob(await StoredRun.create(mapStore(), fresh), parts, job);
+    },
+  );
+}
+
+/** It never replaces a run that is here, even an earlier state of the same one. */
+async function adopt(given: StoredRun, job: Job): Promise<void> {
+  given.record = { ...given.record, name: unusedName(given.record.name.replace(/[/\\]|^\./g, "-") || "run") };
+  const held = await holdRun((store) => copyRun(given, store));
+  const [damage] = given.checkpoints.damaged.values();
+  held.error = damage && `${damage} An earlier checkpoint was taken.`;
+  await showInPanel(held.id);
+  const adapter = await held.stored!.adapter();
+  if (!adapter) return;
+  const model = await recordedBase(held, "base", adapter.base, job).catch((error: unknown) => {
+    if (!(error instanceof MeritError)) throw error;
+    throw new MeritError(
+      `The curves of ${given.record.name} are here, but it cannot be used yet. ${error.message}`,
+    );
+  });
+  if (!session.model) await adoptModel(withQuantization(model, undefined));
+  await keepRunAdapter(held, { model, adapter }, true);
+  await selectAdapter(held.id);
+}
+
+/** Each run file, or each run's folder. */
+function runsAmong(files: NamedBlob[]): (() => Promise<StoredRun | undefined>)[] {
+  const roots = files
+    .filter(({ name }) => `/${name}`.endsWith(`/${RECORD_FILE}`))
+    .map(({ name }) => name.slice(0, -RECORD_FILE.length));
+  if (roots.length === 0)
+    return files.map(
+      ({ name, blob }) =>
+        () =>
+          unpackRun(fileOfBlob(blob), baseName(name)),
+    );
+  return roots.map(
+    (root) => () =>
+      findRun(
+        new Map(
+          files.filter(({ name }) => name.startsWith(root)).map(({ name, blob }) => [name, fileOfBlob(blob)]),
+        ),
+      ),
+  );
+}
+
+/** One that fails costs none of the others. */
+export function importRuns({ files }: Folder): Promise<void> {
+  return runJob({ channel: "runs", label: "Importing", failure: "Could not import the run" }, async (job) => {
+    refuseDuringRun();
+    const errors: string[] = [];
+    for (const open of runsAmong(files)) {
+      job.signal.throwIfAborted();
+      await open()
+        .then((run) => adopt(run!, job))
+        .catch((error: unknown) => errors.push(messageOf(error)));
+    }
+    if (errors.length > 0) throw new MeritError(errors.join("\n"));
+  });
+}

@@ -1,0 +1,71 @@
+// The estimate before a run. Tokenizing a large set takes minutes, so an even sample of it is planned instead.
+import type { Example } from "../../../core/example.ts";
+import { timedEstimate } from "../../../train/pace.ts";
+import { prepareRun } from "../../../train/prepare.ts";
+import { charactersOf } from "../data/audit.ts";
+import { currentGpu, onGpu } from "../device.ts";
+import { type Job, runJob } from "../jobs.ts";
+import { gatherInputs } from "./inputs.ts";
+import { type Form, textsOf } from "./settings-form.ts";
+import { type Plan, studio } from "../state.ts";
+
+const MOST_PLANNED_CHARACTERS = 500_000;
+const FEWEST_PLANNED_ROWS = 200;
+
+function strideFor(examples: readonly Example[]): number {
+  const characters = examples.reduce((sum, example) => sum + charactersOf(example), 0);
+  return Math.max(
+    1,
+    Math.ceil(Math.min(characters / MOST_PLANNED_CHARACTERS, examples.length / FEWEST_PLANNED_ROWS)),
+  );
+}
+
+/** The longest is always taken, as it decides the memory. */
+function everyNth(examples: readonly Example[], stride: number): Example[] {
+  const lengths = examples.map(charactersOf);
+  const longest = lengths.reduce((best, length, index) => (length > lengths[best] ? index : best), 0);
+  return examples.filter((_, index) => index % stride === 0 || index === longest);
+}
+
+async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
+  const { inputs } = await gatherInputs(form, job);
+  const stride = strideFor(inputs.examples);
+  const examples = everyNth(inputs.examples, stride);
+  const prepared = await prepareRun(
+    { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
+    job,
+  );
+  const estimate = await onGpu(async () => timedEstimate(prepared, await currentGpu(), job));
+  job.signal.throwIfAborted();
+  const rowScale = inputs.examples.length / examples.length;
+  const stepScale = inputs.settings.maxSteps === undefined ? rowScale : 1;
+  const sampled = stride > 1;
+  // These follow from the number of steps, which a sample gets wrong.
+  const unknown = sampled && { maxSteps: undefined, warmupSteps: undefined, evalSteps: undefined };
+
+  return {
+    ...estimate,
+    revision,
+    sampled,
+    settings: textsOf({
+      ...prepared.settings,
+      ...unknown,
+      ...(inputs.validation && { valFraction: undefined }),
+    }),
+    steps: Math.round(prepared.totalSteps * stepScale),
+    seconds: estimate.seconds * stepScale,
+    shortened: Math.round(prepared.shortened * rowScale),
+    setAside: Math.round(prepared.setAside.length * rowScale),
+  };
+}
+
+/** Does nothing if the plan is of the current data, model and settings. */
+export async function refreshPlan(form: Form = "reward"): Promise<void> {
+  const { revision, jobs, plans } = studio.getState();
+  if (plans[form]?.revision === revision || jobs.train) return;
+  const channel = form === "reward" ? "plan" : "policyPlan";
+  await runJob({ channel, label: "Estimating the run", failure: "This run cannot start" }, async (job) => {
+    const plan = await makePlan(form, revision, job);
+    studio.setState((state) => ({ plans: { ...state.plans, [form]: plan } }));
+  });
+}

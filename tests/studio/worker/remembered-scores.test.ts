@@ -1,0 +1,27 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { remembering } from "../../../src/studio/worker/inspect/remembered-scores.ts";
+
+it("gives each exchange its own score, and asks for none twice", async () => {
+  const text = fc.constantFrom("", "a", "aa", "aaa");
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.array(fc.tuple(text, text))), async (calls) => {
+      const asked: number[] = [];
+      const rule = ({ prompt, response }) => ({ score: 10 * prompt[0].content.length + response.length });
+      const score = async (exchanges) => {
+        asked.push(...exchanges.map((each) => rule(each).score));
+        return exchanges.map(rule);
+      };
+      const reward = remembering({ name: "rule", score }, new Map());
+      for (const call of calls) {
+        const exchanges = call.map(([content, response]) => ({
+          prompt: [{ role: "user", content }],
+          response,
+        }));
+        expect(await reward.score(exchanges)).toEqual(exchanges.map(rule));
+      }
+      expect(new Set(asked).size).toBe(asked.length);
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
