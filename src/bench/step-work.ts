@@ -100,13 +100,13 @@ export async function stepsOf(
   prepared: PreparedRun,
   job: JobOptions = {},
 ): Promise<Workload> {
-  const trainer = await Trainer.create(base, prepared, job);
-  const steps = trainer.run(job.signal);
+  const trainer = await new Trainer(prepared, { open: async () => ({ base }) }).start(job);
+  const steps = trainer.run(job);
   return {
     async run() {
       const { value: line } = await steps.next();
       return [line.loss, line.grad_norm];
     },
-    dispose: () => trainer.dispose(),
+    dispose: () => trainer.release(),
   };
 }

@@ -9,7 +9,7 @@ import { readTensors } from "../runs/adapter-tensors.ts";
 import { savingError } from "../runs/saving-error.ts";
 import { MANIFEST } from "../runs/manifest.ts";
 import type { StoredRun } from "../runs/stored-run.ts";
-import { exportedAdapter } from "../train/trainer-state.ts";
+import { exportedAdapter } from "../train/train-state.ts";
 import { unusedPath } from "./folder-store.ts";
 import { replaceFiles } from "./replace-files.ts";
 import { say, shellQuoted } from "./terminal.ts";

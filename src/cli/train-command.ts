@@ -6,12 +6,13 @@ import { MeritError, messageOf } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { ADAPTER_CONFIG } from "../hub/adapter-format.ts";
 import { RECORD_FILE } from "../runs/layout.ts";
-import { RunDriver, type RunHost } from "../runs/run-driver.ts";
 import { copyRun } from "../runs/run-file.ts";
+import { RunSaver } from "../runs/run-saver.ts";
 import { savingError } from "../runs/saving-error.ts";
 import { StoredRun } from "../runs/stored-run.ts";
 import { overOptimisedSince } from "../train/over-optimisation.ts";
 import { headNoteOf, type PreparedRun } from "../train/prepare.ts";
+import { type RunNotice, Trainer, type TrainerOptions } from "../train/trainer.ts";
 import { contextOf, judgeRun } from "../train/verdict/index.ts";
 import { encodingOption, mapOption } from "./data-input.ts";
 import { deviceOptions } from "./device.ts";
@@ -31,7 +32,7 @@ import { describeLine, describeStep, describeVerdict } from "./train-report.ts";
 
 interface TrainingRun extends RunParts {
   run: StoredRun;
-  open: RunHost["open"];
+  open: TrainerOptions["open"];
 }
 
 async function startRun(out: OutputFolder, flags: TrainFlags, job: JobOptions): Promise<TrainingRun> {
@@ -64,29 +65,29 @@ async function resumeRun(
 }
 
 async function follow(
-  driver: RunDriver,
+  trainer: Trainer,
   prepared: PreparedRun,
   stopAfter: number,
   job: JobOptions,
 ): Promise<void> {
   const { totalSteps } = prepared;
   let [isOverOptimised, hasDiverged] = [false, false];
-  for await (const line of driver.run(job)) {
+  for await (const line of trainer.run(job)) {
     const message = describeLine(line);
     if (message) say(message);
-    if ("loss" in line && line.step < totalSteps) showStatus(describeStep(line, totalSteps, driver.seconds));
+    if ("loss" in line && line.step < totalSteps) showStatus(describeStep(line, totalSteps, trainer.seconds));
     const since: number | undefined =
-      "eval_judge" in line && !isOverOptimised ? overOptimisedSince(driver.lines) : undefined;
+      "eval_judge" in line && !isOverOptimised ? overOptimisedSince(trainer.lines) : undefined;
     if (since !== undefined) {
       isOverOptimised = true;
       say(
         `Since step ${since} the reward and the second scorer have parted ways: the policy may be exploiting the reward.`,
       );
     }
-    if (line.step >= stopAfter) return driver.save();
+    if (line.step >= stopAfter) return trainer.save();
     // Said as soon as it shows, so that a long run can be stopped.
     if ("eval_rows" in line && line.step < totalSteps && !hasDiverged) {
-      const verdict = judgeRun(driver.lines, contextOf(prepared));
+      const verdict = judgeRun(trainer.lines, contextOf(prepared));
       hasDiverged = verdict?.outcome === "diverged";
       if (hasDiverged) say(describeVerdict({ ...verdict!, title: "The run is diverging" }));
     }
@@ -95,28 +96,28 @@ async function follow(
 
 /** The adapter matters more than the checkpoint, so it is tried even if that could not be saved. */
 async function conclude(
-  driver: RunDriver,
+  trainer: Trainer,
   { run, model, prepared }: TrainingRun,
   out: OutputFolder,
 ): Promise<void> {
-  driver.release();
-  const adapter = driver.adapter();
+  trainer.release();
+  const adapter = trainer.adapter();
   const { step, bestStep } = await run.summary();
   const resume = `To go on from step ${step}: merit train --resume --out ${shellQuoted(out.path)}`;
   if (adapter) {
     await out.save(adapter, model).catch((error: unknown) => {
       throw new MeritError(`${messageOf(savingError("the adapter", error))} ${resume}`);
     });
-    say(`Saved the adapter in ${out.path}, after step ${driver.step} of ${prepared.totalSteps}.`);
+    say(`Saved the adapter in ${out.path}, after step ${trainer.step} of ${prepared.totalSteps}.`);
   }
-  const verdict = judgeRun(driver.lines, contextOf(prepared));
-  if (verdict && (driver.finished || verdict.outcome === "diverged")) say(describeVerdict(verdict));
-  if (bestStep !== undefined && bestStep !== driver.step)
+  const verdict = judgeRun(trainer.lines, contextOf(prepared));
+  if (verdict && (trainer.finished || verdict.outcome === "diverged")) say(describeVerdict(verdict));
+  if (bestStep !== undefined && bestStep !== trainer.step)
     say(
       `Validation was best at step ${bestStep}. That checkpoint is kept too: merit export ${shellQuoted(out.path)} --checkpoint best --out DIR`,
     );
-  if (driver.unsaved && !driver.finished) throw new MeritError(`${driver.unsaved.message} ${resume}`);
-  if (adapter && !driver.finished) say(resume);
+  if (trainer.unsaved && !trainer.finished) throw new MeritError(`${trainer.unsaved.message} ${resume}`);
+  if (adapter && !trainer.finished) say(resume);
   if (!adapter && existsSync(join(out.path, ADAPTER_CONFIG)))
     say(`The adapter in ${out.path} is still the earlier one, as this run has taken no step.`);
 }
@@ -129,19 +130,17 @@ async function train(
 ): Promise<void> {
   const { run, prepared, open } = training;
   const { totalSteps } = prepared;
-  const driver = await RunDriver.open(run, prepared, {
-    open,
-    onNotice: ({ message }) => say(message),
-    appendLine: (line) => out.log(line),
-  });
+  const onNotice = ({ message }: RunNotice): void => say(message);
+  const saver = await RunSaver.open(run, prepared, { onNotice, appendLine: (line) => out.log(line) });
+  const trainer = new Trainer(prepared, { open, saver, onNotice });
   const stopAfter =
     flags.stopAfter !== undefined && flags.stopAfter < totalSteps ? flags.stopAfter : Infinity;
-  if (driver.finished) say(`The run in ${out.path} is finished.`);
-  else if (driver.step >= stopAfter)
-    say(`The run in ${out.path} is at step ${driver.step} of ${totalSteps}.`);
-  else if (driver.step > 0) say(`Resuming after step ${driver.step} of ${totalSteps}.`);
+  if (trainer.finished) say(`The run in ${out.path} is finished.`);
+  else if (trainer.step >= stopAfter)
+    say(`The run in ${out.path} is at step ${trainer.step} of ${totalSteps}.`);
+  else if (trainer.step > 0) say(`Resuming after step ${trainer.step} of ${totalSteps}.`);
 
-  const headNote = driver.step === 0 && stopAfter > 0 && (await headNoteOf(training.model, prepared, job));
+  const headNote = trainer.step === 0 && stopAfter > 0 && (await headNoteOf(training.model, prepared, job));
   if (headNote) say(`Warning: ${headNote}`);
 
   // Until here there is nothing to keep, and Ctrl-C ends the process in the usual way.
@@ -151,10 +150,10 @@ async function train(
       say(
         `Go on with merit train --resume, or take it to a cluster: merit export ${shellQuoted(out.path)} --format job --out DIR`,
       );
-    if (driver.step >= stopAfter) out.commit();
-    else await follow(driver, prepared, stopAfter, { ...job, signal });
+    if (trainer.step >= stopAfter) out.commit();
+    else await follow(trainer, prepared, stopAfter, { ...job, signal });
   } finally {
-    await conclude(driver, training, out);
+    await conclude(trainer, training, out);
   }
   signal.throwIfAborted();
 }

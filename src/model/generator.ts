@@ -54,7 +54,8 @@ export class Generator {
   /** Holds the parameters, unless they are someone else's. */
   private readonly arena?: Arena;
   private readonly memory: GrowingWorkspace<DecodingCapacity>;
-  private reserved?: GenerationSize;
+  /** What `reserve` made room for. */
+  reserved?: GenerationSize;
 
   private constructor(base: BaseModel, outputWeight: Weight, parameters: Parameters, arena?: Arena) {
     this.base = base;

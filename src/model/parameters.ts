@@ -93,6 +93,11 @@ export class Parameters {
     return this.shards.length - 1;
   }
 
+  /** Weight decay applies to this many of a shard's floats: all but the head's bias. */
+  decayedFloats(shard: number): number {
+    return shard === this.headShard ? this.headStart + this.config.hidden : this.shards[shard].bytes / 4;
+  }
+
   get hasBias(): boolean {
     return this.config.family === "bert";
   }

@@ -4,7 +4,7 @@ import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";
-import type { OptimisedAdapter, TrainerState } from "../train/trainer-state.ts";
+import type { Checkpoint, OptimisedAdapter } from "../train/train-state.ts";
 import {
   loraFactsOf,
   loraFactsSchema,
@@ -27,14 +27,12 @@ const MODELS = ["trained", "value"] as const;
 const PARTS = ["weights", "firstMoments", "secondMoments"] as const;
 
 const factsSchema = z.object({
-  /** The last step is done, and its validation too. */
   finished: z.boolean(),
   /** Of this step's validation, if it had one. Higher is better. */
   score: z.number().nullish(),
   /** Spent training, however often the run was resumed. */
   seconds: z.number().min(0),
   device: z.string(),
-  /** The kernel variants, which decide the bits. */
   kernels: z.record(z.string(), z.unknown()).optional(),
 });
 
@@ -55,12 +53,9 @@ const stateFileSchema = factsSchema.extend({
 
 export type CheckpointFacts = z.output<typeof factsSchema>;
 
-export interface Checkpoint extends CheckpointFacts {
-  state: TrainerState;
-  lines: MetricsLine[];
-}
+export type StoredCheckpoint = Checkpoint & CheckpointFacts;
 
-export function checkpointFiles({ state, lines, ...facts }: Checkpoint): Map<string, Uint8Array> {
+export function checkpointFiles({ state, lines, ...facts }: StoredCheckpoint): Map<string, Uint8Array> {
   const { trained, value, referenceTargets: targets, ...counters } = state;
   const tensors: Tensors = new Map(
     MODELS.flatMap((model) =>
@@ -107,7 +102,7 @@ function sizesOf(adapter: Adapter): string {
 export async function readCheckpoint(
   folder: ManifestFolder,
   { base, encoding }: RunRecord,
-): Promise<Checkpoint> {
+): Promise<StoredCheckpoint> {
   const file = await readStateFile(folder);
   const label = `${folder.path}/${TENSORS_FILE}`;
   const tensors = await readTensors(await folder.read(TENSORS_FILE), label);

@@ -2,7 +2,7 @@
 import type { FileStore } from "../core/file-store.ts";
 import { DamagedFileError } from "../hub/json-file.ts";
 import {
-  type Checkpoint,
+  type StoredCheckpoint,
   type CheckpointFacts,
   checkpointFiles,
   readCheckpoint,
@@ -54,7 +54,7 @@ export class Checkpoints {
   }
 
   /** The last or the best that is sound. A run with no validation has no best. */
-  async find(which: Which): Promise<{ listed: ListedCheckpoint; checkpoint: Checkpoint } | undefined> {
+  async find(which: Which): Promise<{ listed: ListedCheckpoint; checkpoint: StoredCheckpoint } | undefined> {
     for (;;) {
       const all = await this.list();
       const listed = which === "last" ? all.at(0) : bestOf(all);
@@ -65,12 +65,12 @@ export class Checkpoints {
     }
   }
 
-  async read(which: Which = "last"): Promise<Checkpoint | undefined> {
+  async read(which: Which = "last"): Promise<StoredCheckpoint | undefined> {
     return (await this.find(which))?.checkpoint;
   }
 
   /** Older ones go only once this one is whole. */
-  async save(checkpoint: Checkpoint): Promise<void> {
+  async save(checkpoint: StoredCheckpoint): Promise<void> {
     const serial = Number((await this.names()).at(0) ?? 0) + 1;
     const path = `${CHECKPOINTS_FOLDER}/${String(serial).padStart(6, "0")}`;
     await writeManifestFolder(this.store, path, checkpointFiles(checkpoint));

@@ -12,8 +12,8 @@ import type { ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import { plainFrame, promptFitter } from "../hub/text-encoder.ts";
 import type { Adapter } from "../hub/types.ts";
-import { identityPooler, initialAdapter, initialValueModel } from "../train/initial-adapter.ts";
-import { isRolloutObjective, OBJECTIVES } from "../train/objectives/index.ts";
+import { identityPooler, initialAdapters } from "../train/initial-adapter.ts";
+import { OBJECTIVES } from "../train/objectives/index.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 import { validationSampling } from "../train/schedule.ts";
 import { loraFactsOf, tensorsOf } from "./adapter-tensors.ts";
@@ -83,7 +83,7 @@ async function readingFacts(
 /** What a validation is compared with, and the labels' units. Neither depends on the model. */
 function labelFacts({ settings, train, validation }: PreparedRun): object {
   const objective = OBJECTIVES[settings.objective];
-  if (isRolloutObjective(objective)) return { validationSampling: validationSampling(validation.length) };
+  if (!objective.evaluate) return { validationSampling: validationSampling(validation.length) };
   const scores = validation.flatMap((row) => row.sequences.map(() => 0));
   const evaluation = validation.length > 0 ? objective.evaluate(scores, { validation, train, settings }) : {};
   const baselines = Object.entries(evaluation).filter(([name]) => name.startsWith("eval_baseline"));
@@ -112,14 +112,14 @@ async function jobFiles(
   { run, model, prepared, reward, judge }: JobRequest,
   job: JobOptions,
 ): Promise<Files> {
-  const start = initialAdapter(prepared);
+  const { adapter: start, value } = initialAdapters(prepared);
   const isReward = OBJECTIVES[prepared.settings.objective].trains === "reward";
   const files: Files = new Map([
     ["rows.safetensors", rowTensors(prepared)],
     ...adapterShells(start, model, isReward),
   ]);
   const adapters: Record<string, object> = {};
-  const given = { start, value: initialValueModel(prepared), reward: reward?.adapter, judge: judge?.adapter };
+  const given = { start, value, reward: reward?.adapter, judge: judge?.adapter };
   for (const [role, adapter] of Object.entries(given)) {
     if (!adapter) continue;
     adapters[role] = loraFactsOf(adapter);

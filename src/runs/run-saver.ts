@@ -1,7 +1,9 @@
 // When and how a running run is saved. A failed save costs nothing: the run goes on, and the next one tries again.
 import { isStorageFull } from "../core/file-store.ts";
 import { type MetricsLine, validationScore } from "../train/metrics.ts";
-import type { Checkpoint } from "./checkpoint-format.ts";
+import type { PreparedRun } from "../train/prepare.ts";
+import type { Checkpoint } from "../train/train-state.ts";
+import type { RunNotice, Saver } from "../train/trainer.ts";
 import { bestOf } from "./checkpoints.ts";
 import { METRICS_FILE } from "./layout.ts";
 import { savingError } from "./saving-error.ts";
@@ -12,32 +14,57 @@ const INTERVAL_MS = 30_000;
 /** On a slow disk, saves are spaced out to take no more of the run's time than this. */
 const MOST_TIME_SHARE = 0.05;
 
-export class RunSaver {
-  /** Why the newest checkpoint is only in memory, if it is. */
+export interface SaverOptions {
+  onNotice?(notice: RunNotice): void;
+  /** Adds a line to metrics.jsonl at once. Without it, that file is written with each checkpoint. */
+  appendLine?(line: MetricsLine): void;
+}
+
+/** Whoever opens one must keep other writers away from the run's folder. */
+export class RunSaver implements Saver {
+  last?: Checkpoint;
   error?: Error;
   private readonly run: StoredRun;
-  private readonly appendLine?: (line: MetricsLine) => void;
-  private bestScore: number;
+  private readonly options: SaverOptions & { saveSteps?: number };
+  private bestScore = -Infinity;
   private dueAt = performance.now() + INTERVAL_MS;
   private areCurvesBehind = false;
 
-  private constructor(run: StoredRun, bestScore: number, appendLine?: (line: MetricsLine) => void) {
+  private constructor(run: StoredRun, options: RunSaver["options"]) {
     this.run = run;
-    this.bestScore = bestScore;
-    this.appendLine = appendLine;
+    this.options = options;
   }
 
-  static async open(run: StoredRun, appendLine?: (line: MetricsLine) => void): Promise<RunSaver> {
-    return new RunSaver(run, bestOf(await run.checkpoints.list())?.score ?? -Infinity, appendLine);
+  /** Reads the last sound checkpoint, and writes nothing. */
+  static async open(
+    run: StoredRun,
+    { settings }: PreparedRun,
+    options: SaverOptions = {},
+  ): Promise<RunSaver> {
+    const saver = new RunSaver(run, { ...options, saveSteps: settings.saveSteps });
+    const last = (saver.last = await run.checkpoints.read("last"));
+    const outcome = last ? `Going on from step ${last.state.step}.` : "Starting again from the first step.";
+    for (const damage of run.checkpoints.damaged.values())
+      options.onNotice?.({ kind: "damaged", message: `${damage} ${outcome}` });
+    // Memory settings that were changed since the run began overrule its plan.
+    const { tokenBudget, recompute } = run.record.settings;
+    if (last && (tokenBudget !== settings.tokenBudget || recompute !== settings.recompute))
+      last.state.memory = undefined;
+    saver.bestScore = bestOf(await run.checkpoints.list())?.score ?? -Infinity;
+    return saver;
   }
 
-  log(line: MetricsLine): void {
+  log(line: MetricsLine): boolean {
+    const { appendLine, saveSteps } = this.options;
     try {
-      if (this.appendLine && !this.areCurvesBehind) return this.appendLine(line);
+      if (appendLine && !this.areCurvesBehind) appendLine(line);
+      else this.areCurvesBehind = true;
     } catch {
       // The next save writes the curves whole, or says why it cannot.
+      this.areCurvesBehind = true;
     }
-    this.areCurvesBehind = true;
+    if ("eval_rows" in line) return (this.scoreOf(line) ?? -Infinity) > this.bestScore;
+    return saveSteps ? line.step % saveSteps === 0 : performance.now() >= this.dueAt;
   }
 
   /** The weights before the first step are the starting adapter, which the run holds anyway. */
@@ -48,11 +75,6 @@ export class RunSaver {
     return Number.isFinite(validationScore(line)) ? validationScore(line) : undefined;
   }
 
-  isDueAfter(line: MetricsLine, saveSteps?: number): boolean {
-    if ("eval_rows" in line) return (this.scoreOf(line) ?? -Infinity) > this.bestScore;
-    return saveSteps ? line.step % saveSteps === 0 : performance.now() >= this.dueAt;
-  }
-
   /** The copy at the top of the folder. Each checkpoint has its own, so this one may fall behind. */
   async writeCurves(lines: readonly MetricsLine[]): Promise<void> {
     this.areCurvesBehind = await this.run.store.write(METRICS_FILE, jsonLinesBytes(lines)).then(
@@ -61,7 +83,10 @@ export class RunSaver {
     );
   }
 
-  async save(checkpoint: Checkpoint): Promise<void> {
+  async save({ state, lines, finished, ...facts }: Checkpoint): Promise<void> {
+    const checkpoint = { state, lines, finished, score: this.scoreOf(lines.at(-1)), ...facts };
+    const [hadFailed, { onNotice }] = [this.error !== undefined, this.options];
+    this.last = checkpoint;
     const { checkpoints } = this.run;
     const startedAt = performance.now();
     try {
@@ -73,9 +98,13 @@ export class RunSaver {
       });
       this.error = undefined;
       this.bestScore = Math.max(this.bestScore, checkpoint.score ?? -Infinity);
-      if (this.areCurvesBehind) await this.writeCurves(checkpoint.lines);
+      if (this.areCurvesBehind) await this.writeCurves(lines);
+      if (hadFailed)
+        onNotice?.({ kind: "saved-again", message: `Saving works again: saved step ${state.step}.` });
     } catch (error) {
-      this.error = savingError(`step ${checkpoint.state.step}`, error);
+      this.error = savingError(`step ${state.step}`, error);
+      if (!hadFailed)
+        onNotice?.({ kind: "unsaved", message: `${this.error.message} Earlier checkpoints are kept.` });
     }
     const now = performance.now();
     this.dueAt = now + Math.max(INTERVAL_MS, (now - startedAt) / MOST_TIME_SHARE);

@@ -8,7 +8,7 @@ import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter, Encoding, ModelSource } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";
 import { type PreparedRun, prepareRun, type RunRequest } from "../train/prepare.ts";
-import { exportedAdapter } from "../train/trainer-state.ts";
+import { exportedAdapter } from "../train/train-state.ts";
 import { contextOf } from "../train/verdict/index.ts";
 import { readCheckpointLines } from "./checkpoint-format.ts";
 import { bestOf, Checkpoints, type Which } from "./checkpoints.ts";

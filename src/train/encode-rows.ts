@@ -8,7 +8,7 @@ import { wholePromptKey } from "../data/grouping.ts";
 import { createPromptEncoder } from "../hub/prompt-encoder.ts";
 import { promptBudget } from "../hub/text-encoder.ts";
 import type { Encoded, ExchangeEncoder } from "../hub/types.ts";
-import { isRolloutObjective, type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
+import { type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import type { PreparedRun, RunRequest, SetAsideRow } from "./prepare.ts";
 
@@ -48,7 +48,7 @@ function distinctPrompts({ model, settings }: RunRequest, { encoding }: Exchange
 
 function exampleEncoder(request: RunRequest, name: ObjectiveName, encoder: ExchangeEncoder): ExampleEncoder {
   const objective = OBJECTIVES[name];
-  if (isRolloutObjective(objective)) return distinctPrompts(request, encoder);
+  if (objective.hasRollouts) return distinctPrompts(request, encoder);
   const encode = objective.trains === "policy" ? encoder.encodeTargets : encoder.encode;
   return (example) =>
     exchangesOf(example, request.everyTurn).map(({ prompt, response }) => encode(prompt, response));

@@ -1,5 +1,4 @@
 // How long a run will take: the cost of its own ops, at the speed that the back end measured.
-import type { Backend } from "../backends/backend.ts";
 import { mean } from "../inspect/statistics.ts";
 import { decodeStep } from "../model/decoding.ts";
 import { cachesFrozenLayers } from "../model/frozen-layers.ts";
@@ -7,28 +6,23 @@ import { capacityFor } from "../model/generation-plan.ts";
 import { forward, forwardFrozen } from "../model/network.ts";
 import { Workspace } from "../model/workspace.ts";
 import { Arena } from "../ops/arena.ts";
-import { microBatchesOf } from "./learner.ts";
 import { generationSize } from "./memory-needs.ts";
-import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import type { PreparedRun } from "./prepare.ts";
 import { runBatches, validationSampling } from "./schedule.ts";
-import type { StepPlan } from "./step-plan.ts";
+import type { TrainStep } from "./train-step.ts";
 
 const SAMPLED_STEPS = 6;
-
-type Device = Pick<Backend, "secondsFor">;
 
 function sampledBatches(run: PreparedRun): Row[][] {
   const batchAt = runBatches(run);
   return Array.from({ length: Math.min(SAMPLED_STEPS, run.totalSteps) }, (_, step) => batchAt(step));
 }
 
-/** What the first step learns from. In GRPO and PPO, these stand in for samples that reach the token limit. */
-export function firstStepRows(run: PreparedRun): Row[] {
-  const { objective, groupSize, maxNewTokens } = run.settings;
+/** Stand-ins for the first step's samples, each as long as the token limit allows. */
+function longestRollouts(run: PreparedRun): Row[] {
+  const { groupSize, maxNewTokens } = run.settings;
   const rows = runBatches(run)(0);
-  if (!isRolloutObjective(OBJECTIVES[objective])) return rows;
   return rows.flatMap((row) =>
     Array.from({ length: groupSize }, (_, sample): Row => {
       const [{ ids }] = row.sequences;
@@ -40,17 +34,17 @@ export function firstStepRows(run: PreparedRun): Row[] {
 
 /** The seconds that a row takes on average, to learn from and to score. */
 function rowCosts(
-  device: Device,
-  plan: StepPlan,
+  step: TrainStep,
   batches: Row[][],
   skipsFrozen = false,
 ): Record<"learning" | "scoring", number> {
+  const { network } = step;
   const costs = { learning: 0, scoring: 0 };
   const rows = batches.flat().length;
-  for (const batch of batches.flatMap((each) => microBatchesOf(plan, each))) {
-    costs.learning += device.secondsFor(plan.accumulate({ ...batch, skipsFrozen }, 1)) / rows;
+  for (const batch of batches.flatMap((each) => step.microBatches(each))) {
+    costs.learning += network.backend.secondsFor(step.ops({ ...batch, skipsFrozen })) / rows;
     costs.scoring +=
-      device.secondsFor(forward({ ...plan.network, forest: batch.forest, skipsFrozen })) / rows;
+      network.backend.secondsFor(forward({ ...network, forest: batch.forest, skipsFrozen })) / rows;
   }
   return costs;
 }
@@ -60,17 +54,18 @@ function trainedRows({ train, totalSteps, settings: { batchSize } }: PreparedRun
   return Math.floor(totalSteps / steps) * train.length + (totalSteps % steps) * batchSize;
 }
 
-export function rowSeconds(device: Device, run: PreparedRun, plan: StepPlan): number {
+export function rowSeconds(step: TrainStep): number {
+  const { run, network } = step;
   const { config, train, validation, settings, totalSteps } = run;
   const batches = sampledBatches(run);
   const all = train.concat(validation).map(({ sequences }) => sequences);
-  const isCached = cachesFrozenLayers(config, plan.network.parameters.lowestLayer, all);
-  const { learning, scoring } = rowCosts(device, plan, batches, isCached);
+  const isCached = cachesFrozenLayers(config, network.parameters.lowestLayer, all);
+  const { learning, scoring } = rowCosts(step, batches, isCached);
   const frozenCost = (row: Row): number =>
-    device.secondsFor(forwardFrozen({ ...plan.network, forest: microBatchesOf(plan, [row])[0].forest }));
+    network.backend.secondsFor(forwardFrozen({ ...network, forest: step.microBatches([row])[0].forest }));
   const onceForEachRow =
     (isCached ? mean(batches.flat().map(frozenCost)) : 0) +
-    (OBJECTIVES[settings.objective].targetFromReference ? scoring : 0);
+    (step.objective.targetFromReference ? scoring : 0);
   return (
     learning * trainedRows(run) +
     scoring * Math.ceil(totalSteps / settings.evalSteps) * validation.length +
@@ -78,8 +73,8 @@ export function rowSeconds(device: Device, run: PreparedRun, plan: StepPlan): nu
   );
 }
 
-function writingSeconds(device: Device, run: PreparedRun, plan: StepPlan): number {
-  const { network } = plan;
+function writingSeconds(step: TrainStep): number {
+  const { run, network } = step;
   const size = generationSize(run);
   const capacity = capacityFor(network, size);
   const workspace = new Workspace(new Arena());
@@ -101,15 +96,16 @@ function writingSeconds(device: Device, run: PreparedRun, plan: StepPlan): numbe
     topK: 0,
   };
   const work = workspace.trace(() => decodeStep(decoding, rows * size.longestPrompt, draw));
-  return (size.maxNewTokens * device.secondsFor(work)) / rows;
+  return (size.maxNewTokens * network.backend.secondsFor(work)) / rows;
 }
 
 /** For samples that all reach the token limit, and a reward model that costs what the policy does. */
-export function rolloutSeconds(device: Device, run: PreparedRun, plan: StepPlan): number {
+export function rolloutSeconds(step: TrainStep): number {
+  const { run } = step;
   const { groupSize, passes, evalSteps } = run.settings;
-  const { learning, scoring } = rowCosts(device, plan, [firstStepRows(run)]);
-  const sampling = writingSeconds(device, run, plan) + scoring;
-  const measurements = plan.value ? 3 : passes > 1 ? 2 : 1;
+  const { learning, scoring } = rowCosts(step, [longestRollouts(run)]);
+  const sampling = writingSeconds(step) + scoring;
+  const measurements = step.value ? 3 : passes > 1 ? 2 : 1;
   const { prompts, samplesEach } = validationSampling(run.validation.length);
   return (
     (sampling + measurements * scoring + passes * learning) * trainedRows(run) * groupSize +

@@ -7,11 +7,11 @@ import { Parameters } from "../model/parameters.ts";
 import { Arena } from "../ops/arena.ts";
 import { reserveWeight } from "../ops/matrix.ts";
 import { rolloutSeconds, rowSeconds } from "./estimate-time.ts";
-import { initialAdapter } from "./initial-adapter.ts";
+import { initialAdapters } from "./initial-adapter.ts";
 import { generationSize } from "./memory-needs.ts";
-import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
+import { OBJECTIVES } from "./objectives/index.ts";
 import type { PreparedRun } from "./prepare.ts";
-import { planSteps } from "./step-plan.ts";
+import { planStep } from "./set-up.ts";
 
 export interface RunEstimate {
   /** Without a reward model's own weights and workspace. */
@@ -23,10 +23,8 @@ export interface RunEstimate {
   recompute: boolean;
 }
 
-export function estimateRun(
-  run: PreparedRun,
-  backend: Pick<Backend, "limits" | "memoryLimit" | "secondsFor">,
-): RunEstimate {
+/** The time is counted at the speed that `backend.tune` measured. Once a run has begun, its own steps tell better. */
+export function estimateRun(run: PreparedRun, backend: Backend): RunEstimate {
   const { config, settings } = run;
   const { limits, memoryLimit = Infinity } = backend;
   const { weights, arena } = weightShapes(config, limits, quantizationOf(settings.quantize));
@@ -39,19 +37,19 @@ export function estimateRun(
         ? words
         : reserveWeight(arena, "LM head", words, limits.shardBytes)
       : undefined;
-  const model = { config, limits, weights, outputWeight };
-  const hasRollouts = isRolloutObjective(objective);
-  const adapter = initialAdapter(run);
-  const parameters = new Parameters(new Arena(), config, adapter, limits.shardBytes);
+  const model = { backend, config, limits, weights, outputWeight };
+  const { hasRollouts } = objective;
+  const start = initialAdapters(run);
+  const parameters = new Parameters(new Arena(), config, start.adapter, limits.shardBytes);
   const besidePlan =
     arena.bytes + (hasRollouts ? generationBytes(model, generationSize(run), parameters) : 0);
-  const plan = planSteps(model, adapter, run, memoryLimit - besidePlan);
-  const bytes = besidePlan + plan.arena.bytes;
+  const step = planStep(model, run, start, memoryLimit - besidePlan);
+  const bytes = besidePlan + step.arena.bytes;
   return {
     bytes,
-    seconds: hasRollouts ? rolloutSeconds(backend, run, plan) : rowSeconds(backend, run, plan),
+    seconds: hasRollouts ? rolloutSeconds(step) : rowSeconds(step),
     isUpperBound: hasRollouts,
-    fits: bytes <= memoryLimit && plan.arena.largestBytes <= limits.bufferBytes,
-    recompute: plan.memory.recompute,
+    fits: bytes <= memoryLimit && step.arena.largestBytes <= limits.bufferBytes,
+    recompute: step.memory.recompute,
   };
 }

@@ -2,8 +2,9 @@
 import { seededRandom } from "../core/random.ts";
 import { matchTargets } from "../hub/projections.ts";
 import type { Adapter, DenseWeights } from "../hub/types.ts";
-import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
+import { OBJECTIVES } from "./objectives/index.ts";
 import type { PreparedRun } from "./prepare.ts";
+import type { StartingAdapters } from "./train-step.ts";
 
 /** The adapter to start from, or a fresh one without a head. A is Kaiming-uniform, as in PEFT, and B zero. */
 export function initialAdapter({ config, base, encoding, settings, start }: PreparedRun): Adapter {
@@ -21,12 +22,12 @@ export function initialAdapter({ config, base, encoding, settings, start }: Prep
   return { ...facts, rank, alpha: settings.loraAlpha, rsLora: false, lora };
 }
 
-/** PPO's: the reward model if that has the policy's base, or else fresh weights that value everything at zero. */
-export function initialValueModel(run: PreparedRun): Adapter | undefined {
-  const { critic, config, settings } = run;
-  const objective = OBJECTIVES[settings.objective];
-  if (!isRolloutObjective(objective) || !objective.hasValueModel) return undefined;
-  return { head: { weight: new Float32Array(config.hidden) }, ...initialAdapter({ ...run, start: critic }) };
+/** A value model starts as the reward model if that has the policy's base, or else values everything at zero. */
+export function initialAdapters(run: PreparedRun): StartingAdapters {
+  const adapter = initialAdapter(run);
+  if (!OBJECTIVES[run.settings.objective].hasValueModel) return { adapter };
+  const head = { weight: new Float32Array(run.config.hidden) };
+  return { adapter, value: { head, ...initialAdapter({ ...run, start: run.critic }) } };
 }
 
 /** For an encoder saved without a pooler: one that hands the first token's state on unchanged. */

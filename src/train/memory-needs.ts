@@ -4,7 +4,7 @@ import { isCausal } from "../model/forest.ts";
 import type { GenerationSize } from "../model/generation-plan.ts";
 import { type MemoryNeeds, MOST_SEQUENCES, PREFERRED_TOKENS } from "../model/memory-plan.ts";
 import { forestTokens } from "../model/micro-batches.ts";
-import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
+import type { Objective } from "./objectives/objective.ts";
 import type { PreparedRun } from "./prepare.ts";
 import { validationSampling } from "./schedule.ts";
 
@@ -18,10 +18,14 @@ function longestOf({ config, train, validation, settings }: PreparedRun): { row:
   };
 }
 
-export function memoryNeeds(run: PreparedRun, { batchTokens }: Limits): MemoryNeeds {
-  const { objective, batchSize, groupSize, maxNewTokens, tokenBudget, recompute } = run.settings;
+export function memoryNeeds(
+  run: PreparedRun,
+  { hasRollouts }: Objective,
+  { batchTokens }: Limits,
+): MemoryNeeds {
+  const { batchSize, groupSize, maxNewTokens, tokenBudget, recompute } = run.settings;
   const { row, batch } = longestOf(run);
-  if (isRolloutObjective(OBJECTIVES[objective])) {
+  if (hasRollouts) {
     const samples = Math.min(batchSize, run.train.length) * groupSize;
     return {
       longestRow: row + maxNewTokens,

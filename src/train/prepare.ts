@@ -14,7 +14,7 @@ import type { Adapter, Encoding, ModelConfig, ExchangeEncoder } from "../hub/typ
 import type { ResponseRules } from "../sample/growing-response.ts";
 import { recommendedSettings } from "./defaults.ts";
 import { encodeRows } from "./encode-rows.ts";
-import { isRolloutObjective, type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
+import { type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import { stepsPerEpoch, validationSampling } from "./schedule.ts";
 
@@ -124,7 +124,7 @@ function stepsBetweenValidations(
   { objective, batchSize, groupSize }: Pick<RunSettings, "objective" | "batchSize" | "groupSize">,
   { train, validation, totalSteps }: Pick<PreparedRun, "train" | "validation" | "totalSteps">,
 ): number {
-  const hasRollouts = isRolloutObjective(OBJECTIVES[objective]);
+  const { hasRollouts } = OBJECTIVES[objective];
   const trained = totalSteps * Math.min(batchSize, train.length) * groupSize;
   const { prompts, samplesEach } = validationSampling(validation.length);
   const validated = hasRollouts ? prompts * samplesEach : validation.length;
@@ -145,8 +145,7 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
   const { model, examples, settings, start } = request;
   const objective = chooseObjective(request);
   checkSettings(request, objective);
-  const { beta } = OBJECTIVES[objective];
-  const hasRollouts = isRolloutObjective(OBJECTIVES[objective]);
+  const { beta, hasRollouts } = OBJECTIVES[objective];
   const recommended = recommendedSettings(model.config, objective);
   const targetModules = start
     ? [...start.lora.keys()]

@@ -1,8 +1,7 @@
 // One step's rollouts, as the policy learns from them: what each token earned is settled once, and every pass
 // then trains on that.
 import type { Forest } from "../model/forest.ts";
-import { forward, scoreCount, scoresOf, writeForest } from "../model/network.ts";
-import type { Pass } from "../model/pass.ts";
+import { forward, type Network, scoreCount, scoresOf, writeForest } from "../model/network.ts";
 import {
   SAMPLED_FIELDS,
   type SampledToken,
@@ -10,9 +9,29 @@ import {
   type TokenMeans,
   tokenMeans,
 } from "../ops/training.ts";
-import { type FilledBatch, type Learner, microBatchesOf } from "./learner.ts";
-import type { Advantages, MeasuredResponse, RolloutObjective } from "./objectives/objective.ts";
+import type { RunSettings } from "./prepare.ts";
 import type { Rollout } from "./rollouts.ts";
+import type { MicroBatch, TrainStep } from "./train-step.ts";
+
+/** A sampled response, with a number for each of its tokens. What the objective does not need is empty. */
+export interface MeasuredResponse {
+  reward: number;
+  truncated: boolean;
+  referenceLogProbs: number[];
+  logProbs: number[];
+  values: number[];
+}
+
+export interface Advantages {
+  advantages: number[];
+  valueTargets?: number[];
+}
+
+/** The responses to one prompt are neighbours, `groupSize` of them. */
+export type AdvantageEstimator = (
+  responses: readonly MeasuredResponse[],
+  settings: RunSettings,
+) => Advantages[];
 
 type Sample = Pick<Rollout, "prompt" | "sequence" | "reward" | "truncated">;
 
@@ -31,11 +50,11 @@ function placesOf({ sequences, arrays }: Forest): { bySequence: number[][]; read
 
 /** Each response's tokens, as `network` scores them in the forests that training will use. */
 async function measure(
-  { network: { backend } }: Learner,
-  network: Omit<Pass, "forest">,
-  batches: readonly FilledBatch[],
+  network: Network,
+  batches: readonly MicroBatch[],
   signal?: AbortSignal,
 ): Promise<number[][]> {
+  const { backend } = network;
   const result: number[][] = [];
   for (const { forest, indices } of batches) {
     signal?.throwIfAborted();
@@ -52,7 +71,7 @@ async function measure(
 }
 
 function sampledTokens(
-  { forest, indices }: FilledBatch,
+  { forest, indices }: MicroBatch,
   responses: MeasuredResponse[],
   estimates: Advantages[],
 ): number[] {
@@ -73,65 +92,50 @@ function sampledTokens(
   return tokens.flatMap((token) => SAMPLED_FIELDS.map((field) => token[field]));
 }
 
-export class RolloutBatch {
-  readonly estimates: Advantages[];
-  private readonly learner: Learner;
-  private readonly batches: FilledBatch[];
-  private passesDone = 0;
+export async function measureRollouts(
+  step: TrainStep,
+  advantagesOf: AdvantageEstimator,
+  samples: readonly Sample[],
+  signal?: AbortSignal,
+): Promise<{ batches: MicroBatch[]; estimates: Advantages[] }> {
+  const { network, value, reference, run } = step;
+  const batches = step.microBatches(
+    samples.map(({ prompt, sequence }) => ({
+      example: { kind: "prompt", prompt },
+      sequences: [sequence],
+      target: 0,
+    })),
+  );
+  const scoresBy = async (scorer?: Network): Promise<number[][]> =>
+    scorer ? measure(scorer, batches, signal) : [];
+  const referenceLogProbs = await scoresBy(reference && { ...network, parameters: reference });
+  const logProbs = await scoresBy(value || run.settings.passes > 1 ? network : undefined);
+  const values = await scoresBy(value);
+  const responses = samples.map(({ reward, truncated }, index) => ({
+    reward,
+    truncated,
+    referenceLogProbs: referenceLogProbs[index],
+    logProbs: logProbs[index] ?? [],
+    values: values[index] ?? [],
+  }));
+  const estimates = advantagesOf(responses, run.settings);
+  return {
+    batches: batches.map((batch) => ({ ...batch, targets: sampledTokens(batch, responses, estimates) })),
+    estimates,
+  };
+}
 
-  private constructor(learner: Learner, batches: FilledBatch[], estimates: Advantages[]) {
-    this.learner = learner;
-    this.batches = batches;
-    this.estimates = estimates;
-  }
-
-  static async measure(
-    learner: Learner,
-    objective: RolloutObjective,
-    samples: readonly Sample[],
-    signal?: AbortSignal,
-  ): Promise<RolloutBatch> {
-    const { network, valueNetwork, reference, settings } = learner.plan;
-    const batches = microBatchesOf(
-      learner.plan,
-      samples.map(({ prompt, sequence }) => ({
-        example: { kind: "prompt", prompt },
-        sequences: [sequence],
-        target: 0,
-      })),
-    );
-    const scoresBy = async (scorer?: typeof network): Promise<number[][]> =>
-      scorer ? measure(learner, scorer, batches, signal) : [];
-    const referenceLogProbs = await scoresBy(reference && { ...network, parameters: reference });
-    const logProbs = await scoresBy(valueNetwork || settings.passes > 1 ? network : undefined);
-    const values = await scoresBy(valueNetwork);
-    const responses = samples.map(({ reward, truncated }, index) => ({
-      reward,
-      truncated,
-      referenceLogProbs: referenceLogProbs[index],
-      logProbs: logProbs[index] ?? [],
-      values: values[index] ?? [],
-    }));
-    const estimates = objective.advantagesOf(responses, settings);
-    const filled = batches.map((batch) => ({
-      ...batch,
-      targets: sampledTokens(batch, responses, estimates),
-    }));
-    return new RolloutBatch(learner, filled, estimates);
-  }
-
-  /** Finds one pass's gradient, for the learner to apply. */
-  async accumulate(signal?: AbortSignal): Promise<TokenMeans & { tokens: number }> {
-    const { learner } = this;
-    const { backend } = learner.network;
-    const floats = SUM_FIELDS.length * Math.max(...this.batches.map(({ forest }) => forest.readouts));
-    const isOnPolicy = this.passesDone++ === 0;
-    backend.write(learner.plan.losses, new Float32Array(floats));
-    const tokens = await learner.accumulateBatches(
-      this.batches.map((batch) => ({ ...batch, isOnPolicy })),
-      0,
-      signal,
-    );
-    return { ...tokenMeans(await backend.read(learner.plan.losses, floats)), tokens };
-  }
+/** Finds the gradient of one pass over the batches, for the optimiser to apply. */
+export async function rolloutPass(
+  step: TrainStep,
+  batches: readonly MicroBatch[],
+  passesDone: number,
+  signal?: AbortSignal,
+): Promise<TokenMeans & { tokens: number }> {
+  const { backend } = step.network;
+  const floats = SUM_FIELDS.length * Math.max(...batches.map(({ forest }) => forest.readouts));
+  backend.write(step.losses, new Float32Array(floats));
+  const marked = batches.map((batch) => ({ ...batch, isOnPolicy: passesDone === 0 }));
+  const tokens = await step.forwardBackward(marked, 0, signal);
+  return { ...tokenMeans(await backend.read(step.losses, floats)), tokens };
 }

@@ -2,13 +2,12 @@
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import { hash } from "../core/random.ts";
-import type { Reward, Scored } from "../core/reward.ts";
+import type { Scored } from "../core/reward.ts";
 import type { TokenSequence } from "../hub/types.ts";
-import type { GenerationSize } from "../model/generation-plan.ts";
-import type { Branch, Generator } from "../model/generator.ts";
+import type { Branch } from "../model/generator.ts";
 import { GrowingResponse } from "../sample/growing-response.ts";
-import type { Row } from "./objectives/objective.ts";
-import type { PreparedRun } from "./prepare.ts";
+import type { Row, StepContext } from "./objectives/objective.ts";
+import type { TrainStep } from "./train-step.ts";
 
 export interface SampledResponse {
   prompt: Message[];
@@ -26,28 +25,24 @@ export interface Rollout extends SampledResponse {
   isUnscored: boolean;
 }
 
-export interface RolloutSource {
-  generator: Generator;
-  /** What the generator has room for. */
-  size: GenerationSize;
-  rules: NonNullable<PreparedRun["rollout"]>;
-  temperature: number;
-  reward: Reward;
-  judge?: Reward;
+interface Sampling extends StepContext {
+  samplesEach: number;
+  seed: number;
 }
 
 type Written = Omit<Rollout, "reward" | "judge" | "isUnscored">;
 
 async function write(
-  { generator, size, rules, temperature }: RolloutSource,
+  { generator, run }: TrainStep,
   rows: readonly Row[],
   { samplesEach, seed, signal }: Sampling,
 ): Promise<Written[]> {
-  const { maxNewTokens } = size;
+  const size = generator!.reserved!;
+  const { maxNewTokens, temperature } = run.settings;
   const drafts = rows.map(({ example, sequences: [{ ids: prompt }] }, row) =>
     Array.from({ length: samplesEach }, (_, sample) => {
       const response = new GrowingResponse({
-        ...rules,
+        ...run.rollout!,
         stop: [],
         maxNewTokens,
         context: prompt[prompt.length - 1],
@@ -75,7 +70,7 @@ async function write(
     load.branches.push(...group.map(({ branch }) => branch));
   }
   for (const { branches } of loads)
-    await generator.generate(branches, { maxNewTokens, temperature, topP: 1, topK: 0 }, { signal });
+    await generator!.generate(branches, { maxNewTokens, temperature, topP: 1, topK: 0 }, { signal });
 
   return drafts.flat().map(({ example, response: { completion }, tokens, branch }) => ({
     prompt: example.prompt,
@@ -89,21 +84,11 @@ function scoreOf({ score }: Scored): number | undefined {
   return Number.isFinite(score) ? score : undefined;
 }
 
-interface Sampling {
-  samplesEach: number;
-  seed: number;
-  signal?: AbortSignal;
-}
-
 /** Row by row. A response that cannot be scored gets the lowest reward, or the policy would learn to write those. */
-export async function rollOut(
-  source: RolloutSource,
-  rows: readonly Row[],
-  sampling: Sampling,
-): Promise<Rollout[]> {
-  const { reward, judge } = source;
+export async function rollOut(step: TrainStep, rows: readonly Row[], sampling: Sampling): Promise<Rollout[]> {
+  const [reward, judge] = [sampling.reward!, sampling.judge];
   const job = { signal: sampling.signal };
-  const written = await write(source, rows, sampling);
+  const written = await write(step, rows, sampling);
   const scored = await reward.score(written, job);
   const rewards = scored.map(scoreOf);
   const lowest = rewards.reduce<number>((least, score) => Math.min(least, score ?? Infinity), Infinity);

@@ -1,102 +1,215 @@
-// The one training loop. What a step and a validation are depends on the objective's course.
+// The one training loop. It steps and validates, and with a saver it also resumes, saves and outlives its device.
+import { DeviceFailure, TooBigError } from "../backends/backend.ts";
+import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
-import type { Course, TrainerOptions } from "./course.ts";
 import type { MetricsLine } from "./metrics.ts";
-import { isRolloutObjective, OBJECTIVES } from "./objectives/index.ts";
+import type { Scorers, StepContext } from "./objectives/objective.ts";
 import type { PreparedRun } from "./prepare.ts";
-import { RolloutCourse } from "./rollout-course.ts";
-import { RowCourse } from "./row-course.ts";
-import { learningRateAt, stepsPerEpoch } from "./schedule.ts";
-import { exportedAdapter, type TrainerState } from "./trainer-state.ts";
+import { Recovery } from "./recovery.ts";
+import { learningRateAt, runBatches, stepsPerEpoch } from "./schedule.ts";
+import { createTrainStep, startsTrained } from "./set-up.ts";
+import { type Checkpoint, exportedAdapter, type TrainState } from "./train-state.ts";
+import type { TrainStep } from "./train-step.ts";
 
-export type { TrainerOptions };
+export interface RunModels extends Scorers {
+  base: BaseModel;
+}
+
+export interface RunNotice {
+  /** After "recovering", `step` and `lines` have gone back to the last checkpoint. */
+  kind: "damaged" | "recovering" | "unsaved" | "saved-again";
+  message: string;
+}
+
+/** Where checkpoints go, and when. `RunSaver` keeps them in a run's folder. */
+export interface Saver {
+  /** The checkpoint that the run goes on from. */
+  readonly last?: Checkpoint;
+  /** Why the last save failed, if it did. */
+  readonly error?: Error;
+  /** Takes each new line, and says whether a checkpoint is due after it. */
+  log(line: MetricsLine): boolean;
+  writeCurves(lines: readonly MetricsLine[]): Promise<void>;
+  save(checkpoint: Checkpoint): Promise<void>;
+}
+
+export interface TrainerOptions extends Pick<StepContext, "onSamples"> {
+  /** Called before the first step, and again after a failure or `release`. It replaces a device that has failed. */
+  open(job: JobOptions): Promise<RunModels>;
+  /** Without one, nothing is saved and every error ends the run. */
+  saver?: Saver;
+  onNotice?(notice: RunNotice): void;
+}
 
 export class Trainer {
+  /** The curves from the run's first step. */
+  lines: MetricsLine[] = [];
   /** Steps done. */
-  step: number;
+  step = 0;
+  /** Spent training, however often the run was resumed. */
+  seconds = 0;
   private readonly prepared: PreparedRun;
-  private readonly course: Course;
-  private lastValidatedStep: number;
+  private readonly options: TrainerOptions;
+  private readonly recovery = new Recovery();
+  private lastValidatedStep = -1;
+  /** The newest state that is off the device. It is saved too, unless `unsaved` says otherwise. */
+  private latest?: Checkpoint;
+  private models?: RunModels;
+  private trainStep?: TrainStep;
 
-  private constructor(prepared: PreparedRun, course: Course, resume?: TrainerState) {
+  /** Needs no device, and writes nothing. */
+  constructor(prepared: PreparedRun, options: TrainerOptions) {
     this.prepared = prepared;
-    this.course = course;
-    this.step = resume?.step ?? 0;
-    this.lastValidatedStep = resume?.lastValidatedStep ?? (course.startsTrained ? -1 : 0);
+    this.options = options;
+    this.latest = options.saver?.last;
+    this.release();
   }
 
-  static async create(
-    base: BaseModel,
-    prepared: PreparedRun,
-    job: JobOptions = {},
-    options: TrainerOptions = {},
-  ): Promise<Trainer> {
-    if (base.quantize !== prepared.base.quantize) throw new Error("The base is not held as the run asks.");
-    const objective = OBJECTIVES[prepared.settings.objective];
-    const request = { ...options, base, prepared, job };
-    const course = await (isRolloutObjective(objective)
-      ? RolloutCourse.create(request, objective)
-      : RowCourse.create(request, objective));
-    try {
-      if (options.resume) course.learner.restore(options.resume);
-    } catch (error) {
-      course.dispose();
-      throw error;
-    }
-    return new Trainer(prepared, course, options.resume);
+  get finished(): boolean {
+    return this.latest?.finished ?? false;
   }
 
-  /** The memory that the plan takes. */
-  get bytes(): number {
-    return this.course.learner.plan.arena.bytes;
+  /** Why the last save failed, if it did. That state is still in memory, and `save` tries again. */
+  get unsaved(): Error | undefined {
+    return this.options.saver?.error;
   }
 
-  /** Goes on from wherever the last call stopped. To pause, stop pulling. */
-  async *run(signal?: AbortSignal): AsyncGenerator<MetricsLine> {
-    const { totalSteps, settings, train, validation } = this.prepared;
-    for (;;) {
-      const isDue = this.step % settings.evalSteps === 0 || this.step === totalSteps;
-      if (isDue && validation.length > 0 && this.step > this.lastValidatedStep) {
-        const line = await this.course.validate(this.step, signal);
-        this.lastValidatedStep = this.step;
-        yield line;
-      }
-      if (this.step >= totalSteps) return;
-      const started = performance.now();
-      const learningRate = learningRateAt(this.step, totalSteps, settings);
-      const result = await this.course.step(this.step, learningRate, signal);
-      this.step++;
-      yield {
-        step: this.step,
-        ...result,
-        learning_rate: learningRate,
-        epoch: this.step / stepsPerEpoch(train.length, settings.batchSize),
-        seconds: (performance.now() - started) / 1000,
-      };
-    }
-  }
-
-  async adapter(): Promise<Adapter> {
-    const { learner, labelScale } = this.course;
-    return exportedAdapter({ trained: { weights: await learner.read() }, labelScale });
-  }
-
-  /** Ask between two lines of `run`, or after it was stopped. */
-  async state(): Promise<TrainerState> {
-    const { step, lastValidatedStep } = this;
-    const { learner, labelScale, referenceTargets } = this.course;
-    return {
-      ...(await learner.state()),
-      step,
-      lastValidatedStep,
-      labelScale,
-      ...(referenceTargets && { referenceTargets: referenceTargets.slice() }),
+  /** Puts the run on the device, which `run` otherwise does itself. */
+  async start(job: JobOptions = {}): Promise<this> {
+    job.signal?.throwIfAborted();
+    const { latest, prepared, options } = this;
+    const { base, reward } = (this.models = await options.open(job));
+    if (prepared.rollout && !reward)
+      throw new MeritError(
+        `${prepared.settings.objective.toUpperCase()} needs a reward model to train against.`,
+      );
+    const isSameDevice = latest?.device === base.backend.info.name;
+    // Kernel variants are chosen by timing and round differently, so a run keeps those that it began with.
+    if (isSameDevice) base.backend.restoreTuning(latest.kernels);
+    const { memoryBytes } = this.recovery;
+    const create = (keepsPlan: boolean): Promise<TrainStep> => {
+      const resume = latest && { ...latest.state, memory: keepsPlan ? latest.state.memory : undefined };
+      return createTrainStep(base, prepared, { resume, memoryBytes }, job);
     };
+    const keepsPlan = isSameDevice && memoryBytes === undefined;
+    this.trainStep = await create(keepsPlan).catch((error: unknown) => {
+      if (keepsPlan && error instanceof TooBigError) return create(false);
+      throw error;
+    });
+    this.lastValidatedStep = latest?.state.lastValidatedStep ?? (startsTrained(base, prepared) ? -1 : 0);
+    await options.saver?.writeCurves(this.lines);
+    return this;
   }
 
-  dispose(): void {
-    this.course.dispose();
+  /**
+   * Goes on to the end. To pause, stop pulling and `save`. If the signal aborts or the run fails, what was done is
+   * saved, as far as the device allows, and then the reason is thrown.
+   */
+  async *run(job: JobOptions = {}): AsyncGenerator<MetricsLine> {
+    while (!this.finished) {
+      try {
+        yield* this.loop(job);
+        if (!this.options.saver) return;
+      } catch (error) {
+        if (!this.options.saver) throw error;
+        await this.recover(error, job);
+      }
+    }
+  }
+
+  /** Call it only between lines. It does not throw: see `unsaved`. After a device is lost, `step` goes back. */
+  async save(): Promise<void> {
+    const before = this.latest;
+    await this.snapshot().catch(() => this.release());
+    if (this.latest && (this.latest !== before || this.unsaved)) await this.options.saver?.save(this.latest);
+  }
+
+  /** Reads the device, so ask between two lines of `run`. */
+  async state(): Promise<TrainState> {
+    const { step, lastValidatedStep } = this;
+    return { ...(await this.trainStep!.state()), step, lastValidatedStep };
+  }
+
+  /** As of the last save. */
+  adapter(): Adapter | undefined {
+    return this.latest && { ...exportedAdapter(this.latest.state), base: this.prepared.base };
+  }
+
+  /** Frees the device and goes back to the last save. A new call of `run` goes on from there. */
+  release(): void {
+    this.trainStep?.dispose();
+    this.trainStep = this.models = undefined;
+    this.lines = [...(this.latest?.lines ?? [])];
+    this.step = this.latest?.state.step ?? 0;
+    this.seconds = Math.max(this.seconds, this.latest?.seconds ?? 0);
+  }
+
+  private async *loop(job: JobOptions): AsyncGenerator<MetricsLine> {
+    if (!this.trainStep) await this.start(job);
+    const { saver, onSamples } = this.options;
+    const { totalSteps, settings, train, validation } = this.prepared;
+    const batchAt = runBatches(this.prepared);
+    // The trainer may be released while it waits to be pulled.
+    while (this.trainStep) {
+      const { trainStep, step } = this;
+      const context = { ...this.models, onSamples, step, signal: job.signal };
+      const isValidationDue = step % settings.evalSteps === 0 || step === totalSteps;
+      const started = performance.now();
+      const elapsed = (): number => (performance.now() - started) / 1000;
+      let line: MetricsLine;
+      if (isValidationDue && validation.length > 0 && step > this.lastValidatedStep) {
+        line = await trainStep.objective.validate(trainStep, context);
+        this.lastValidatedStep = step;
+      } else if (step < totalSteps) {
+        const learningRate = learningRateAt(step, totalSteps, settings);
+        const result = await trainStep.objective.trainOn(trainStep, batchAt(step), learningRate, context);
+        const epoch = ++this.step / stepsPerEpoch(train.length, settings.batchSize);
+        line = { step: this.step, ...result, learning_rate: learningRate, epoch, seconds: elapsed() };
+      } else return this.checkpoint(true);
+      this.seconds += elapsed();
+      this.lines.push(line);
+      if (saver?.log(line)) await this.checkpoint();
+      this.recovery.progressed(line.step);
+      yield line;
+    }
+  }
+
+  /** Returns if the run can go on from its last checkpoint, and otherwise throws. */
+  private async recover(error: unknown, { signal }: JobOptions): Promise<void> {
+    const attempt = { backend: this.models?.base.backend, planBytes: this.trainStep?.arena.bytes };
+    // After any other error the weights may be half updated, or read back as zeros.
+    const isOrderly =
+      error === signal?.reason || (error instanceof MeritError && !(error instanceof DeviceFailure));
+    if (!isOrderly) this.release();
+    await this.save();
+    signal?.throwIfAborted();
+    this.release();
+    const message = await this.recovery.after(error, attempt, signal);
+    this.options.onNotice?.({ kind: "recovering", message: `${message} Going on from step ${this.step}.` });
+  }
+
+  private async checkpoint(hasEnded = false): Promise<void> {
+    const { saver } = this.options;
+    if (saver && (await this.snapshot(hasEnded))) await saver.save(this.latest!);
+  }
+
+  /** Takes the state off the device, and says whether there was anything new to take. */
+  private async snapshot(hasEnded = false): Promise<boolean> {
+    const { trainStep, lines, latest, prepared } = this;
+    const isNew = (this.step > 0 && lines.length !== latest?.lines.length) || (hasEnded && !this.finished);
+    if (!trainStep || !isNew) return false;
+    const { backend } = trainStep.network;
+    const isValidated = prepared.validation.length === 0 || this.lastValidatedStep === this.step;
+    this.latest = {
+      state: await this.state(),
+      lines: [...lines],
+      finished: hasEnded || (this.step === prepared.totalSteps && isValidated),
+      seconds: this.seconds,
+      device: backend.info.name,
+      kernels: backend.tuning,
+    };
+    return true;
   }
 }

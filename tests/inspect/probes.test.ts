@@ -6,8 +6,7 @@ import { runProbes } from "../../src/inspect/probes.ts";
 import { rewardModel } from "../../src/model/reward-model.ts";
 import { Scorer } from "../../src/model/scorer.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { collect, loadStarter, sampleExamples } from "../support/fixture-models.ts";
+import { adapterOf, collect, loadStarter, sampleExamples, startTrainer } from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 import { range, ruleReward, single } from "./helpers.ts";
 
@@ -39,9 +38,9 @@ describe("a trained model", () => {
       loraDropout: 0,
       valFraction: 0,
     });
-    const trainer = await Trainer.create(base, await prepareRun({ model, examples: labelled, settings }));
+    const trainer = await startTrainer(base, await prepareRun({ model, examples: labelled, settings }));
     await collect(trainer.run());
-    const adapter = await trainer.adapter();
+    const adapter = await adapterOf(trainer);
     const reward = rewardModel(
       "length",
       await Scorer.create(base, adapter),

@@ -10,7 +10,7 @@ import { decodeStep } from "../../src/model/decoding.ts";
 import { capacityFor } from "../../src/model/generation-plan.ts";
 import { NO_ADAPTER, Parameters } from "../../src/model/parameters.ts";
 import { Workspace } from "../../src/model/workspace.ts";
-import { StepPlan } from "../../src/train/step-plan.ts";
+import { TrainStep } from "../../src/train/train-step.ts";
 import { HARDWARE_TUNING } from "../support/backends.ts";
 
 const dispatchCount = (work) => [...dispatchesOf(work, HARDWARE_TUNING)].length;
@@ -23,8 +23,8 @@ function microBatch(config) {
   const settings = parseSettings({ objective: "pairwise", batchSize: 8 });
   const memory = { tokens: 2048, sequences: 16, recompute: false };
   const forest = { ...memory, readouts: 16, visiblePairs: 2048, readoutPairs: 2048 };
-  const plan = new StepPlan(shapesOf(config), randomReward(config), settings, memory);
-  return dispatchCount(plan.accumulate({ forest, rows: 8, firstRow: 0, divisor: 8 }, 1));
+  const step = new TrainStep(shapesOf(config), { settings }, memory, { adapter: randomReward(config) });
+  return dispatchCount(step.ops({ forest, rows: 8, firstRow: 0, divisor: 8 }, 1));
 }
 
 function decodedToken(config, adapter) {

@@ -3,8 +3,7 @@ import { readFloats } from "../../src/hub/checkpoint.ts";
 import { checkModelFits, loadBaseModel } from "../../src/model/base-model.ts";
 import { weightBytes } from "../../src/model/memory-plan.ts";
 import { Scorer } from "../../src/model/scorer.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { collect, loadCase, storedFloats } from "../support/fixture-models.ts";
+import { adapterOf, collect, loadCase, startTrainer, storedFloats } from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 import { expectClose } from "../support/kernels.ts";
 
@@ -66,12 +65,12 @@ describe("score heads", () => {
       expected.scores,
       1e-5,
     );
-    const trainer = await Trainer.create(base, {
+    const trainer = await startTrainer(base, {
       ...run,
       start: undefined,
       settings: { ...run.settings, targetModules: ["q_proj"] },
     });
-    expectClose((await trainer.adapter()).head.weight, run.start.head.weight);
+    expectClose((await adapterOf(trainer)).head.weight, run.start.head.weight);
   });
 
   it("gives an encoder without a pooler one that its adapter carries", async () => {
@@ -79,10 +78,10 @@ describe("score heads", () => {
       tensors.delete("pooler.dense.weight"),
     );
     await expect(Scorer.create(base, run.start)).rejects.toThrow("pooler");
-    const trainer = await Trainer.create(base, run);
+    const trainer = await startTrainer(base, run);
     const lines = await collect(trainer.run());
     expect(lines.at(-1).loss).toBeLessThan(lines[0].loss);
-    const scores = await (await Scorer.create(base, await trainer.adapter())).score(sequences);
+    const scores = await (await Scorer.create(base, await adapterOf(trainer))).score(sequences);
     expect(new Set(scores).size).toBeGreaterThan(10);
   });
 });

@@ -7,9 +7,14 @@ import { folderSource } from "../../src/hub/sources.ts";
 import { checkModelFits, loadBaseModel } from "../../src/model/base-model.ts";
 import { Generator } from "../../src/model/generator.ts";
 import { scoreSequences } from "../../src/model/scorer.ts";
-import { Learner } from "../../src/train/learner.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { collect, expectAdaptersClose, loadCase } from "../support/fixture-models.ts";
+import { createTrainStep } from "../../src/train/set-up.ts";
+import {
+  collect,
+  expectAdaptersClose,
+  gradientOn,
+  loadCase,
+  startTrainer,
+} from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 import { expectClose } from "../support/kernels.ts";
 
@@ -47,23 +52,21 @@ describe("a quantised base", () => {
     const { base, run, expected } = await load(name, quantize);
     expect(base.weights.layers[0].up.weight.shards.length).toBeGreaterThan(name === "bert" ? 0 : 1);
 
-    const outputWeight = run.start.head ? undefined : await base.lmHead();
-    const learner = await Learner.create({ ...base, outputWeight }, run.start, run);
+    const step = await createTrainStep(base, run);
     const sequences = run.train.flatMap((row) => row.sequences);
-    expectClose(await scoreSequences(learner.network, sequences), expected.scores, 1e-5, "scores");
+    expectClose(await scoreSequences(step.network, sequences), expected.scores, 1e-5, "scores");
     const leadOf = (row) => 0.1 * (expected.scores[2 * row] - expected.scores[2 * row + 1]);
     const withReference = run.train.map((row, index) => ({ ...row, target: leadOf(index) }));
-    await learner.accumulate(run.settings.objective === "dpo" ? withReference : run.train, 1);
-    const gradients = await learner.plan.network.parameters.read(backend, learner.plan.gradients);
+    const gradients = await gradientOn(step, run.settings.objective === "dpo" ? withReference : run.train);
     expectAdaptersClose(gradients, expected.gradients, 2e-5);
-    learner.dispose();
+    step.dispose();
 
-    const trainer = await Trainer.create(base, run);
+    const trainer = await startTrainer(base, run);
     const lines = await collect(trainer.run());
     const column = (key) => lines.map((line) => line[key]);
     expectClose(column("loss"), expected.losses, 1e-5, "losses");
     expectClose(column("grad_norm"), expected.gradNorms, 2e-5, "norms");
-    trainer.dispose();
+    trainer.release();
     base.dispose();
     expect(backend.allocatedBytes).toBe(0);
   });

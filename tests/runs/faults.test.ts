@@ -113,8 +113,8 @@ describe("a stored run", () => {
 it("ranks a run that has a second scorer by that alone", async () => {
   const run = await newRun("grpo");
   const line = { step: 2, eval_rows: 1, eval_reward: 5 };
-  expect((await RunSaver.open(run)).scoreOf(line)).toBe(5);
+  expect((await RunSaver.open(run, run.record)).scoreOf(line)).toBe(5);
   run.record.judge = { name: "sample" };
-  const saver = await RunSaver.open(run);
+  const saver = await RunSaver.open(run, run.record);
   expect([saver.scoreOf(line), saver.scoreOf({ ...line, eval_judge: -1 })]).toEqual([undefined, -1]);
 });

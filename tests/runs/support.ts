@@ -3,9 +3,10 @@ import { mapStore } from "../../src/core/file-store.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { openCheckpoint } from "../../src/hub/checkpoint.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
-import { RunDriver } from "../../src/runs/run-driver.ts";
+import { RunSaver } from "../../src/runs/run-saver.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
+import { Trainer } from "../../src/train/trainer.ts";
 import { user } from "../data/helpers.ts";
 import { openTestCpu } from "../support/backends.ts";
 import { collect, loadStarter, tensorsOf } from "../support/fixture-models.ts";
@@ -82,7 +83,8 @@ export function newHost(layers?, openBackend = openTestCpu) {
 /** As a new process would: from nothing but the store. */
 export async function reopen(store, host) {
   const run = await StoredRun.open(store);
-  return RunDriver.open(run, await run.prepare(await starterOf(host.layers)), host);
+  const prepared = await run.prepare(await starterOf(host.layers));
+  return new Trainer(prepared, { ...host, saver: await RunSaver.open(run, prepared, host) });
 }
 
 export async function finish(store, host) {

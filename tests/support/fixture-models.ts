@@ -9,6 +9,8 @@ import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
+import { exportedAdapter } from "../../src/train/train-state.ts";
+import { Trainer } from "../../src/train/trainer.ts";
 import { expectClose } from "./kernels.ts";
 
 export const CASES = ["llama", "qwen2", "qwen3", "bert", "bert-pairs", "qwen2-sft", "qwen3-dpo"];
@@ -92,6 +94,24 @@ export function expectAdaptersClose(actual, expected, tolerance) {
   const tensors = tensorsOf(actual);
   expect([...tensors.keys()].sort()).toEqual([...tensorsOf(expected).keys()].sort());
   for (const [name, values] of tensorsOf(expected)) expectClose(tensors.get(name), values, tolerance, name);
+}
+
+/** A trainer that saves nothing, unless it is to `resume` from a state. */
+export function startTrainer(base, run, { resume, onSamples, ...scorers } = {}) {
+  const last = { state: resume, lines: [], seconds: 0, device: base.backend.info.name };
+  const saver = resume && { last, log: () => false, writeCurves() {}, save() {} };
+  return new Trainer(run, { open: async () => ({ base, ...scorers }), onSamples, saver }).start();
+}
+
+export async function adapterOf(trainer) {
+  return exportedAdapter(await trainer.state());
+}
+
+/** The gradient of the rows' loss, laid out as an adapter. */
+export async function gradientOn(step, rows, stepNumber = 1) {
+  const { backend, parameters } = step.network;
+  await step.forwardBackward(step.microBatches(rows), stepNumber);
+  return parameters.read(backend, step.optimiser.buffersOf(parameters, "gradients"));
 }
 
 export async function collect(generator) {

@@ -3,10 +3,17 @@ import { loadBaseModel } from "../../src/model/base-model.ts";
 import { weightBytes } from "../../src/model/memory-plan.ts";
 import { Scorer } from "../../src/model/scorer.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
-import { Learner } from "../../src/train/learner.ts";
-import { StepPlan } from "../../src/train/step-plan.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { collect, expectAdaptersClose, loadCase, tensorsOf } from "../support/fixture-models.ts";
+import { createTrainStep } from "../../src/train/set-up.ts";
+import { TrainStep } from "../../src/train/train-step.ts";
+import {
+  adapterOf,
+  collect,
+  expectAdaptersClose,
+  gradientOn,
+  loadCase,
+  startTrainer,
+  tensorsOf,
+} from "../support/fixture-models.ts";
 import { useGpu } from "../support/backends.ts";
 import { expectClose } from "../support/kernels.ts";
 
@@ -18,11 +25,9 @@ async function load(name, settings) {
 }
 
 async function gradientOf(base, run, { sequences, step = 1, recompute = false }) {
-  const plan = new StepPlan(base, run.start, run.settings, { tokens: 512, sequences, recompute });
-  const learner = await Learner.start(base.backend, plan);
-  await learner.accumulate(run.train, step);
-  const gradient = await plan.network.parameters.read(base.backend, plan.gradients);
-  return { gradient, loss: (await learner.update(0)).loss };
+  const trainStep = new TrainStep(base, run, { tokens: 512, sequences, recompute }, { adapter: run.start });
+  const gradient = await gradientOn(await trainStep.allocate(), run.train, step);
+  return { gradient, loss: (await trainStep.optimiser.step(0, run.train.length)).loss };
 }
 
 describe.each(["llama", "bert"])("%s", (name) => {
@@ -78,10 +83,10 @@ it("falls back to a smaller plan, with the same result, when the device runs out
   vi.spyOn(handle, "popErrorScope").mockImplementationOnce(() =>
     pop().then(() => ({ message: "out of memory" })),
   );
-  const learner = await Learner.create(base, run.start, run);
-  expect(learner.plan.memory.recompute).toBe(true);
-  await learner.accumulate(run.train, 1);
-  expectClose([(await learner.update(0)).gradientNorm], expected.gradNorms.slice(0, 1), 2e-5);
+  const step = await createTrainStep(base, run);
+  expect(step.memory.recompute).toBe(true);
+  await gradientOn(step, run.train);
+  expectClose([(await step.optimiser.step(0)).gradientNorm], expected.gradNorms.slice(0, 1), 2e-5);
 });
 
 describe("a step", () => {
@@ -89,7 +94,7 @@ describe("a step", () => {
     const { backend } = device;
     const { base, run } = await load("qwen2");
     const before = backend.allocatedBytes;
-    const trainer = await Trainer.create(base, run);
+    const trainer = await startTrainer(base, run);
     const planned = estimateRun(run, backend).bytes - weightBytes(base.config);
     expect(backend.allocatedBytes - before).toBe(planned);
 
@@ -104,7 +109,7 @@ describe("a step", () => {
 
   it("gives the same bits for the same seed, also when it was stopped part way and taken up again", async () => {
     const { base, run } = await load("llama", { loraDropout: 0.1, tokenBudget: 50 });
-    const [steady, stopped] = [await Trainer.create(base, run), await Trainer.create(base, run)];
+    const [steady, stopped] = [await startTrainer(base, run), await startTrainer(base, run)];
     await collect(steady.run());
     let checks = 0;
     const stop = new Error("Stopped between two micro-batches.");
@@ -113,19 +118,19 @@ describe("a step", () => {
         if (++checks === 2) throw stop;
       },
     };
-    await expect(collect(stopped.run(signal))).rejects.toBe(stop);
+    await expect(collect(stopped.run({ signal }))).rejects.toBe(stop);
     expect(stopped.step).toBe(0);
     await collect(stopped.run());
-    expect(tensorsOf(await stopped.adapter())).toEqual(tensorsOf(await steady.adapter()));
+    expect(tensorsOf(await adapterOf(stopped))).toEqual(tensorsOf(await adapterOf(steady)));
   });
 
   it("is reported, and changes nothing, when its gradient is not finite", async () => {
     const { base, run } = await load("llama", { warmupSteps: 0 });
-    const trainer = await Trainer.create(base, {
+    const trainer = await startTrainer(base, {
       ...run,
       train: run.train.map((row) => ({ ...row, target: 3e38 })),
     });
     expect((await collect(trainer.run())).map((line) => line.skipped)).toEqual([true, true, true, true]);
-    expect(tensorsOf(await trainer.adapter())).toEqual(tensorsOf(run.start));
+    expect(tensorsOf(await adapterOf(trainer))).toEqual(tensorsOf(run.start));
   });
 });

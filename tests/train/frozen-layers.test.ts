@@ -1,8 +1,13 @@
 import { describe, expect, it, vi } from "vitest";
 import { loadBaseModel } from "../../src/model/base-model.ts";
-import { Learner } from "../../src/train/learner.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { expectAdaptersClose, loadCase, tensorsOf } from "../support/fixture-models.ts";
+import * as frozenLayers from "../../src/model/frozen-layers.ts";
+import {
+  adapterOf,
+  expectAdaptersClose,
+  loadCase,
+  startTrainer,
+  tensorsOf,
+} from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 import { expectClose } from "../support/kernels.ts";
 
@@ -17,14 +22,14 @@ async function load(name, topLayers) {
 }
 
 async function train(base, run, { steps = Infinity, resume } = {}) {
-  const trainer = await Trainer.create(base, run, {}, { resume });
+  const trainer = await startTrainer(base, run, { resume });
   const read = vi.spyOn(base.backend, "read").mockClear();
   const losses = [];
   const times = await base.backend.profile(async () => {
     for await (const { loss } of trainer.run()) if (losses.push(loss) === steps) break;
   });
   const used = { dispatches: times.length, readbacks: read.mock.calls.length };
-  return { ...used, losses, adapter: await trainer.adapter(), state: await trainer.state() };
+  return { ...used, losses, adapter: await adapterOf(trainer), state: await trainer.state() };
 }
 
 describe.each([
@@ -37,7 +42,7 @@ describe.each([
   it("learns what it would without the cache, which a later run reads and a resumed run does without", async () => {
     const { newBase, run } = await load(name, topLayers);
     const base = await newBase();
-    vi.spyOn(Learner.prototype, "cacheFrozenLayers").mockImplementationOnce(() => undefined);
+    vi.spyOn(frozenLayers, "cachesFrozenLayers").mockReturnValueOnce(false);
     const plain = await train(base, run);
     const [first, later] = [await train(base, run), await train(base, run)];
     expectClose(first.losses, plain.losses, 2e-5);

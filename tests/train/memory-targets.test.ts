@@ -6,8 +6,7 @@ import { openCheckpoint } from "../../src/hub/checkpoint.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { loadStarter, sampleExamples } from "../support/fixture-models.ts";
+import { loadStarter, sampleExamples, startTrainer } from "../support/fixture-models.ts";
 import { useGpu } from "../support/backends.ts";
 
 const GIB = 2 ** 30;
@@ -74,7 +73,7 @@ describe("the planner", () => {
     backend.device.createBuffer = (request) => ((bytes += request.size), create(request));
     const checkpoint = await openCheckpoint(model.source);
     const base = await loadBaseModel({ backend, checkpoint, ...run, ...run.base });
-    await Trainer.create(base, run, {}, { reward: { name: "unused" } });
+    await startTrainer(base, run, { reward: { name: "unused" } });
     backend.device.createBuffer = create;
     expect(bytes).toBe(estimateRun(run, backend).bytes);
   });

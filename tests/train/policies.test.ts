@@ -3,9 +3,8 @@ import { parseSettings } from "../../src/core/settings.ts";
 import { DEFAULT_LIMITS } from "../../src/backends/backend.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
-import { Trainer } from "../../src/train/trainer.ts";
 import { assistant, system, user } from "../data/helpers.ts";
-import { collect, loadStarter, sampleExamples } from "../support/fixture-models.ts";
+import { adapterOf, collect, loadStarter, sampleExamples, startTrainer } from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 
 const device = useCpu();
@@ -61,11 +60,11 @@ describe("SFT", () => {
   it("lowers the loss on conversations, and gives an adapter without a head", async () => {
     const { base } = await loadStarter(device.backend);
     const { run } = await prepare([TALK], { maxSteps: 4 }, { everyTurn: true, validation: [TALK] });
-    const trainer = await Trainer.create(base, run);
+    const trainer = await startTrainer(base, run);
     const [before, first, ...rest] = await collect(trainer.run());
     expect(first.loss).toBeCloseTo(before.eval_loss, 4);
     expect(rest.at(-1).eval_perplexity).toBeLessThan(before.eval_perplexity);
-    expect((await trainer.adapter()).head).toBeUndefined();
+    expect((await adapterOf(trainer)).head).toBeUndefined();
   });
 });
 
@@ -79,7 +78,7 @@ describe("DPO", () => {
       { objective: "dpo", loraDropout: 0.5, maxSteps: 3, evalSteps: 2, beta: 0.3 },
       { validation: pairs },
     );
-    const [first, , validation, third] = await collect((await Trainer.create(base, run)).run());
+    const [first, , validation, third] = await collect((await startTrainer(base, run)).run());
     expect(first.loss).toBeCloseTo(Math.LN2, 4);
     expect(third.loss).toBeLessThan(first.loss);
     expect(validation.eval_loss).toBeCloseTo(third.loss, 4);

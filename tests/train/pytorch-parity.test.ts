@@ -1,9 +1,16 @@
 import { describe, expect, it } from "vitest";
 import { loadBaseModel } from "../../src/model/base-model.ts";
 import { scoreSequences } from "../../src/model/scorer.ts";
-import { Learner } from "../../src/train/learner.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { CASES, collect, expectAdaptersClose, loadCase } from "../support/fixture-models.ts";
+import { createTrainStep } from "../../src/train/set-up.ts";
+import {
+  adapterOf,
+  CASES,
+  collect,
+  expectAdaptersClose,
+  gradientOn,
+  loadCase,
+  startTrainer,
+} from "../support/fixture-models.ts";
 import { BOTH, onEachBackend } from "../support/backends.ts";
 import { expectClose } from "../support/kernels.ts";
 
@@ -17,34 +24,28 @@ function suite(device, { isTiny, modes }) {
       const { config, checkpoint, run, expected } = await loadCase(name, { recompute });
       const base = await loadBaseModel({ backend, config, checkpoint });
 
-      const isPolicy = run.start.head === undefined;
-      const learner = await Learner.create(
-        { ...base, outputWeight: isPolicy ? await base.lmHead() : undefined },
-        run.start,
-        run,
-      );
+      const step = await createTrainStep(base, run);
       const scores = await scoreSequences(
-        learner.network,
+        step.network,
         run.train.flatMap((row) => row.sequences),
       );
       expectClose(scores, expected.scores, 1e-5, "scores");
-      expect(learner.plan.memory.recompute).toBe(recompute === "always");
+      expect(step.memory.recompute).toBe(recompute === "always");
       if (isTiny) {
         expect(base.weights.layers[0].qkv.weight.shards.length).toBeGreaterThan(1);
         expect(base.weights.embeddings.words.shards.length).toBeGreaterThan(1);
-        expect(learner.plan.shards.length).toBeGreaterThan(1);
+        expect(step.network.parameters.shards.length).toBeGreaterThan(1);
       }
       const leadOf = (row) => 0.1 * (expected.scores[2 * row] - expected.scores[2 * row + 1]);
       const withReference = run.train.map((row, index) => ({ ...row, target: leadOf(index) }));
-      await learner.accumulate(run.settings.objective === "dpo" ? withReference : run.train, 1);
       expectAdaptersClose(
-        await learner.plan.network.parameters.read(backend, learner.plan.gradients),
+        await gradientOn(step, run.settings.objective === "dpo" ? withReference : run.train),
         expected.gradients,
         2e-5,
       );
-      learner.dispose();
+      step.dispose();
 
-      const trainer = await Trainer.create(base, run);
+      const trainer = await startTrainer(base, run);
       const lines = await collect(trainer.run());
       expectClose(
         lines.map((line) => line.loss),
@@ -64,8 +65,8 @@ function suite(device, { isTiny, modes }) {
         1e-12,
         "rates",
       );
-      expectAdaptersClose(await trainer.adapter(), expected.trained, 5e-4);
-      trainer.dispose();
+      expectAdaptersClose(await adapterOf(trainer), expected.trained, 5e-4);
+      trainer.release();
       base.dispose();
       expect(backend.allocatedBytes).toBe(0);
     },

@@ -5,10 +5,9 @@ import { openFile } from "../../src/cli/folder-store.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";
-import { Learner } from "../../src/train/learner.ts";
 import { OBJECTIVES } from "../../src/train/objectives/index.ts";
-import { RolloutBatch } from "../../src/train/rollout-batch.ts";
-import { buffersOf, StepPlan } from "../../src/train/step-plan.ts";
+import { measureRollouts, rolloutPass } from "../../src/train/rollout-batch.ts";
+import { TrainStep } from "../../src/train/train-step.ts";
 import { expectAdaptersClose, loadCase } from "../support/fixture-models.ts";
 import { onEachBackend } from "../support/backends.ts";
 import { expectClose } from "../support/kernels.ts";
@@ -42,25 +41,23 @@ describe.each(Object.entries(SETUPS))("fixed rollouts, %s", (_, { memory, backen
           );
         const base = await loadBaseModel({ backend, config, checkpoint });
         const value = objective === "ppo" ? await adapter("first-value") : undefined;
-        const plan = new StepPlan(
-          { ...base, outputWeight: await base.lmHead() },
-          run.start,
-          run.settings,
-          memory,
-          value,
-        );
-        const learner = await Learner.start(backend, plan);
-        const roles = Object.entries({ policy: plan.trained, value: plan.value }).filter(([, role]) => role);
+        const model = { ...base, outputWeight: await base.lmHead() };
+        const step = await new TrainStep(model, run, memory, { adapter: run.start, value }).allocate();
+        const roles = Object.entries({ policy: step.network, value: step.value }).filter(([, role]) => role);
 
-        learner.write(await adapter("first-policy"));
+        step.network.parameters.write(backend, await adapter("first-policy"));
         const samples = expected.samples.map(({ ids, firstTarget, ...sample }) => ({
           ...sample,
           sequence: { ids: Uint32Array.from(ids), firstTarget },
         }));
-        const batch = await RolloutBatch.measure(learner, OBJECTIVES[objective], samples);
+        const { batches, estimates } = await measureRollouts(
+          step,
+          OBJECTIVES[objective].advantagesOf,
+          samples,
+        );
         for (const name of value ? ["advantages", "valueTargets"] : ["advantages"])
           expectClose(
-            batch.estimates.flatMap((estimate) => estimate[name]),
+            estimates.flatMap((estimate) => estimate[name]),
             expected[name],
             TOLERANCE,
             name,
@@ -69,15 +66,18 @@ describe.each(Object.entries(SETUPS))("fixed rollouts, %s", (_, { memory, backen
         for (const [index, pass] of ["first", "second"].entries()) {
           for (const [role, { parameters }] of roles)
             parameters.write(backend, await adapter(`${pass}-${role}`));
-          const means = await batch.accumulate();
+          const means = await rolloutPass(step, batches, index);
           for (const [term, mean] of Object.entries(expected.passes[index]))
             expect(Math.abs(means[term] - mean), `${pass} ${term}`).toBeLessThan(TOLERANCE);
-          for (const [role, { parameters, shards }] of roles) {
-            const gradients = await parameters.read(backend, buffersOf(shards, "gradients"));
+          for (const [role, { parameters }] of roles) {
+            const gradients = await parameters.read(
+              backend,
+              step.optimiser.buffersOf(parameters, "gradients"),
+            );
             expectAdaptersClose(gradients, await adapter(`${pass}-${role}-gradients`), TOLERANCE);
           }
         }
-        learner.dispose();
+        step.dispose();
         base.dispose();
       });
     },

@@ -1,9 +1,15 @@
 import { describe, expect, it } from "vitest";
 import { parseSettings } from "../../src/core/settings.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
-import { Trainer } from "../../src/train/trainer.ts";
 import { user } from "../data/helpers.ts";
-import { collect, loadStarter, sampleExamples, tensorsOf } from "../support/fixture-models.ts";
+import {
+  adapterOf,
+  collect,
+  loadStarter,
+  sampleExamples,
+  startTrainer,
+  tensorsOf,
+} from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 
 const device = useCpu();
@@ -32,7 +38,7 @@ async function prepare(settings, more = {}) {
 let starter;
 async function start(settings, options = { reward: byLength }, more = {}) {
   starter ??= await loadStarter(device.backend);
-  return Trainer.create(starter.base, await prepare(settings, more), {}, options);
+  return startTrainer(starter.base, await prepare(settings, more), options);
 }
 
 describe("preparing GRPO and PPO", () => {
@@ -81,8 +87,8 @@ describe.each(["grpo", "ppo"])("%s", (objective) => {
         .every(Number.isFinite),
     ).toBe(true);
     expect(device.backend.allocatedBytes).toBe(bytes);
-    expect((await trainer.adapter()).head).toBeUndefined();
-    trainer.dispose();
+    expect((await adapterOf(trainer)).head).toBeUndefined();
+    trainer.release();
   });
 
   it("ends with the same bits after a stopped step and a fresh start from its state", async () => {
@@ -94,12 +100,12 @@ describe.each(["grpo", "ppo"])("%s", (objective) => {
       { objective },
       { reward: byLength, onSamples: (_, step) => step === 2 && stop.abort() },
     );
-    await expect(collect(stopped.run(stop.signal))).rejects.toThrow("abort");
+    await expect(collect(stopped.run(stop))).rejects.toThrow("abort");
     const resumed = await start({ objective }, { reward: byLength, resume: await stopped.state() });
     expect(resumed.step).toBe(1);
     await collect(resumed.run());
-    expect(tensorsOf(await resumed.adapter())).toEqual(tensorsOf(await whole.adapter()));
-    for (const trainer of [whole, stopped, resumed]) trainer.dispose();
+    expect(tensorsOf(await adapterOf(resumed))).toEqual(tensorsOf(await adapterOf(whole)));
+    for (const trainer of [whole, stopped, resumed]) trainer.release();
   });
 });
 

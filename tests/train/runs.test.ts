@@ -6,8 +6,7 @@ import { Scorer } from "../../src/model/scorer.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { batchesOf } from "../../src/train/schedule.ts";
-import { Trainer } from "../../src/train/trainer.ts";
-import { collect, loadStarter, sampleExamples } from "../support/fixture-models.ts";
+import { adapterOf, collect, loadStarter, sampleExamples, startTrainer } from "../support/fixture-models.ts";
 import { useCpu } from "../support/backends.ts";
 
 const device = useCpu();
@@ -101,8 +100,8 @@ describe("the starter, with default settings", () => {
       scored.slice(0, 320).map((example) => ({ ...example, value: 55 + 13 * example.value })),
     );
     const sequences = run.validation.flatMap((row) => row.sequences);
-    const trainer = await Trainer.create(base, run);
-    const scoreAll = async () => (await Scorer.create(base, await trainer.adapter())).score(sequences);
+    const trainer = await startTrainer(base, run);
+    const scoreAll = async () => (await Scorer.create(base, await adapterOf(trainer))).score(sequences);
 
     expect(Math.abs(mean(await scoreAll()) - mean(run.train.map((row) => row.target)))).toBeLessThan(5);
     const last = (await collect(trainer.run())).at(-1);

@@ -1,10 +1,10 @@
 // DPO is the pairwise loss on β · log-probability, with the reference's lead as each pair's margin.
-import type { Objective } from "./objective.ts";
+import { rowObjective } from "./rows.ts";
 import { pairwise } from "./pairwise.ts";
 
 const BETA = 0.1;
 
-export const dpo: Objective = {
+export const dpo = rowObjective({
   trains: "policy",
   kind: "pair",
   needs: pairwise.needs,
@@ -20,4 +20,4 @@ export const dpo: Objective = {
     const rows = validation.map((row) => ({ ...row, target: 0 }));
     return pairwise.evaluate(gains, { validation: rows, train, settings: { ...settings, centering: 0 } });
   },
-};
+});

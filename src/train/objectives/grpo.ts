@@ -1,19 +1,13 @@
 // GRPO: a response is as good as it is better than the others to its prompt, in every one of its tokens.
 import { mean, sampleVariance } from "../../inspect/statistics.ts";
 import { pieces } from "../../ops/matrix.ts";
-import type { RolloutObjective } from "./objective.ts";
-import { targetTokens } from "./sft.ts";
+import { rolloutObjective } from "./rollouts.ts";
 
 /** Keeps a group of equal rewards at no advantage. */
 const SPREAD_FLOOR = 1e-4;
 
-export const grpo: RolloutObjective = {
-  trains: "policy",
-  kind: "prompt",
-  needs: "prompts",
+export const grpo = rolloutObjective({
   beta: 0.04,
-  hasValueModel: false,
-  divisorOf: targetTokens,
   advantagesOf: (responses, { groupSize }) =>
     pieces(responses.length, groupSize).flatMap(({ first, count }) => {
       const group = responses.slice(first, first + count);
@@ -23,4 +17,4 @@ export const grpo: RolloutObjective = {
         advantages: referenceLogProbs.map(() => (reward - centre) / spread),
       }));
     }),
-};
+});

@@ -1,7 +1,7 @@
 import type { ObjectiveName } from "../../core/settings.ts";
 import { dpo } from "./dpo.ts";
 import { grpo } from "./grpo.ts";
-import type { Objective, RolloutObjective } from "./objective.ts";
+import type { Objective } from "./objective.ts";
 import { pairwise } from "./pairwise.ts";
 import { ppo } from "./ppo.ts";
 import { regression } from "./regression.ts";
@@ -10,7 +10,7 @@ import { sft } from "./sft.ts";
 export type { ObjectiveName };
 
 /** Of those that take one kind of example, the first is the default. */
-export const OBJECTIVES: Record<ObjectiveName, Objective | RolloutObjective> = {
+export const OBJECTIVES: Record<ObjectiveName, Objective> = {
   regression,
   pairwise,
   sft,
@@ -18,7 +18,3 @@ export const OBJECTIVES: Record<ObjectiveName, Objective | RolloutObjective> = {
   grpo,
   ppo,
 };
-
-export function isRolloutObjective(objective: Objective | RolloutObjective): objective is RolloutObjective {
-  return "advantagesOf" in objective;
-}

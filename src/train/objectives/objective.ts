@@ -1,8 +1,16 @@
+// What the trainer asks of an objective. `rowObjective` and `rolloutObjective` each make one from a few facts.
 import type { Example } from "../../core/example.ts";
+import type { Reward } from "../../core/reward.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { TokenSequence } from "../../hub/types.ts";
-import type { RowLoss, RowLossOperands } from "../../ops/training.ts";
-import type { Evaluation } from "../metrics.ts";
+import type { ForestSize } from "../../model/forest.ts";
+import type { Pass } from "../../model/pass.ts";
+import type { DeviceBuffer } from "../../ops/arena.ts";
+import type { Op } from "../../ops/ops.ts";
+import type { Evaluation, RolloutMetrics, RolloutValidation, StepMetrics, Validation } from "../metrics.ts";
+import type { RunSettings } from "../prepare.ts";
+import type { SampledResponse } from "../rollouts.ts";
+import type { MicroBatchSize, TrainStep } from "../train-step.ts";
 
 export interface Row {
   example: Example;
@@ -18,7 +26,7 @@ export interface LabelUnits {
   scale: number;
 }
 
-interface Facts {
+export interface ObjectiveFacts {
   /** A reward model scores by its head; a policy, by its responses' log-probability. */
   trains: "reward" | "policy";
   /** The examples that it trains on, and how to say so. */
@@ -28,40 +36,46 @@ interface Facts {
   /** For a target that depends on how the starting policy scores the row's sequences. */
   targetFromReference?(scores: number[], settings: Settings): number;
   unitsOf?(rows: readonly Row[]): LabelUnits;
+  /** Without rollouts. `scores` has one for each sequence of the validation rows. */
+  evaluate?(scores: number[], run: { validation: Row[]; train: Row[]; settings: Settings }): Evaluation;
   /** What a step's loss is a mean over, if not its rows. */
   divisorOf?(rows: readonly Row[]): number;
   /** The weight of staying close to the reference, unless set. Objectives without it have no reference. */
   beta?: number;
-}
-
-/** Learns from the responses that the rows hold. */
-export interface Objective extends Facts {
-  loss(args: RowLossOperands, settings: Settings): RowLoss;
-  /** `scores` has one for each sequence of the validation rows. */
-  evaluate(scores: number[], run: { validation: Row[]; train: Row[]; settings: Settings }): Evaluation;
-}
-
-/** A sampled response, with a number for each of its tokens. What the objective did not ask for is empty. */
-export interface MeasuredResponse {
-  reward: number;
-  truncated: boolean;
-  referenceLogProbs: number[];
-  logProbs: number[];
-  values: number[];
-}
-
-export interface Advantages {
-  advantages: number[];
-  valueTargets?: number[];
-}
-
-/** Learns from responses that the policy writes, and that a reward model scores. */
-export interface RolloutObjective extends Facts {
   /** The KL is then part of the rewards, which needs the policy's log-probabilities, and not part of the loss. */
-  hasValueModel: boolean;
-  /** For each response. Those to one prompt are neighbours, `groupSize` of them. */
-  advantagesOf(
-    responses: readonly MeasuredResponse[],
-    settings: Settings & { beta: number; groupSize: number },
-  ): Advantages[];
+  hasValueModel?: boolean;
+}
+
+/** GRPO and PPO: what the policy is trained against, and a second scorer that is only watched. */
+export interface Scorers {
+  reward?: Reward;
+  judge?: Reward;
+}
+
+export interface StepContext extends Scorers {
+  /** Steps done. */
+  step: number;
+  signal?: AbortSignal;
+  /** GRPO and PPO: called with each step's samples, before it learns from them. */
+  onSamples?(samples: SampledResponse[], step: number): void;
+}
+
+export type StepResult = Pick<StepMetrics, "loss" | "grad_norm" | "tokens" | "skipped"> &
+  Partial<RolloutMetrics>;
+
+export interface Objective extends ObjectiveFacts {
+  /** It learns from responses that the policy writes, and not from those that the rows hold. */
+  hasRollouts: boolean;
+  /** The room that the loss needs in the train step's `targets` and `losses`. */
+  lossFloats(forest: ForestSize, settings: RunSettings): { targets: number; losses: number };
+  /** Turns the scores of a forward pass into their gradient. */
+  lossOp(
+    step: TrainStep,
+    pass: Pass,
+    batch: MicroBatchSize,
+    buffers: Record<"scores" | "dScores", DeviceBuffer>,
+  ): Op;
+  /** A step that is stopped changes nothing. */
+  trainOn(step: TrainStep, rows: Row[], learningRate: number, context: StepContext): Promise<StepResult>;
+  validate(step: TrainStep, context: StepContext): Promise<Validation | RolloutValidation>;
 }

@@ -1,12 +1,12 @@
 import { longerWins } from "../../data/baseline.ts";
 import { mean } from "../../inspect/statistics.ts";
-import type { Objective } from "./objective.ts";
+import { rowObjective } from "./rows.ts";
 
 function softplus(x: number): number {
   return Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
 }
 
-export const pairwise: Objective = {
+export const pairwise = rowObjective({
   trains: "reward",
   kind: "pair",
   needs: "compared responses, such as {prompt, chosen, rejected}",
@@ -28,4 +28,4 @@ export const pairwise: Objective = {
       eval_baseline_accuracy: longerWins(validation.map(({ example }) => example)) ?? NaN,
     };
   },
-};
+});

@@ -1,14 +1,14 @@
 // PPO: each token pays for leaving the reference, and the last earns the score. A value model says what was to be
 // expected, and generalised advantage estimation (GAE) shares each TD error out among the tokens.
 import { mean, sampleVariance } from "../../inspect/statistics.ts";
-import type { Advantages, MeasuredResponse, RolloutObjective } from "./objective.ts";
-import { targetTokens } from "./sft.ts";
+import type { AdvantageEstimator, Advantages, MeasuredResponse } from "../rollout-batch.ts";
+import { rolloutObjective } from "./rollouts.ts";
 
 const VARIANCE_FLOOR = 1e-8;
 
 function estimateAdvantages(
   { reward, truncated, logProbs, referenceLogProbs, values }: MeasuredResponse,
-  { beta, gamma, gaeLambda, missingEosPenalty }: Parameters<RolloutObjective["advantagesOf"]>[1],
+  { beta, gamma, gaeLambda, missingEosPenalty }: Parameters<AdvantageEstimator>[1],
 ): Advantages {
   const rewards = logProbs.map((logProb, at) => -beta * (logProb - referenceLogProbs[at]));
   rewards[rewards.length - 1] += reward - (truncated ? missingEosPenalty : 0);
@@ -20,13 +20,9 @@ function estimateAdvantages(
   return { advantages, valueTargets: advantages.map((advantage, at) => advantage + values[at]) };
 }
 
-export const ppo: RolloutObjective = {
-  trains: "policy",
-  kind: "prompt",
-  needs: "prompts",
+export const ppo = rolloutObjective({
   beta: 0.05,
   hasValueModel: true,
-  divisorOf: targetTokens,
   advantagesOf(responses, settings) {
     const estimates = responses.map((response) => estimateAdvantages(response, settings));
     const all = estimates.flatMap(({ advantages }) => advantages);
@@ -36,4 +32,4 @@ export const ppo: RolloutObjective = {
       advantages: estimate.advantages.map((advantage) => (advantage - centre) / spread),
     }));
   },
-};
+});

@@ -1,5 +1,6 @@
 import { mean, meanSquaredError, pearson, spearman, standardDeviation } from "../../inspect/statistics.ts";
-import type { Objective, Row } from "./objective.ts";
+import type { Row } from "./objective.ts";
+import { rowObjective } from "./rows.ts";
 
 /** A decoder's head has no bias, so its weights must reach the labels' mean as well as their spread. */
 const GREATEST_SCALED_MEAN = 10;
@@ -8,7 +9,7 @@ function labelsOf(rows: readonly Row[]): number[] {
   return rows.map(({ target }) => target);
 }
 
-export const regression: Objective = {
+export const regression = rowObjective({
   trains: "reward",
   kind: "scored",
   needs: "scored responses, such as {input, output, value}",
@@ -34,4 +35,4 @@ export const regression: Objective = {
       eval_spearman: spearman(scores, labels),
     };
   },
-};
+});

@@ -1,4 +1,5 @@
-import type { Objective, Row } from "./objective.ts";
+import type { Row } from "./objective.ts";
+import { rowObjective } from "./rows.ts";
 
 export function targetTokens(rows: readonly Row[]): number {
   return rows
@@ -6,7 +7,7 @@ export function targetTokens(rows: readonly Row[]): number {
     .reduce((sum, { ids, firstTarget = 0 }) => sum + ids.length - firstTarget, 0);
 }
 
-export const sft: Objective = {
+export const sft = rowObjective({
   trains: "policy",
   kind: "demonstration",
   needs: "demonstrations, such as {input, output}",
@@ -16,4 +17,4 @@ export const sft: Objective = {
     const loss = -scores.reduce((sum, score) => sum + score, 0) / targetTokens(validation);
     return { eval_loss: loss, eval_perplexity: Math.exp(loss) };
   },
-};
+});

@@ -7,7 +7,7 @@ import { createExchangeEncoder } from "../../../hub/text-encoder.ts";
 import { type Adapter, STARTER } from "../../../hub/types.ts";
 import { rewardModel } from "../../../model/reward-model.ts";
 import type { ScorerInput, ScorerRole } from "../../../runs/inputs.ts";
-import type { RunHost } from "../../../runs/run-driver.ts";
+import type { TrainerOptions } from "../../../train/trainer.ts";
 import type { NewRun } from "../../../runs/stored-run.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../../../sample/sample-reward.ts";
 import { type PreparedRun, prepareRun } from "../../../train/prepare.ts";
@@ -131,7 +131,7 @@ export async function storedRunParts(held: HeldRun, job: Job): Promise<RunParts>
 }
 
 /** Call what it gives inside a turn on the device. It opens a new device if the last one was lost. */
-export function engineOpener({ model, reward, judge }: RunParts): RunHost["open"] {
+export function engineOpener({ model, reward, judge }: RunParts): TrainerOptions["open"] {
   const models = [model, ...[reward, judge].flatMap((scorer) => scorer?.weights?.model ?? [])];
   return async (job) => {
     const load = async ({ name, weights, own }: RunScorer): Promise<Reward> =>

@@ -1,6 +1,6 @@
 // The estimate before a run. Tokenizing a large set takes minutes, so an even sample of it is planned instead.
 import type { Example } from "../../../core/example.ts";
-import { timedEstimate } from "../../../train/pace.ts";
+import { estimateRun } from "../../../train/estimate.ts";
 import { prepareRun } from "../../../train/prepare.ts";
 import { charactersOf } from "../data/audit.ts";
 import { currentGpu, onGpu } from "../device.ts";
@@ -35,7 +35,11 @@ async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
     { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
     job,
   );
-  const estimate = await onGpu(async () => timedEstimate(prepared, await currentGpu(), job));
+  const estimate = await onGpu(async () => {
+    const backend = await currentGpu();
+    await backend.tune(job);
+    return estimateRun(prepared, backend);
+  });
   job.signal.throwIfAborted();
   const rowScale = inputs.examples.length / examples.length;
   const stepScale = inputs.settings.maxSteps === undefined ? rowScale : 1;

@@ -1,6 +1,7 @@
 // The run under way: started or resumed, followed until its end or a stop, and kept with its adapter.
 import { MeritError } from "../../../core/errors.ts";
-import { RunDriver, type RunNotice } from "../../../runs/run-driver.ts";
+import { RunSaver } from "../../../runs/run-saver.ts";
+import { type RunNotice, Trainer } from "../../../train/trainer.ts";
 import { StoredRun } from "../../../runs/stored-run.ts";
 import type { SampledResponse } from "../../../train/rollouts.ts";
 import { headNoteOf } from "../../../train/prepare.ts";
@@ -65,8 +66,8 @@ function shownSamples(samples: SampledResponse[], step: number, groupSize: numbe
 }
 
 /** While a reward run waits, its adapter can score text. */
-async function waitForResume(driver: RunDriver, { model }: RunParts, { signal }: Job): Promise<void> {
-  const adapter = driver.adapter();
+async function waitForResume(trainer: Trainer, { model }: RunParts, { signal }: Job): Promise<void> {
+  const adapter = trainer.adapter();
   if (adapter?.head) session.paused = { model, adapter };
   signal.addEventListener("abort", resumeRun);
   await new Promise<void>((resolve) => {
@@ -82,27 +83,27 @@ async function waitForResume(driver: RunDriver, { model }: RunParts, { signal }:
   showStatus("running");
 }
 
-function noteProgress(held: HeldRun, { step, seconds, lines, finished }: RunDriver): void {
+function noteProgress(held: HeldRun, { step, seconds, lines, finished }: Trainer): void {
   const { gpu } = studio.getState();
   const device = gpu.status === "ready" ? gpu.name : undefined;
   held.summary = { ...held.summary, status: finished ? "finished" : "paused", step, seconds, lines, device };
 }
 
 /** Takes steps until the end or a stop, and keeps the page up to date. */
-async function follow(held: HeldRun, driver: RunDriver, parts: RunParts, job: Job): Promise<void> {
+async function follow(held: HeldRun, trainer: Trainer, parts: RunParts, job: Job): Promise<void> {
   const report = (label: string): void =>
-    job.onProgress({ label, done: driver.step, total: parts.prepared.totalSteps });
-  const stream = driver.run(job);
+    job.onProgress({ label, done: trainer.step, total: parts.prepared.totalSteps });
+  const stream = trainer.run(job);
   for (let shownAt = 0; ;) {
     const { done, value: line } = await onGpu(() => stream.next());
     if (done) return;
-    noteProgress(held, driver);
+    noteProgress(held, trainer);
     report("Training");
-    if (held.status === "pausing" && driver.step > 0) {
-      await onGpu(() => driver.save());
-      noteProgress(held, driver);
+    if (held.status === "pausing" && trainer.step > 0) {
+      await onGpu(() => trainer.save());
+      noteProgress(held, trainer);
       report("Paused");
-      await waitForResume(driver, parts, job);
+      await waitForResume(trainer, parts, job);
       report("Training");
     } else if ("eval_rows" in line || performance.now() - shownAt > CHART_INTERVAL_MS) {
       shownAt = performance.now();
@@ -124,26 +125,27 @@ async function drive(held: HeldRun, parts: RunParts, job: Job): Promise<void> {
     held.samples = shownSamples(samples, step, parts.prepared.settings.groupSize);
   };
   Object.assign((live = held), { status: "running", recoveryNotice: undefined, error: undefined });
-  let driver: RunDriver | undefined;
+  let trainer: Trainer | undefined;
   let status: RunStatus | undefined;
   try {
     await showInPanel(held.id);
-    driver = await RunDriver.open(stored, parts.prepared, { open: engineOpener(parts), onNotice, onSamples });
-    await follow(held, driver, parts, job);
+    const saver = await RunSaver.open(stored, parts.prepared, { onNotice });
+    trainer = new Trainer(parts.prepared, { open: engineOpener(parts), saver, onNotice, onSamples });
+    await follow(held, trainer, parts, job);
   } catch (error) {
     if (job.signal.aborted) return;
     status = "failed";
     throw error;
   } finally {
     job.stage("Saving the adapter");
-    await onGpu(() => driver?.release());
+    await onGpu(() => trainer?.release());
     held.summary = await stored.summary().catch(() => held.summary);
-    if (driver) noteProgress(held, driver);
-    const adapter = driver?.adapter();
+    if (trainer) noteProgress(held, trainer);
+    const adapter = trainer?.adapter();
     // A run that has lost checkpoints goes on from before its adapter, which stays until the run has caught up.
     const keptStep = heldUnder(held.id).adapter?.facts.run?.step ?? 0;
-    if (driver && driver.step < keptStep) {
-      held.recoveryNotice = `It had lost checkpoints and is back at step ${driver.step}, so its adapter and curves of step ${keptStep} are kept.`;
+    if (trainer && trainer.step < keptStep) {
+      held.recoveryNotice = `It had lost checkpoints and is back at step ${trainer.step}, so its adapter and curves of step ${keptStep} are kept.`;
     } else if (adapter)
       await keepRunAdapter(held, { model: parts.model, adapter }).then(() => selectAdapter(held.id));
     [held.status, live] = [status, undefined];

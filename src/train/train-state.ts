@@ -3,6 +3,7 @@
 import type { Adapter } from "../hub/types.ts";
 import type { MemoryPlan } from "../model/memory-plan.ts";
 import { scaledHead } from "./initial-adapter.ts";
+import type { MetricsLine } from "./metrics.ts";
 
 /** Adam's moments are shaped like the weights. */
 export interface OptimisedAdapter {
@@ -11,7 +12,7 @@ export interface OptimisedAdapter {
   secondMoments: Adapter;
 }
 
-export interface TrainerState {
+export interface TrainState {
   /** Steps done. */
   step: number;
   /** Optimiser updates made: a skipped step makes none, and a step of several passes makes several. */
@@ -30,10 +31,18 @@ export interface TrainerState {
   memory?: MemoryPlan;
 }
 
+export interface Checkpoint {
+  state: TrainState;
+  lines: MetricsLine[];
+  /** The last step is done, and its validation too. */
+  finished: boolean;
+  seconds: number;
+  device: string;
+  /** The kernel variants, which decide the bits. */
+  kernels?: Record<string, unknown>;
+}
+
 /** The trained adapter, with its head in the labels' own units. */
-export function exportedAdapter({
-  trained: { weights },
-  labelScale,
-}: Pick<TrainerState, "labelScale"> & { trained: Pick<OptimisedAdapter, "weights"> }): Adapter {
+export function exportedAdapter({ trained: { weights }, labelScale }: TrainState): Adapter {
   return weights.head ? { ...weights, head: scaledHead(weights.head, labelScale) } : weights;
 }
