@@ -91,6 +91,17 @@ export default defineConfig(
     [NODE, REACT, importsOf(["ui", "cli"], upward)],
     [...PAGE_GLOBALS, ...NODE_GLOBALS],
   ),
+  {
+    files: ["src/studio/worker/**"],
+    // The entry of another worker, which holds one ONNX model and ends with it.
+    ignores: ["src/studio/worker/onnx/thread.ts"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        { selector: "Program > [kind=let]", message: "Keep state in the session." },
+      ],
+    },
+  },
   layerRules("cli", [REACT, importsOf(["studio"], upward)], BROWSER_GLOBALS),
   ENGINE.map((layer, index) =>
     layerRules(

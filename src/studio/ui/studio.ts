@@ -2,19 +2,23 @@
 import { proxy, wrap } from "comlink";
 import { create } from "zustand";
 import { messageOf } from "../../core/errors.ts";
-import type { WorkerApi } from "../worker/main.ts";
-import { type Channel, studio, type StudioState } from "../worker/state.ts";
+import type { WorkerApi } from "../worker/api.ts";
+import { type Channel, initialState, type StudioState } from "../worker/state.ts";
 import { recall, remember } from "./web-storage.ts";
 
 const TOKEN_KEY = "merit.token";
 const TOKEN_HUB_KEY = "merit.token-hub";
 
-const thread = new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
+// The worker cannot tell where the site is served from, so that is its name.
+const thread = new Worker(new URL("../worker/main.ts", import.meta.url), {
+  type: "module",
+  name: new URL(".", location.href).href,
+});
 
 export const worker = wrap<WorkerApi>(thread);
 
 /** `crash` is a failure that no job caught. */
-export const useStudio = create<StudioState & { crash?: string }>(() => studio.getInitialState());
+export const useStudio = create<StudioState & { crash?: string }>(initialState);
 
 export function useBusy(...channels: Channel[]): boolean {
   return useStudio(({ jobs }) => channels.some((channel) => jobs[channel]));
@@ -40,5 +44,5 @@ export function startStudio(): void {
   });
   void worker.watch(proxy((changes) => useStudio.setState(changes)));
   const tokenHub = recall("sessionStorage", TOKEN_HUB_KEY);
-  void worker.start(new URL(".", location.href).href, hubToken(tokenHub), tokenHub);
+  void worker.start(hubToken(tokenHub), tokenHub);
 }

@@ -1,94 +1,102 @@
 // Commands that span several kinds of job.
 import { STARTER } from "../../hub/types.ts";
-import { importAdapter } from "./model/adapters.ts";
-import { listModels } from "./model/catalogue.ts";
 import { loadData, loadSample, showData } from "./data/load.ts";
-import { closeGpu, currentGpu, onGpu } from "./device.ts";
+import { closeDevice, currentDevice } from "./device.ts";
 import { type Drop, type NamedBlob, sortDrop } from "./dropped-files.ts";
 import { runJob, stopJob } from "./jobs.ts";
+import { importAdapter } from "./model/adapters.ts";
+import { listModels } from "./model/catalogue.ts";
 import { applyPreferencesToModel, chooseFolder, chooseModel, loadTemplate } from "./model/choose.ts";
 import type { Trains } from "./runs/state.ts";
 import { importRuns } from "./runs/transfers.ts";
-import { choose, session } from "./session.ts";
+import { choose, type Session } from "./session.ts";
 import { type Form, type SettingTexts, textsIn } from "./train/settings-form.ts";
-import { publishInputs, studio } from "./state.ts";
 import { train } from "./train/train.ts";
 import type { Preferences } from "./workspace/format.ts";
 
-const OPENERS: Record<Drop["kind"], (drop: Drop) => Promise<unknown>> = {
-  data: ({ files }) => loadData(files),
-  template: ({ files }) => loadTemplate(files[0]),
+const OPENERS: Record<Drop["kind"], (session: Session, drop: Drop) => Promise<unknown>> = {
+  data: (session, { files }) => loadData(session, files),
+  template: (session, { files }) => loadTemplate(session, files[0]),
   model: chooseFolder,
   adapter: importAdapter,
   run: importRuns,
 };
 
-export function sortFiles(files: NamedBlob[]): Promise<Drop | undefined> {
-  return runJob(
-    { channel: "drop", label: "Opening the files", failure: "Could not open what you chose" },
-    () => sortDrop(files),
-  );
+export function sortFiles(session: Session, files: NamedBlob[]): Promise<Drop | undefined> {
+  return runJob(session, "drop", "Opening the files", "Could not open what you chose", () => sortDrop(files));
 }
 
 /** Of an adapter, says which kind it is. */
-export async function openDrop(drop: Drop): Promise<Trains | undefined> {
-  const result = await OPENERS[drop.kind](drop);
+export async function openDrop(session: Session, drop: Drop): Promise<Trains | undefined> {
+  const result = await OPENERS[drop.kind](session, drop);
   return result === "policy" || result === "reward" ? result : undefined;
 }
 
-export async function replaceSettings(settings: SettingTexts, form: Form = "reward"): Promise<void> {
+export async function replaceSettings(
+  session: Session,
+  settings: SettingTexts,
+  form: Form = "reward",
+): Promise<void> {
   if (form !== "reward") {
-    const policySettings = { ...studio.getState().policySettings, [form]: settings };
-    publishInputs({ policySettings });
+    const policySettings = { ...session.state.policySettings, [form]: settings };
+    session.publishInputs({ policySettings });
     return session.workspace.update({ policySettings });
   }
-  const splitChanges = settings.valFraction !== studio.getState().settings.valFraction;
-  publishInputs({ settings });
-  if (splitChanges && session.data) showData(session.data);
+  const splitChanges = settings.valFraction !== session.state.settings.valFraction;
+  session.publishInputs({ settings });
+  if (splitChanges && session.data) showData(session, session.data);
   await session.workspace.update({ settings });
 }
 
-export function changeSettings(changes: SettingTexts, form: Form = "reward"): Promise<void> {
-  const entries = Object.entries({ ...textsIn(studio.getState(), form), ...changes });
-  return replaceSettings(Object.fromEntries(entries.filter(([, text]) => text !== "")), form);
+export function changeSettings(
+  session: Session,
+  changes: SettingTexts,
+  form: Form = "reward",
+): Promise<void> {
+  const entries = Object.entries({ ...textsIn(session.state, form), ...changes });
+  return replaceSettings(session, Object.fromEntries(entries.filter(([, text]) => text !== "")), form);
 }
 
-export function setContinueFromAdapter(continueFromAdapter: boolean): void {
-  publishInputs({ continueFromAdapter });
+export function setContinueFromAdapter(session: Session, continueFromAdapter: boolean): void {
+  session.publishInputs({ continueFromAdapter });
 }
 
-export async function setPreferences(preferences: Preferences, token: string): Promise<void> {
-  const before = studio.getState().preferences;
+export async function setPreferences(
+  session: Session,
+  preferences: Preferences,
+  token: string,
+): Promise<void> {
+  const before = session.state.preferences;
   const deviceChanges = (["device", "threads", "memoryLimit"] as const).some(
     (name) => preferences[name] !== before[name],
   );
   session.token = token || undefined;
-  studio.setState({ preferences });
+  session.publish({ preferences });
   await session.workspace.update({ preferences });
   if (deviceChanges) {
-    await Promise.all([stopJob("plan"), stopJob("policyPlan"), stopJob("bench")]);
-    await onGpu(() => {
-      closeGpu();
-      return currentGpu().catch(() => undefined);
+    await Promise.all([stopJob(session, "plan"), stopJob(session, "policyPlan"), stopJob(session, "bench")]);
+    await session.onDevice(() => {
+      closeDevice(session);
+      return currentDevice(session).catch(() => undefined);
     });
   }
-  publishInputs({ listed: listModels() });
-  await applyPreferencesToModel();
+  session.publishInputs({ listed: listModels(session) });
+  await applyPreferencesToModel(session);
 }
 
-export function clearWorkspace(): Promise<void> {
+export function clearWorkspace(session: Session): Promise<void> {
   return session.workspace.clear();
 }
 
-export async function trySample(): Promise<void> {
-  setContinueFromAdapter(false);
-  await choose({ rewardStart: "" });
+export async function trySample(session: Session): Promise<void> {
+  setContinueFromAdapter(session, false);
+  await choose(session, { rewardStart: "" });
   const { templates } = session.workspace.record;
   await session.workspace.update({ templates: templates.filter(({ model }) => model !== STARTER) });
   const [hasData, hasModel] = await Promise.all([
-    loadSample("pairs"),
-    chooseModel(STARTER),
-    replaceSettings({}),
+    loadSample(session, "pairs"),
+    chooseModel(session, STARTER),
+    replaceSettings(session, {}),
   ]);
-  if (hasData && hasModel) await train();
+  if (hasData && hasModel) await train(session);
 }

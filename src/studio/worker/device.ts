@@ -1,67 +1,52 @@
 // The one device, and the few base models on it. They are opened when first needed and again after a failure.
+// Everything here, and every use of what it returns, must happen inside a turn of `session.onDevice`.
 import type { Backend } from "../../backends/backend.ts";
-import { openBrowserBackend } from "../../backends/browser.ts";
 import { MeritError, messageOf } from "../../core/errors.ts";
-import { type JobOptions, takeTurns } from "../../core/job.ts";
+import type { JobOptions } from "../../core/job.ts";
 import { openCheckpoint } from "../../hub/checkpoint.ts";
 import type { Adapter, ModelConfig, Quantization } from "../../hub/types.ts";
 import { type BaseModel, checkModelFits, loadBaseModel } from "../../model/base-model.ts";
 import { weightBytes } from "../../model/memory-plan.ts";
 import { Scorer } from "../../model/scorer.ts";
-import { type OpenModel, type RewardModel, session } from "./session.ts";
-import { studio } from "./state.ts";
+import type { OpenModel, RewardModel, Session } from "./session.ts";
 
-const MEMORY_POLL_MS = 500;
 /** A policy, a reward model and a second scorer. */
 const MOST_BASES = 3;
 const MOST_SCORERS_OF_BASE = 2;
 /** Of a known limit. The rest is for activations and the KV cache. */
 const WEIGHTS_SHARE = 0.7;
 
-interface Loaded {
+export interface Loaded {
   model: OpenModel;
   base: BaseModel;
   scorers: Map<Adapter | undefined, Scorer>;
 }
 
-let device: Backend | undefined;
-/** The least recently used first. */
-let loaded: Loaded[] = [];
-
-/** Everything below, and every use of what it returns, must happen inside a turn. */
-export const onGpu = takeTurns();
-
-function publishGpu(): void {
-  const shown = studio.getState().gpu;
-  if (!device) return;
-  const { info, allocatedBytes, memoryLimit } = device;
-  const gpu = { status: "ready", ...info, allocatedBytes, memoryLimit } as const;
-  if (JSON.stringify(gpu) !== JSON.stringify(shown)) studio.setState({ gpu });
+/** Needs no turn. */
+export function publishDevice(session: Session): void {
+  if (!session.backend) return;
+  const { info, allocatedBytes, memoryLimit } = session.backend;
+  const device = { status: "ready", ...info, allocatedBytes, memoryLimit } as const;
+  if (JSON.stringify(device) !== JSON.stringify(session.state.device)) session.publish({ device });
 }
 
-export function watchGpuMemory(): void {
-  setInterval(publishGpu, MEMORY_POLL_MS);
+export function closeDevice(session: Session): void {
+  session.backend?.destroy();
+  session.backend = undefined;
+  session.loaded = [];
 }
 
-export function closeGpu(): void {
-  device?.destroy();
-  device = undefined;
-  loaded = [];
-}
-
-export async function currentGpu(): Promise<Backend> {
-  if (device?.failure) closeGpu();
+export async function currentDevice(session: Session): Promise<Backend> {
+  if (session.backend?.failure) closeDevice(session);
+  const options = { ...session.state.preferences, store: session.workspace.store };
   try {
-    // Any other page lacks WebGPU, threads, locks and checksums.
-    if (!isSecureContext)
-      throw new MeritError("This page came over plain HTTP. Open it over HTTPS or from localhost.");
-    device ??= await openBrowserBackend({ ...studio.getState().preferences, store: session.workspace.store });
+    session.backend ??= await session.host.openBackend(options);
   } catch (error) {
-    studio.setState({ gpu: { status: "missing", reason: messageOf(error) } });
+    session.publish({ device: { status: "missing", reason: messageOf(error) } });
     throw error;
   }
-  publishGpu();
-  return device;
+  publishDevice(session);
+  return session.backend;
 }
 
 function disposeScorers({ scorers }: Loaded): void {
@@ -69,14 +54,14 @@ function disposeScorers({ scorers }: Loaded): void {
   scorers.clear();
 }
 
-export function releaseScorers(): void {
-  loaded.forEach(disposeScorers);
+export function releaseScorers(session: Session): void {
+  session.loaded.forEach(disposeScorers);
 }
 
-function release(entry: Loaded): void {
+function release(session: Session, entry: Loaded): void {
   disposeScorers(entry);
   entry.base.dispose();
-  loaded = loaded.filter((each) => each !== entry);
+  session.loaded = session.loaded.filter((each) => each !== entry);
 }
 
 export function hasSameWeights(a: OpenModel, b: OpenModel): boolean {
@@ -90,48 +75,54 @@ export function hasSameWeights(a: OpenModel, b: OpenModel): boolean {
 }
 
 /** Frees the device of everything but these models' bases. */
-export function releaseAllBut(...models: OpenModel[]): void {
-  releaseScorers();
-  loaded.filter((each) => !models.some((model) => hasSameWeights(each.model, model))).forEach(release);
+export function releaseAllBut(session: Session, ...models: OpenModel[]): void {
+  releaseScorers(session);
+  for (const each of session.loaded)
+    if (!models.some((model) => hasSameWeights(each.model, model))) release(session, each);
 }
 
-export function isLoaded(model: OpenModel): boolean {
-  return loaded.some((each) => hasSameWeights(each.model, model));
+export function isLoaded(session: Session, model: OpenModel): boolean {
+  return session.loaded.some((each) => hasSameWeights(each.model, model));
 }
 
-async function load(model: OpenModel, backend: Backend, job: JobOptions): Promise<BaseModel> {
+async function load(session: Session, model: OpenModel, job: JobOptions): Promise<BaseModel> {
+  const backend = session.backend!;
   const { config, source, quantize } = model.files;
   checkModelFits(backend, config, quantize);
   const checkpoint = await openCheckpoint(source, job);
   const room = WEIGHTS_SHARE * (backend.memoryLimit ?? Infinity) - weightBytes(config, quantize);
-  while (loaded.length >= MOST_BASES || (loaded.length > 0 && backend.allocatedBytes > room))
-    release(loaded[0]);
+  while (session.loaded.length >= MOST_BASES || (session.loaded.length > 0 && backend.allocatedBytes > room))
+    release(session, session.loaded[0]);
   const parts = { backend, config, checkpoint, quantize };
   try {
     return await loadBaseModel(parts, job);
   } catch (error) {
-    if (loaded.length === 0 || job.signal?.aborted || backend.failure) throw error;
+    if (session.loaded.length === 0 || job.signal?.aborted || backend.failure) throw error;
     // WebGPU does not say how much memory there is, so it may fit alone.
-    releaseAllBut(model);
+    releaseAllBut(session, model);
     return loadBaseModel(parts, job);
   }
 }
 
-async function entryOf(model: OpenModel, job: JobOptions): Promise<Loaded> {
-  const backend = await currentGpu();
-  const found = loaded.find((each) => hasSameWeights(each.model, model));
-  const entry = found ?? { model, base: await load(model, backend, job), scorers: new Map() };
-  loaded = [...loaded.filter((each) => each !== entry), entry];
+async function entryOf(session: Session, model: OpenModel, job: JobOptions): Promise<Loaded> {
+  await currentDevice(session);
+  const found = session.loaded.find((each) => hasSameWeights(each.model, model));
+  const entry = found ?? { model, base: await load(session, model, job), scorers: new Map() };
+  session.loaded = [...session.loaded.filter((each) => each !== entry), entry];
   return entry;
 }
 
 /** Good until the turn ends: loading another may free it. */
-export async function baseOf(model: OpenModel, job: JobOptions): Promise<BaseModel> {
-  return (await entryOf(model, job)).base;
+export async function baseOf(session: Session, model: OpenModel, job: JobOptions): Promise<BaseModel> {
+  return (await entryOf(session, model, job)).base;
 }
 
-export async function scorerOf({ model, adapter }: RewardModel, job: JobOptions): Promise<Scorer> {
-  const entry = await entryOf(model, job);
+export async function scorerOf(
+  session: Session,
+  { model, adapter }: RewardModel,
+  job: JobOptions,
+): Promise<Scorer> {
+  const entry = await entryOf(session, model, job);
   const { base, scorers } = entry;
   if (!scorers.has(adapter)) {
     if (scorers.size >= MOST_SCORERS_OF_BASE) disposeScorers(entry);
@@ -141,9 +132,9 @@ export async function scorerOf({ model, adapter }: RewardModel, job: JobOptions)
 }
 
 /** Why the device cannot hold such a model. Needs no turn. */
-export function whyTooBig(config: ModelConfig, quantize?: Quantization): string | undefined {
+export function whyTooBig({ backend }: Session, config: ModelConfig, as?: Quantization): string | undefined {
   try {
-    if (device) checkModelFits(device, config, quantize);
+    if (backend) checkModelFits(backend, config, as);
     return undefined;
   } catch (error) {
     if (error instanceof MeritError) return error.message;

@@ -1,37 +1,30 @@
 // Everything slow runs as a job: it reports progress, can be stopped, and turns a failure into a message.
 import { messageOf } from "../../core/errors.ts";
 import type { JobOptions, Progress } from "../../core/job.ts";
-import { type JobFailure, type JobState, type Channel, studio } from "./state.ts";
+import type { Session } from "./session.ts";
+import type { JobFailure, JobState, Channel } from "./state.ts";
 
 export interface Job extends Required<JobOptions> {
   /** Begins a stage of unknown length. */
   stage(label: string): void;
 }
 
-interface JobSpec {
-  channel: Channel;
-  label: string;
-  /** The title of the message if it fails. */
-  failure: string;
-  /** The channel that shows the failure, if another panel asked for the job. */
-  errorChannel?: Channel;
-}
+/** Undefined if the job failed or was stopped. */
+export type Done = Promise<true | undefined>;
 
 const PUBLISH_INTERVAL_MS = 150;
 const MS_BEFORE_FORECAST = 1500;
 
-const latest = new Map<Channel, { controller: AbortController; ended: Promise<unknown> }>();
-
-function showJob(channel: Channel, job: JobState | undefined): void {
-  studio.setState(({ jobs }) => ({ jobs: { ...jobs, [channel]: job } }));
+function showJob(session: Session, channel: Channel, job: JobState | undefined): void {
+  session.publish({ jobs: { ...session.state.jobs, [channel]: job } });
 }
 
-export function setError(channel: Channel, error?: JobFailure): void {
-  studio.setState(({ errors }) => ({ errors: { ...errors, [channel]: error } }));
+export function setError(session: Session, channel: Channel, error?: JobFailure): void {
+  session.publish({ errors: { ...session.state.errors, [channel]: error } });
 }
 
 /** Publishes a few times a second, with the time left at the throughput since the label last changed. */
-function reporter(channel: Channel, signal: AbortSignal): (progress: Progress) => void {
+function reporter(session: Session, channel: Channel, signal: AbortSignal): (progress: Progress) => void {
   let stage = { label: "", done: 0, time: 0 };
   let publishedAt = 0;
   return (progress) => {
@@ -43,7 +36,7 @@ function reporter(channel: Channel, signal: AbortSignal): (progress: Progress) =
     const canForecast =
       elapsed > MS_BEFORE_FORECAST && progress.done > stage.done && progress.total > progress.done;
     const secondsLeft = ((elapsed / 1000) * (progress.total - progress.done)) / (progress.done - stage.done);
-    showJob(channel, {
+    showJob(session, channel, {
       ...progress,
       secondsLeft: canForecast ? secondsLeft : undefined,
       stopping: signal.aborted,
@@ -52,22 +45,29 @@ function reporter(channel: Channel, signal: AbortSignal): (progress: Progress) =
 }
 
 /** Resolves when the channel is idle. */
-export async function stopJob(channel: Channel): Promise<void> {
-  const shown = studio.getState().jobs[channel];
-  if (shown) showJob(channel, { ...shown, stopping: true });
-  latest.get(channel)?.controller.abort();
-  await latest.get(channel)?.ended;
+export async function stopJob(session: Session, channel: Channel): Promise<void> {
+  const shown = session.state.jobs[channel];
+  if (shown) showJob(session, channel, { ...shown, stopping: true });
+  session.jobs.get(channel)?.controller.abort();
+  await session.jobs.get(channel)?.ended;
 }
 
-/** Stops the channel's current job and takes its place. Gives undefined if the job fails or is stopped. */
+/**
+ * Stops the channel's current job and takes its place. Gives undefined if the job is stopped or fails. A failure is
+ * shown under the title `failure`, on `errorChannel` if another panel asked for the job.
+ */
 export function runJob<T>(
-  { channel, label, failure, errorChannel = channel }: JobSpec,
+  session: Session,
+  channel: Channel,
+  label: string,
+  failure: string,
   work: (job: Job) => Promise<T>,
+  errorChannel = channel,
 ): Promise<T | undefined> {
-  const idle = stopJob(channel);
+  const idle = stopJob(session, channel);
   const controller = new AbortController();
   const { signal } = controller;
-  const onProgress = reporter(channel, signal);
+  const onProgress = reporter(session, channel, signal);
   const job: Job = { signal, onProgress, stage: (name) => onProgress({ label: name, done: 0, total: 0 }) };
   job.stage(label);
 
@@ -75,17 +75,17 @@ export function runJob<T>(
     try {
       await idle;
       signal.throwIfAborted();
-      setError(errorChannel);
+      setError(session, errorChannel);
       return await work(job);
     } catch (error) {
-      if (!signal.aborted) setError(errorChannel, { title: failure, message: messageOf(error) });
+      if (!signal.aborted) setError(session, errorChannel, { title: failure, message: messageOf(error) });
       return undefined;
     } finally {
-      if (latest.get(channel)?.controller === controller) showJob(channel, undefined);
+      if (session.jobs.get(channel)?.controller === controller) showJob(session, channel, undefined);
     }
   }
 
   const ended = run();
-  latest.set(channel, { controller, ended });
+  session.jobs.set(channel, { controller, ended });
   return ended;
 }

@@ -1,18 +1,26 @@
-// The large things that stay in the worker. state.ts holds what the page is told about them.
+// All that the worker holds. Every job takes a session first; state.ts has the part that the page is told of.
+import type { Backend } from "../../backends/backend.ts";
+import type { OpenOptions } from "../../backends/choose.ts";
 import type { Example } from "../../core/example.ts";
+import { takeTurns } from "../../core/job.ts";
 import type { Dataset, Detection, Finding, Length, Mapping, Split, Table } from "../../data/types.ts";
 import type { ModelFiles } from "../../hub/model-files.ts";
 import type { Adapter, Quantization } from "../../hub/types.ts";
 import type { RunSummary, StoredRun } from "../../runs/stored-run.ts";
+import type { BestOf } from "../../sample/best-of.ts";
 import type { MetricsLine } from "../../train/metrics.ts";
-import { memoryStore } from "./workspace/blob-store.ts";
-import { type Choices, savableChoices } from "./choices.ts";
-import type { NamedBlob } from "./dropped-files.ts";
+import type { Disposable } from "./best-of/samplers.ts";
+import { type Choices, type ModelSlot, savableChoices } from "./choices.ts";
 import { joinablePicks } from "./data/picks.ts";
+import type { Selection } from "./data/views.ts";
+import type { Loaded } from "./device.ts";
+import type { Folder, NamedBlob } from "./dropped-files.ts";
+import type { Inspected } from "./inspect/evaluate.ts";
 import type { RunStatus, StepSamples } from "./runs/state.ts";
-import { type PicksState, publishInputs, type SideUse, studio } from "./state.ts";
-import { Workspace } from "./workspace/workspace.ts";
+import { type Channel, initialState, type PicksState, type SideUse, type StudioState } from "./state.ts";
+import { type BlobStore, memoryStore } from "./workspace/blob-store.ts";
 import type { AdapterFacts, KeptFiles, ModelChoice } from "./workspace/format.ts";
+import { Workspace } from "./workspace/workspace.ts";
 
 export interface LoadedData {
   files: NamedBlob[];
@@ -31,6 +39,8 @@ export interface LoadedData {
   /** Token counts, and the model and encoding that they hold for. */
   measured?: { model: ModelFiles; encoding: string; lengths: Length[] };
 }
+
+type SideFile = Pick<LoadedData, "files" | "table" | "dataset"> & { isLabelled?: boolean };
 
 export interface OpenModel {
   choice: ModelChoice;
@@ -79,55 +89,101 @@ export interface HeldRun {
   recoveryNotice?: string;
 }
 
-interface Session {
-  /** Where the site is served from, with a final slash. */
+/** What only a browser has. */
+export interface Host {
+  /** Where the starter and the samples are served from, with a final slash. */
   siteUrl: string;
+  /** There may be no store, and it is not writable while another tab has it. */
+  openStorage(): Promise<{ store?: BlobStore; writable: boolean }>;
+  openBackend(options: OpenOptions): Promise<Backend>;
+  /** Throws if another tab is training. */
+  trainAlone<T>(work: () => Promise<T>): Promise<T>;
+}
+
+export class Session {
+  readonly host: Host;
+  state = initialState();
+  /** Hears of each part of the state that changes. */
+  onChange?: (changes: Partial<StudioState>) => void;
+  /** The latest of each channel. */
+  readonly jobs = new Map<Channel, { controller: AbortController; ended: Promise<unknown> }>();
+  /** Without a text, dismisses the warning. */
+  readonly warnOfStorage = (storageWarning?: string): void => this.publish({ storageWarning });
+  workspace = new Workspace(memoryStore(), this.warnOfStorage);
   token?: string;
-  workspace: Workspace;
+
+  readonly onDevice = takeTurns();
+  backend?: Backend;
+  /** The bases on the device, the least recently used first. */
+  loaded: Loaded[] = [];
+
   data?: LoadedData;
+  sideFiles: Partial<Record<SideUse, SideFile>> = {};
+  /** The rows that the table last asked for. */
+  selection?: Selection;
+  auditedRevision?: number;
   model?: OpenModel;
-  adapters: HeldAdapter[];
-  runs: HeldRun[];
-  sideFiles: Partial<
-    Record<SideUse, { files: NamedBlob[]; table: Table; dataset?: Dataset; isLabelled?: boolean }>
-  >;
-  /** The adapter of a run that is paused. */
+  adapters: HeldAdapter[] = [];
+  runs: HeldRun[] = [];
+  /** The run under way. */
+  live?: HeldRun;
+  /** Its adapter, while it is paused. */
   paused?: RewardModel;
+  endPause?: () => void;
+
+  readonly inspected: Inspected = {};
+  /** The models that Best-of-n keeps open, and the folders that were chosen for them. */
+  readonly slots = new Map<ModelSlot, { key: string; value: Disposable }>();
+  readonly folders: Partial<Record<ModelSlot, Folder>> = {};
+  bulkResults: BestOf[] = [];
+  /** Seeds the next comparison of two policies, and picks its prompts. */
+  comparedPrompts = 0;
+
+  constructor(host: Host) {
+    this.host = host;
+  }
+
+  publish(changes: Partial<StudioState>): void {
+    const changed = Object.entries(changes).filter(
+      ([key, value]) => value !== this.state[key as keyof StudioState],
+    );
+    this.state = { ...this.state, ...changes };
+    this.onChange?.(Object.fromEntries(changed));
+  }
+
+  /** Publishes a change to what a run would be given. */
+  publishInputs(changes: Partial<StudioState>): void {
+    this.publish({ ...changes, revision: this.state.revision + 1 });
+  }
 }
 
-/** Without a text, dismisses the warning. */
-export function warnOfStorage(storageWarning?: string): void {
-  studio.setState({ storageWarning });
+export function createSession(host: Host): Session {
+  return new Session(host);
 }
-
-export const session: Session = {
-  siteUrl: "",
-  adapters: [],
-  runs: [],
-  sideFiles: {},
-  workspace: new Workspace(memoryStore(), warnOfStorage),
-};
 
 /** The examples of each side, exactly as the Data panel shows the split. */
-export function splitExamples(): Record<keyof Split, Example[]> {
+export function splitExamples(session: Session): Record<keyof Split, Example[]> {
   const { dataset, split, validation } = session.data ?? {};
   if (!dataset || !split) return { train: [], validation: [] };
   const pick = (indices: number[]): Example[] => indices.map((index) => dataset.examples[index]);
   return { train: pick(split.train), validation: validation?.dataset.examples ?? pick(split.validation) };
 }
 
-export function describePicks(): PicksState {
+export function describePicks(session: Session): PicksState {
   const { picks } = session.workspace.record;
-  return { pairs: picks, joinable: picks.length > 0 ? joinablePicks(picks, splitExamples()).length : 0 };
+  return {
+    pairs: picks,
+    joinable: picks.length > 0 ? joinablePicks(picks, splitExamples(session)).length : 0,
+  };
 }
 
 /** The choices that change what a run is given. */
 const RUN_CHOICES = ["usePicks", "objective", "policyData", "rewardStart", "sftStart", "policyStart"];
 
-export async function choose(changes: Choices): Promise<void> {
-  const choices = { ...studio.getState().choices, ...changes };
-  if (RUN_CHOICES.some((name) => name in changes)) publishInputs({ choices });
-  else studio.setState({ choices });
+export async function choose(session: Session, changes: Choices): Promise<void> {
+  const choices = { ...session.state.choices, ...changes };
+  if (RUN_CHOICES.some((name) => name in changes)) session.publishInputs({ choices });
+  else session.publish({ choices });
   const given = Object.entries(savableChoices(choices)).filter(([, text]) => text);
   await session.workspace.update({ choices: Object.fromEntries(given) });
 }

@@ -1,6 +1,5 @@
 // What the page knows. The worker owns it and sends the page each part that changes, so all of it is small,
 // plain data; rows, tokens and weights stay in session.ts.
-import { createStore } from "zustand/vanilla";
 import type { DeviceInfo } from "../../core/device.ts";
 import type { Example, PairExample } from "../../core/example.ts";
 import type { Progress } from "../../core/job.ts";
@@ -63,7 +62,7 @@ export interface JobFailure {
   message: string;
 }
 
-export type GpuState =
+export type DeviceState =
   | { status: "opening" }
   | { status: "missing"; reason: string }
   | ({ status: "ready"; allocatedBytes: number; memoryLimit?: number } & DeviceInfo);
@@ -177,7 +176,7 @@ export interface StudioState {
   started: boolean;
   /** Why work is not being kept across reloads. */
   storageWarning?: string;
-  gpu: GpuState;
+  device: DeviceState;
   jobs: Partial<Record<Channel, JobState>>;
   errors: Partial<Record<Channel, JobFailure>>;
   preferences: Preferences;
@@ -220,9 +219,9 @@ export interface StudioState {
   bulk?: BulkState;
 }
 
-export const studio = createStore<StudioState>(() => ({
+export const initialState = (): StudioState => ({
   started: false,
-  gpu: { status: "opening" },
+  device: { status: "opening" },
   jobs: {},
   errors: {},
   preferences: {},
@@ -241,9 +240,4 @@ export const studio = createStore<StudioState>(() => ({
   sideFiles: {},
   corrections: [],
   picks: { pairs: [], joinable: 0 },
-}));
-
-/** Publishes a change to what a run would be given. */
-export function publishInputs(changes: Partial<StudioState>): void {
-  studio.setState(({ revision }) => ({ ...changes, revision: revision + 1 }));
-}
+});

@@ -3,9 +3,10 @@ import { describe, expect, it } from "vitest";
 import { parseConfig } from "../../../src/hub/config.ts";
 import { weightBytes } from "../../../src/model/memory-plan.ts";
 import { listModels } from "../../../src/studio/worker/model/catalogue.ts";
+import { testSession } from "../support.ts";
 
 describe("the short list", () => {
-  const [starter, ...real] = listModels();
+  const [starter, ...real] = listModels(testSession());
 
   it("has the shape of the starter that ships", () => {
     const config = parseConfig(JSON.parse(readFileSync("public/starter/config.json", "utf8")));

@@ -2,13 +2,13 @@ import { FileArchive, FolderOpen } from "lucide-react";
 import type { ReactNode } from "react";
 import type { AdapterFacts } from "../../worker/workspace/format.ts";
 import { openPicked } from "../actions.ts";
-import { FileButton } from "./Button.tsx";
-import { Card } from "./Card.tsx";
-import { Facts } from "./Facts.tsx";
 import { shortName } from "../names.ts";
 import { formatInteger } from "../numbers.ts";
 import { useBusy } from "../studio.ts";
 import { AdapterName } from "./AdapterName.tsx";
+import { FileButton } from "./Button.tsx";
+import { Card } from "./Card.tsx";
+import { Facts } from "./Facts.tsx";
 
 interface AdapterCardProps {
   adapter?: AdapterFacts;

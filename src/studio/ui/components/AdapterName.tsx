@@ -2,11 +2,11 @@
 import { Pencil, Trash2 } from "lucide-react";
 import { type ReactNode, type SubmitEvent, useState } from "react";
 import type { AdapterFacts } from "../../worker/workspace/format.ts";
+import { useStudio, worker } from "../studio.ts";
 import { Button, type ButtonProps } from "./Button.tsx";
 import { Confirm } from "./Confirm.tsx";
 import { Dialog } from "./Dialog.tsx";
 import { TextField } from "./Fields.tsx";
-import { useStudio, worker } from "../studio.ts";
 
 const LONGEST_NAME = 80;
 

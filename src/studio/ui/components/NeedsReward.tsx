@@ -6,7 +6,7 @@ import { hrefOf } from "../route.ts";
 import { useBusy, useStudio } from "../studio.ts";
 import { Button, FileButton, LinkButton } from "./Button.tsx";
 import { EmptyState } from "./EmptyState.tsx";
-import { GpuNotice } from "./GpuNotice.tsx";
+import { DeviceNotice } from "./DeviceNotice.tsx";
 import { JobError, JobProgress } from "./JobStatus.tsx";
 
 interface NeedsRewardProps {
@@ -21,7 +21,7 @@ interface NeedsRewardProps {
 export function NeedsReward({ icon, panel, promise, children }: NeedsRewardProps): ReactNode {
   const { reward } = useRewards();
   const isTraining = useBusy("train");
-  const hasGpu = useStudio(({ gpu }) => gpu.status === "ready");
+  const hasDevice = useStudio(({ device }) => device.status === "ready");
   const hasData = useStudio(({ data }) => data !== undefined);
   const toTrain = (
     <LinkButton tone="primary" icon={ArrowRight} href={hrefOf("train")}>
@@ -31,7 +31,7 @@ export function NeedsReward({ icon, panel, promise, children }: NeedsRewardProps
   const actions = (
     <>
       {toTrain}
-      {!hasData && hasGpu && <Button onClick={trySample}>Try the sample</Button>}
+      {!hasData && hasDevice && <Button onClick={trySample}>Try the sample</Button>}
       <FileButton pick="file" icon={FileArchive} onFiles={openPicked}>
         Import an adapter
       </FileButton>
@@ -39,15 +39,15 @@ export function NeedsReward({ icon, panel, promise, children }: NeedsRewardProps
   );
   return (
     <>
-      <GpuNotice />
+      <DeviceNotice />
       <JobError channel="adapter" />
       <JobProgress channel="adapter" />
       {isTraining ? (
         <EmptyState icon={icon} title="A run is under way" actions={toTrain}>
-          It has the GPU to itself. {panel} opens when it ends.
+          It has the device to itself. {panel} opens when it ends.
         </EmptyState>
       ) : reward ? (
-        hasGpu && children
+        hasDevice && children
       ) : (
         <EmptyState icon={icon} title={`${panel} needs a reward model`} actions={actions}>
           Train one, import one, or choose a model that has its own score head. {promise}

@@ -2,16 +2,16 @@
 import { Server } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { formatBytes, formatCount, formatDuration } from "../../../core/format.ts";
-import type { Form } from "../../worker/train/settings-form.ts";
 import type { Plan, StudioState } from "../../worker/state.ts";
-import { Button } from "./Button.tsx";
-import { Card } from "./Card.tsx";
-import { Facts } from "./Facts.tsx";
-import { Notice } from "./Notice.tsx";
+import type { Form } from "../../worker/train/settings-form.ts";
 import { download } from "../download.ts";
 import { nameOfFiles, shortName } from "../names.ts";
 import { formatInteger } from "../numbers.ts";
 import { useBusy, useStudio, worker } from "../studio.ts";
+import { Button } from "./Button.tsx";
+import { Card } from "./Card.tsx";
+import { Facts } from "./Facts.tsx";
+import { Notice } from "./Notice.tsx";
 
 const UNKNOWN = "–";
 const TYPING_PAUSE_MS = 300;

@@ -19,7 +19,7 @@ export function RunControls({ run, adapterId, start }: RunControlsProps): ReactN
   const status = isLive(run?.status) ? run?.status : undefined;
   const job = useStudio(({ jobs }) => jobs.train !== undefined);
   const isStopping = useStudio(({ jobs }) => jobs.train?.stopping);
-  const hasGpu = useStudio(({ gpu }) => gpu.status === "ready");
+  const hasDevice = useStudio(({ device }) => device.status === "ready");
   const unfinished = useStudio(({ runs }) => runs.find((each) => each.id === run?.id && canResume(each)));
   // One button throughout, so that the keyboard's focus stays on it from start to finish.
   const main = !status
@@ -57,7 +57,12 @@ export function RunControls({ run, adapterId, start }: RunControlsProps): ReactN
         </Button>
       )}
       {unfinished && (
-        <Button tone="primary" icon={Play} disabled={job || !hasGpu} onClick={() => continueRun(unfinished)}>
+        <Button
+          tone="primary"
+          icon={Play}
+          disabled={job || !hasDevice}
+          onClick={() => continueRun(unfinished)}
+        >
           Resume
         </Button>
       )}
@@ -65,7 +70,7 @@ export function RunControls({ run, adapterId, start }: RunControlsProps): ReactN
   );
 }
 
-/** Says so while the GPU is taken by the other panel's run. */
+/** Says so while the device is taken by the other panel's run. */
 export function OtherRunNotice({ own }: { own: Trains }): ReactNode {
   const training = useStudio((state) => state.training);
   if (!training || training === own) return null;
@@ -80,7 +85,7 @@ export function OtherRunNotice({ own }: { own: Trains }): ReactNode {
       title={`A ${training === "reward" ? "reward model" : "policy"} is training`}
       actions={link}
     >
-      It has the GPU to itself. Another run can start when it ends.
+      It has the device to itself. Another run can start when it ends.
     </Notice>
   );
 }

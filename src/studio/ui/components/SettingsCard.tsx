@@ -11,10 +11,10 @@ import {
   textsIn,
   textsOf,
 } from "../../worker/train/settings-form.ts";
+import { useBusy, useStudio, worker } from "../studio.ts";
 import { Card } from "./Card.tsx";
 import { Disclosure } from "./Disclosure.tsx";
 import { SettingInput } from "./SettingInput.tsx";
-import { useBusy, useStudio, worker } from "../studio.ts";
 
 const FOLDED_GROUPS: Record<Exclude<SettingInfo["group"], "basic">, string> = {
   policy: "Sampling and KL",

@@ -8,24 +8,24 @@ import { describeProgress, shareOf } from "../components/JobStatus.tsx";
 import { ProgressBar } from "../components/ProgressBar.tsx";
 import { useStudio, worker } from "../studio.ts";
 
-function GpuStatus(): ReactNode {
-  const gpu = useStudio((state) => state.gpu);
-  const absence = gpu.status === "opening" ? "Looking for a GPU" : "No device";
+function DeviceStatus(): ReactNode {
+  const device = useStudio((state) => state.device);
+  const absence = device.status === "opening" ? "Looking for a device" : "No device";
   return (
     <>
       <span className="status-item">
         <Cpu aria-hidden />
-        <span className="clip">{gpu.status === "ready" ? describeDevice(gpu) : absence}</span>
-        {gpu.status === "ready" && gpu.software && gpu.kind === "webgpu" && (
+        <span className="clip">{device.status === "ready" ? describeDevice(device) : absence}</span>
+        {device.status === "ready" && device.software && device.kind === "webgpu" && (
           <span className="badge">Software</span>
         )}
       </span>
-      {gpu.status === "ready" && (
+      {device.status === "ready" && (
         <span className="status-item fixed" title="Memory in use">
           <MemoryStick aria-hidden />
           <span className="unseen">Memory in use:</span>
-          {formatBytes(gpu.allocatedBytes)}{" "}
-          {gpu.memoryLimit ? `of ${formatBytes(gpu.memoryLimit)}` : "in use"}
+          {formatBytes(device.allocatedBytes)}{" "}
+          {device.memoryLimit ? `of ${formatBytes(device.memoryLimit)}` : "in use"}
         </span>
       )}
     </>
@@ -57,7 +57,7 @@ function RunningJobs(): ReactNode {
 export function StatusBar(): ReactNode {
   return (
     <footer className="status">
-      <GpuStatus />
+      <DeviceStatus />
       <span className="grow" />
       <RunningJobs />
     </footer>

@@ -2,7 +2,7 @@ import { ArrowRight, FileUp, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { openPicked, trySample } from "../actions.ts";
 import { Button, FileButton, LinkButton } from "../components/Button.tsx";
-import { CpuNotice, GpuNotice } from "../components/GpuNotice.tsx";
+import { CpuNotice, DeviceNotice } from "../components/DeviceNotice.tsx";
 import { Notice } from "../components/Notice.tsx";
 import { hrefOf } from "../route.ts";
 import { useBusy, useStudio } from "../studio.ts";
@@ -29,7 +29,7 @@ function SavedWork(): ReactNode {
 
 export function Welcome(): ReactNode {
   const started = useStudio((state) => state.started);
-  const gpu = useStudio((state) => state.gpu);
+  const device = useStudio((state) => state.device);
   const isTraining = useBusy("train");
   return (
     <div className="panel stack welcome">
@@ -41,7 +41,7 @@ export function Welcome(): ReactNode {
           adapter that scores the same in Python. Your data never leaves it.
         </p>
       </div>
-      <GpuNotice />
+      <DeviceNotice />
       <div className="columns medium">
         <div className="card offer stack tight">
           <h2>See it work</h2>
@@ -53,7 +53,7 @@ export function Welcome(): ReactNode {
             tone="primary"
             size="large"
             icon={Play}
-            disabled={!started || gpu.status !== "ready" || isTraining}
+            disabled={!started || device.status !== "ready" || isTraining}
             onClick={trySample}
           >
             Try the sample

@@ -5,11 +5,11 @@ import { lengthLead } from "../../../data/baseline.ts";
 import { measureLengths } from "../../../data/lengths.ts";
 import type { Dataset, Length } from "../../../data/types.ts";
 import { createExchangeEncoder } from "../../../hub/text-encoder.ts";
-import { chosenEncoding } from "../model/encoding.ts";
-import { binValues } from "./histogram.ts";
 import { type Job, runJob } from "../jobs.ts";
-import { type LoadedData, session } from "../session.ts";
-import { type AuditState, studio } from "../state.ts";
+import { chosenEncoding } from "../model/encoding.ts";
+import type { LoadedData, Session } from "../session.ts";
+import type { AuditState } from "../state.ts";
+import { binValues } from "./histogram.ts";
 
 /** Of the prompt with its longest response. */
 export function charactersOf(example: Example): number {
@@ -22,14 +22,14 @@ function lengthsOf(examples: Example[], lengths?: Length[]): AuditState["lengths
   return { unit: "tokens", bins: binValues(lengths.flatMap(({ tokens }) => tokens ?? [])) };
 }
 
-async function publishAudit(data: LoadedData, dataset: Dataset, job: Job): Promise<void> {
+async function publishAudit(session: Session, data: LoadedData, dataset: Dataset, job: Job): Promise<void> {
   const { examples } = dataset;
   const lengths = data.measured?.lengths;
   const audit = await auditDataset(dataset, { lengths, validation: data.validation?.dataset.examples }, job);
   job.signal.throwIfAborted();
   data.findings = audit.findings;
-  studio.setState({
-    rowsVersion: studio.getState().rowsVersion + 1,
+  session.publish({
+    rowsVersion: session.state.rowsVersion + 1,
     audit: {
       ...audit,
       findings: audit.findings.map(({ examples: found, ...finding }) => ({
@@ -44,36 +44,37 @@ async function publishAudit(data: LoadedData, dataset: Dataset, job: Job): Promi
 }
 
 /** Gives false if the tokens are still to be counted. */
-async function runAudit(data: LoadedData, dataset: Dataset, job: Job): Promise<boolean> {
+async function runAudit(session: Session, data: LoadedData, dataset: Dataset, job: Job): Promise<boolean> {
   const model = session.model?.files;
-  const given = chosenEncoding();
+  const given = chosenEncoding(session);
   const encoding = JSON.stringify(given);
   if (data.measured?.model !== model || data.measured?.encoding !== encoding) data.measured = undefined;
-  await publishAudit(data, dataset, job);
+  await publishAudit(session, data, dataset, job);
   if (!model || data.measured) return true;
   // Tokenizing would take the worker's time from a run.
-  if (studio.getState().jobs.train) return false;
+  if (session.state.jobs.train) return false;
   data.measured = {
     model,
     encoding,
     lengths: await measureLengths(dataset.examples, createExchangeEncoder(model, given), job),
   };
-  await publishAudit(data, dataset, job);
+  await publishAudit(session, data, dataset, job);
   return true;
 }
 
-let auditedRevision: number | undefined;
-
 /** Does nothing if the audit is of the current data, model and settings, or on its way there. */
-export async function refreshAudit(): Promise<void> {
-  const { revision } = studio.getState();
+export async function refreshAudit(session: Session): Promise<void> {
+  const { revision } = session.state;
   const { data } = session;
   const dataset = data?.dataset;
-  if (!data || !dataset || auditedRevision === revision) return;
-  auditedRevision = revision;
+  if (!data || !dataset || session.auditedRevision === revision) return;
+  session.auditedRevision = revision;
   const isComplete = await runJob(
-    { channel: "audit", label: "Auditing the data", failure: "Could not finish the audit" },
-    (job) => runAudit(data, dataset, job),
+    session,
+    "audit",
+    "Auditing the data",
+    "Could not finish the audit",
+    (job) => runAudit(session, data, dataset, job),
   );
-  if (!isComplete && auditedRevision === revision) auditedRevision = undefined;
+  if (!isComplete && session.auditedRevision === revision) session.auditedRevision = undefined;
 }

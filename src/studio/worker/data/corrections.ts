@@ -5,11 +5,12 @@ import { textKey } from "../../../data/grouping.ts";
 import type { Dataset } from "../../../data/types.ts";
 import type { Correction } from "../workspace/format.ts";
 
-const originals = new WeakMap<Example, Example>();
+/** Of a corrected example. It is not enumerable, so no copy of the example takes it along. */
+const ORIGINAL = Symbol("original");
 
 /** The example as its file has it. */
-export function originalOf(example: Example): Example {
-  return originals.get(example) ?? example;
+export function originalOf(example: Example & { [ORIGINAL]?: Example }): Example {
+  return example[ORIGINAL] ?? example;
 }
 
 /** Keys are saved, and those of version 1 took no account of reasoning or of the tools on offer. */
@@ -24,7 +25,7 @@ export function exampleKey(example: Example): number {
 }
 
 export function countCorrected(dataset: Dataset | undefined): number {
-  return dataset?.examples.filter((example) => originals.has(example)).length ?? 0;
+  return dataset?.examples.filter((example) => ORIGINAL in example).length ?? 0;
 }
 
 function correct(original: Example, { value }: Correction): Example {
@@ -39,9 +40,7 @@ export function withCorrections(dataset: Dataset, corrections: readonly Correcti
     const original = originalOf(example);
     const correction = byKey.size > 0 ? byKey.get(exampleKey(original)) : undefined;
     if (!correction) return original;
-    const corrected = correct(original, correction);
-    originals.set(corrected, original);
-    return corrected;
+    return Object.defineProperty(correct(original, correction), ORIGINAL, { value: original });
   });
   return examples.every((each, index) => each === dataset.examples[index])
     ? dataset

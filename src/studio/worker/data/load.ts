@@ -9,14 +9,14 @@ import { mustReadAgain, readTable } from "../../../data/read-table.ts";
 import { fetchDataFiles } from "../../../data/remote.ts";
 import { splitByPrompt } from "../../../data/split.ts";
 import type { Answer, Dataset, Mapping, RemoteOptions, Table } from "../../../data/types.ts";
-import { countCorrected, withCorrections } from "./corrections.ts";
 import { baseName, type NamedBlob } from "../dropped-files.ts";
-import { type Job, runJob, stopJob } from "../jobs.ts";
-import { choose, describePicks, type LoadedData, session } from "../session.ts";
+import { type Done, type Job, runJob, stopJob } from "../jobs.ts";
+import { choose, describePicks, type LoadedData, type Session } from "../session.ts";
+import type { DataState } from "../state.ts";
 import { usableSettingsOf } from "../train/settings-form.ts";
-import { encodingOfTable } from "./side-files.ts";
-import { type DataState, publishInputs, studio } from "../state.ts";
 import type { KeptFiles } from "../workspace/format.ts";
+import { countCorrected, withCorrections } from "./corrections.ts";
+import { encodingOfTable } from "./side-files.ts";
 
 export type Sample = "pairs" | "scored" | "demonstrations" | "prompts";
 
@@ -26,7 +26,7 @@ function firstFaultOf({ setAside, table }: Dataset): string | undefined {
   return setAside.length > 0 ? `${placeOf(table.rows[setAside[0].row])}: ${setAside[0].reason}` : undefined;
 }
 
-async function correctedDataset(table: Table, mapping: Mapping, job: Job): Promise<Dataset> {
+async function datasetOf(session: Session, table: Table, mapping: Mapping, job: Job): Promise<Dataset> {
   return withCorrections(await buildDataset(table, mapping, job), session.workspace.record.corrections);
 }
 
@@ -59,40 +59,51 @@ function describe({ table, detection, dataset, split, validation }: LoadedData):
 }
 
 /** Splits the data by the current settings and makes it the studio's. */
-export function showData(data: LoadedData): void {
-  const { valFraction } = usableSettingsOf(studio.getState().settings);
+export function showData(session: Session, data: LoadedData): void {
+  const { valFraction } = usableSettingsOf(session.state.settings);
   const split = data.dataset && splitByPrompt(data.dataset.examples, data.validation ? 0 : valFraction);
   const isSame = session.data?.dataset === data.dataset;
-  if (!isSame) void stopJob("audit");
+  if (!isSame) void stopJob(session, "audit");
   session.data = Object.assign(isSame ? data : { ...data, findings: undefined, measured: undefined }, {
     split,
   });
-  publishInputs({
+  session.publishInputs({
     data: describe(session.data),
-    picks: describePicks(),
-    rowsVersion: studio.getState().rowsVersion + 1,
+    picks: describePicks(session),
+    rowsVersion: session.state.rowsVersion + 1,
     ...(!isSame && { audit: undefined, plan: undefined }),
   });
 }
 
-async function readData(files: NamedBlob[], job: Job, chosen?: Mapping): Promise<LoadedData> {
+async function readData(
+  session: Session,
+  files: NamedBlob[],
+  job: Job,
+  chosen?: Mapping,
+): Promise<LoadedData> {
   const table = await readTable(files, { ...job, given: chosen });
   const detection = detectMapping(table);
   const mapping = chosen ?? (detection.question ? undefined : detection.mapping);
-  return { files, table, detection, dataset: mapping && (await correctedDataset(table, mapping, job)) };
+  const dataset = mapping && (await datasetOf(session, table, mapping, job));
+  return { files, table, detection, dataset };
 }
 
 /** The reading that sets fewer rows aside. Either keeps what the user chose. */
-async function readLike(model: Dataset, table: Table, job: Job): Promise<Dataset> {
+async function readLike(session: Session, model: Dataset, table: Table, job: Job): Promise<Dataset> {
   const { same, detected } = carryMapping(model.mapping, model.table, table);
-  const dataset = await correctedDataset(table, same, job);
-  const other = detected && dataset.setAside.length > 0 && (await correctedDataset(table, detected, job));
+  const dataset = await datasetOf(session, table, same, job);
+  const other = detected && dataset.setAside.length > 0 && (await datasetOf(session, table, detected, job));
   return other && other.setAside.length < dataset.setAside.length ? other : dataset;
 }
 
-async function readValidation(files: NamedBlob[], training: Dataset, job: Job): Promise<Validation> {
+async function readValidation(
+  session: Session,
+  files: NamedBlob[],
+  training: Dataset,
+  job: Job,
+): Promise<Validation> {
   const table = await readTable(files, { ...job, given: training.mapping });
-  return { files, table, dataset: await readLike(training, table, job) };
+  return { files, table, dataset: await readLike(session, training, table, job) };
 }
 
 function usable(validation: Validation): Validation {
@@ -103,13 +114,18 @@ function usable(validation: Validation): Validation {
 }
 
 /** With this mapping, which the validation file follows. */
-async function withDataset(data: LoadedData, dataset: Dataset, job: Job): Promise<LoadedData> {
+async function withDataset(
+  session: Session,
+  data: LoadedData,
+  dataset: Dataset,
+  job: Job,
+): Promise<LoadedData> {
   const files = data.validation?.files ?? data.waitingValidation;
-  const validation = files && usable(await readValidation(files, dataset, job));
+  const validation = files && usable(await readValidation(session, files, dataset, job));
   return { ...data, dataset, validation, waitingValidation: undefined };
 }
 
-async function replaceData(data: LoadedData, job: Job, mapping?: Mapping): Promise<true> {
+async function replaceData(session: Session, data: LoadedData, job: Job, mapping?: Mapping): Promise<true> {
   job.stage("Saving the data in this browser");
   const copy = await session.workspace.keep(data.files, job.signal);
   await session.workspace.update({
@@ -117,156 +133,158 @@ async function replaceData(data: LoadedData, job: Job, mapping?: Mapping): Promi
     ...(!data.validation && !data.waitingValidation && { validation: undefined }),
   });
   // Picks made for other data join these only when the user says so.
-  if (!mapping) await choose({ usePicks: "" });
+  if (!mapping) await choose(session, { usePicks: "" });
   // An evaluation of the old rows would stay in the rail until Inspect is next opened.
-  if (studio.getState().inspection?.source !== "file") studio.setState({ inspection: undefined });
-  showData({ ...data, ...copy });
+  if (session.state.inspection?.source !== "file") session.publish({ inspection: undefined });
+  showData(session, { ...data, ...copy });
   return true;
 }
 
-function dataJob(label: string, work: (job: Job) => Promise<true>): Promise<true | undefined> {
-  return runJob({ channel: "data", label, failure: "Could not read the data" }, work);
+function dataJob(session: Session, label: string, work: (job: Job) => Promise<true>): Done {
+  return runJob(session, "data", label, "Could not read the data", work);
 }
 
-export function loadData(files: NamedBlob[]): Promise<true | undefined> {
-  return dataJob("Reading the data", async (job) => replaceData(await readData(files, job), job));
+export function loadData(session: Session, files: NamedBlob[]): Done {
+  return dataJob(session, "Reading the data", async (job) =>
+    replaceData(session, await readData(session, files, job), job),
+  );
 }
 
 /** The mapping and the validation file carry over, unless the new files raise a question. */
-export function addData(more: NamedBlob[]): Promise<true | undefined> {
-  return dataJob("Reading the data", async (job) => {
+export function addData(session: Session, more: NamedBlob[]): Done {
+  return dataJob(session, "Reading the data", async (job) => {
     const before = session.data;
     const files = [...(before?.files ?? []), ...more];
-    if (!before?.dataset) return replaceFiles(files, job);
+    if (!before?.dataset) return replaceFiles(session, files, job);
     const table = await readTable(files, { ...job, given: before.dataset.mapping });
-    const dataset = await readLike(before.dataset, table, job);
+    const dataset = await readLike(session, before.dataset, table, job);
     const question = questionAboutAdded(dataset, await readTable(more, job));
     const data = { ...before, kept: undefined, files, table, detection: detectMapping(table) };
     const { mapping } = dataset;
-    if (!question) return replaceData(await withDataset(data, dataset, job), job, mapping);
+    if (!question) return replaceData(session, await withDataset(session, data, dataset, job), job, mapping);
     const detection = { ...data.detection, mapping, question };
-    return replaceData(
-      { ...data, detection, dataset: undefined, waitingMapping: before.dataset.mapping },
-      job,
-      mapping,
-    );
+    const waiting = { ...data, detection, dataset: undefined, waitingMapping: before.dataset.mapping };
+    return replaceData(session, waiting, job, mapping);
   });
 }
 
 /** Other files for the same data. The mapping stays if it still gives examples. */
-async function replaceFiles(files: NamedBlob[], job: Job): Promise<true> {
+async function replaceFiles(session: Session, files: NamedBlob[], job: Job): Promise<true> {
   const { dataset, waitingMapping, validation, waitingValidation } = session.data ?? {};
   const mapping = dataset?.mapping ?? waitingMapping;
-  const kept = mapping && (await readData(files, job, mapping));
+  const kept = mapping && (await readData(session, files, job, mapping));
   const data = {
-    ...(kept?.dataset?.examples.length ? kept : await readData(files, job)),
+    ...(kept?.dataset?.examples.length ? kept : await readData(session, files, job)),
     validation,
     waitingValidation,
   };
-  return replaceData(
-    data.dataset ? await withDataset(data, data.dataset, job) : data,
-    job,
-    data.dataset?.mapping,
+  const read = data.dataset ? await withDataset(session, data, data.dataset, job) : data;
+  return replaceData(session, read, job, data.dataset?.mapping);
+}
+
+export function removeDataFile(session: Session, index: number): Done {
+  return dataJob(session, "Reading the data", (job) =>
+    replaceFiles(session, session.data!.files.toSpliced(index, 1), job),
   );
 }
 
-export function removeDataFile(index: number): Promise<true | undefined> {
-  return dataJob("Reading the data", (job) => replaceFiles(session.data!.files.toSpliced(index, 1), job));
-}
-
 export function loadRemoteData(
+  session: Session,
   address: string,
   { encoding, ...options }: Pick<RemoteOptions, "split" | "subset"> & { encoding?: string },
-): Promise<true | undefined> {
-  return dataJob("Fetching the data", async (job) => {
-    const { endpoint } = studio.getState().preferences;
+): Done {
+  return dataJob(session, "Fetching the data", async (job) => {
+    const { endpoint } = session.state.preferences;
     const files = await fetchDataFiles(address, { ...options, endpoint, token: session.token }, job);
-    return replaceData(
-      await readData(
-        files.map((file) => ({ ...file, encoding })),
-        job,
-      ),
-      job,
-    );
+    const encoded = files.map((file) => ({ ...file, encoding }));
+    return replaceData(session, await readData(session, encoded, job), job);
   });
 }
 
-export function loadSample(sample: Sample): Promise<true | undefined> {
-  return dataJob("Loading the sample", async (job) => {
-    const files = await fetchDataFiles(`${session.siteUrl}samples/${sample}.jsonl`, {}, job);
-    return replaceData(await readData(files, job), job);
+export function loadSample(session: Session, sample: Sample): Done {
+  return dataJob(session, "Loading the sample", async (job) => {
+    const files = await fetchDataFiles(`${session.host.siteUrl}samples/${sample}.jsonl`, {}, job);
+    return replaceData(session, await readData(session, files, job), job);
   });
 }
 
-async function applyMapping(data: LoadedData, mapping: Mapping, job: Job): Promise<true> {
-  const mapped = await withDataset(data, await correctedDataset(data.table, parseMapping(mapping), job), job);
+async function applyMapping(session: Session, data: LoadedData, mapping: Mapping, job: Job): Promise<true> {
+  const dataset = await datasetOf(session, data.table, parseMapping(mapping), job);
+  const mapped = await withDataset(session, data, dataset, job);
   await session.workspace.update({ data: data.kept && { files: data.kept, mapping } });
-  showData(mapped);
+  showData(session, mapped);
   return true;
 }
 
-export function mapColumns(mapping: Mapping): Promise<true | undefined> {
-  return dataJob("Applying the columns", (job) => applyMapping(session.data!, mapping, job));
+export function mapColumns(session: Session, mapping: Mapping): Done {
+  return dataJob(session, "Applying the columns", (job) =>
+    applyMapping(session, session.data!, mapping, job),
+  );
 }
 
 /** Applies an answer, unless another question follows from it. */
-export function answerQuestion(given: Answer["given"]): Promise<true | undefined> {
-  return dataJob("Applying the columns", async (job) => {
+export function answerQuestion(session: Session, given: Answer["given"]): Done {
+  return dataJob(session, "Applying the columns", async (job) => {
     const data = session.data!;
     const table = mustReadAgain(data.table, given)
       ? await readTable(data.files, { ...job, given })
       : data.table;
     const detection = detectMapping(table, { given });
-    if (!detection.question)
-      return applyMapping({ ...data, table, detection: detectMapping(table) }, detection.mapping, job);
+    if (!detection.question) {
+      const answered = { ...data, table, detection: detectMapping(table) };
+      return applyMapping(session, answered, detection.mapping, job);
+    }
     const waitingMapping = data.dataset?.mapping ?? data.waitingMapping;
-    showData({ ...data, table, detection, dataset: undefined, waitingMapping });
+    showData(session, { ...data, table, detection, dataset: undefined, waitingMapping });
     return true;
   });
 }
 
-async function replaceValidation(files: NamedBlob[], job: Job): Promise<true> {
+async function replaceValidation(session: Session, files: NamedBlob[], job: Job): Promise<true> {
   const data = session.data!;
-  const read = files.length > 0 ? usable(await readValidation(files, data.dataset!, job)) : undefined;
+  const read =
+    files.length > 0 ? usable(await readValidation(session, files, data.dataset!, job)) : undefined;
   const copy = read && (await session.workspace.keep(files, job.signal));
   await session.workspace.update({ validation: copy?.kept });
-  showData({ ...data, validation: read && { ...read, files: copy!.files } });
+  showData(session, { ...data, validation: read && { ...read, files: copy!.files } });
   return true;
 }
 
 /** No files goes back to holding rows out. */
-export function setValidationData(files: NamedBlob[]): Promise<true | undefined> {
-  return dataJob("Reading the validation file", (job) => replaceValidation(files, job));
+export function setValidationData(session: Session, files: NamedBlob[]): Done {
+  return dataJob(session, "Reading the validation file", (job) => replaceValidation(session, files, job));
 }
 
 /** Reads one file again, or every file without an index. */
 export function setEncoding(
+  session: Session,
   of: "data" | "validation",
   encoding?: string,
   index?: number,
-): Promise<true | undefined> {
+): Done {
   const recoded = (files: NamedBlob[]): NamedBlob[] =>
     files.map((file, at) => ((index ?? at) === at ? { ...file, encoding } : file));
-  return dataJob("Reading the data", async (job) => {
+  return dataJob(session, "Reading the data", async (job) => {
     const before = session.data!;
-    if (of === "validation") return replaceValidation(recoded(before.validation!.files), job);
-    return replaceFiles(recoded(before.files), job);
+    if (of === "validation") return replaceValidation(session, recoded(before.validation!.files), job);
+    return replaceFiles(session, recoded(before.files), job);
   });
 }
 
 export function restoreData(
+  session: Session,
   saved: { files: KeptFiles; mapping?: unknown },
   validationFiles?: KeptFiles,
-): Promise<true | undefined> {
-  return dataJob("Restoring the data", async (job) => {
+): Done {
+  return dataJob(session, "Restoring the data", async (job) => {
     const mapping = saved.mapping === undefined ? undefined : parseMapping(saved.mapping);
-    const data = await readData(await session.workspace.read(saved.files), job, mapping);
+    const data = await readData(session, await session.workspace.read(saved.files), job, mapping);
     if (validationFiles) {
       const files = await session.workspace.read(validationFiles);
-      data.validation = data.dataset && (await readValidation(files, data.dataset, job));
+      data.validation = data.dataset && (await readValidation(session, files, data.dataset, job));
       data.waitingValidation = data.dataset ? undefined : files;
     }
-    showData({ ...data, kept: saved.files });
+    showData(session, { ...data, kept: saved.files });
     return true;
   });
 }

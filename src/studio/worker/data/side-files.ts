@@ -9,14 +9,15 @@ import { detectMapping } from "../../../data/detect.ts";
 import { readTable } from "../../../data/read-table.ts";
 import { fetchDataFiles } from "../../../data/remote.ts";
 import type { Answer, Dataset, Mapping, Table } from "../../../data/types.ts";
-import type { Sample } from "./load.ts";
 import { baseName, type NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
-import { choose, session } from "../session.ts";
-import { publishInputs, type SideFileState, type SideUse, studio } from "../state.ts";
-import type { WorkspaceRecord } from "../workspace/format.ts";
+import { choose, type Session } from "../session.ts";
+import type { SideFileState, SideUse } from "../state.ts";
+import type { Sample } from "./load.ts";
 
-const LANES = { rows: "inspect", prompts: "bulk", policyData: "policy" } as const;
+type Given = Answer["given"];
+
+const CHANNELS = { rows: "inspect", prompts: "bulk", policyData: "policy" } as const;
 
 export function nameOfTable({ files }: Table): string {
   return baseName(files[0].name) + (files.length > 1 ? ` and ${files.length - 1} more` : "");
@@ -27,7 +28,7 @@ export function encodingOfTable({ files }: Table): string | undefined {
 }
 
 /** The training data's mapping, where the columns are the same; else its choice of label, where the file has that. */
-function familiarMapping(table: Table): Mapping | undefined {
+function familiarMapping(session: Session, table: Table): Mapping | undefined {
   const { dataset } = session.data ?? {};
   if (!dataset || dataset.mapping.parts) return undefined;
   const paths = ({ columns }: Table): string[] => columns.map(({ path }) => path).sort();
@@ -55,9 +56,15 @@ async function read(
   );
 }
 
-async function adopt(use: SideUse, files: NamedBlob[], job: Job, given?: Answer["given"]): Promise<void> {
+async function adopt(
+  session: Session,
+  use: SideUse,
+  files: NamedBlob[],
+  job: Job,
+  given?: Given,
+): Promise<void> {
   const table = await readTable(files, { ...job, given });
-  const familiar = given ? undefined : familiarMapping(table);
+  const familiar = given ? undefined : familiarMapping(session, table);
   const strict = detectMapping(table, { given });
   const needsNoLabels = strict.question && (use === "prompts" || strict.question.choices.length === 0);
   const detection = needsNoLabels
@@ -77,17 +84,17 @@ async function adopt(use: SideUse, files: NamedBlob[], job: Job, given?: Answer[
     unused: reading?.dataset.unused ?? [],
     encoding: encodingOfTable(table),
   };
-  publishInputs({ sideFiles: { ...studio.getState().sideFiles, [use]: shown } });
+  session.publishInputs({ sideFiles: { ...session.state.sideFiles, [use]: shown } });
 }
 
-function readingJob(use: SideUse, work: (job: Job) => Promise<void>): Promise<void> {
-  return runJob({ channel: LANES[use], label: "Reading the file", failure: "Could not read the file" }, work);
+function readingJob(session: Session, use: SideUse, work: (job: Job) => Promise<void>): Promise<void> {
+  return runJob(session, CHANNELS[use], "Reading the file", "Could not read the file", work);
 }
 
-export function loadSideFiles(use: SideUse, files: NamedBlob[]): Promise<void> {
-  return readingJob(use, async (job) => {
-    await adopt(use, files, job);
-    await choose({ [use]: "file" });
+export function loadSideFiles(session: Session, use: SideUse, files: NamedBlob[]): Promise<void> {
+  return readingJob(session, use, async (job) => {
+    await adopt(session, use, files, job);
+    await choose(session, { [use]: "file" });
     if (use !== "policyData") return;
     const copy = await session.workspace.keep(files, job.signal);
     await session.workspace.update({ policyData: copy.kept && { files: copy.kept } });
@@ -95,36 +102,30 @@ export function loadSideFiles(use: SideUse, files: NamedBlob[]): Promise<void> {
   });
 }
 
-export function setSideEncoding(use: SideUse, encoding?: string): Promise<void> {
-  return loadSideFiles(
-    use,
-    session.sideFiles[use]!.files.map((file) => ({ ...file, encoding })),
-  );
+export function setSideEncoding(session: Session, use: SideUse, encoding?: string): Promise<void> {
+  const files = session.sideFiles[use]!.files.map((file) => ({ ...file, encoding }));
+  return loadSideFiles(session, use, files);
 }
 
-export function answerSideQuestion(use: SideUse, given: Answer["given"]): Promise<void> {
-  return readingJob(use, async (job) => {
-    await adopt(use, session.sideFiles[use]!.files, job, given);
+export function answerSideQuestion(session: Session, use: SideUse, given: Given): Promise<void> {
+  return readingJob(session, use, async (job) => {
+    await adopt(session, use, session.sideFiles[use]!.files, job, given);
     const { policyData } = session.workspace.record;
     if (use === "policyData" && policyData)
       await session.workspace.update({ policyData: { ...policyData, given } });
   });
 }
 
-export function restorePolicyData({
-  files,
-  given,
-}: NonNullable<WorkspaceRecord["policyData"]>): Promise<void> {
-  return readingJob("policyData", async (job) => {
-    await adopt("policyData", await session.workspace.read(files), job, given as Answer["given"] | undefined);
-  });
+export function restorePolicyData(session: Session): Promise<void> {
+  const { files, given } = session.workspace.record.policyData!;
+  return readingJob(session, "policyData", async (job) =>
+    adopt(session, "policyData", await session.workspace.read(files), job, given as Given | undefined),
+  );
 }
 
 /** One of the samples, read without becoming the studio's data. */
-export async function readSample(sample: Sample, job: Job): Promise<Example[]> {
-  const table = await readTable(
-    await fetchDataFiles(`${session.siteUrl}samples/${sample}.jsonl`, {}, job),
-    job,
-  );
+export async function readSample(session: Session, sample: Sample, job: Job): Promise<Example[]> {
+  const files = await fetchDataFiles(`${session.host.siteUrl}samples/${sample}.jsonl`, {}, job);
+  const table = await readTable(files, job);
   return (await buildDataset(table, detectMapping(table).mapping, job)).examples;
 }

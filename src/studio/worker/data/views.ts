@@ -5,7 +5,7 @@ import { examplesFile, setAsideFile } from "../../../data/export-rows.ts";
 import type { Dataset, Kept, Row, SetAside } from "../../../data/types.ts";
 import { baseName, type NamedBlob } from "../dropped-files.ts";
 import { type TokenView, viewTokens } from "../model/encoding.ts";
-import { type LoadedData, session, splitExamples } from "../session.ts";
+import { type LoadedData, splitExamples, type Session } from "../session.ts";
 
 export interface RowQuery {
   /** "train", "validation", "set-aside", the id of a finding, or blank for every row. */
@@ -63,7 +63,7 @@ function filterOf(show: string, { split, findings }: LoadedData): (outcome: Kept
   return (outcome) => !("reason" in outcome) && shown.has(outcome.example);
 }
 
-interface Selection {
+export interface Selection {
   key: string;
   data: LoadedData;
   dataset: Dataset;
@@ -71,15 +71,13 @@ interface Selection {
   heldOut: Set<number>;
 }
 
-let lastSelection: Selection | undefined;
-
 /** Scrolling asks for the same selection many times, so the last one is kept. */
-function select({ show, search, version }: RowQuery): Selection | undefined {
+function select(session: Session, { show, search, version }: RowQuery): Selection | undefined {
   const { data } = session;
   const dataset = data?.dataset;
-  if (!data || !dataset) return (lastSelection = undefined);
+  if (!data || !dataset) return (session.selection = undefined);
   const key = JSON.stringify([show, search, version]);
-  if (lastSelection?.key === key && lastSelection.dataset === dataset) return lastSelection;
+  if (session.selection?.key === key && session.selection.dataset === dataset) return session.selection;
   const isShown = filterOf(show, data);
   const pattern = new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
   const indices = [...dataset.outcomes.keys()].filter((index) => {
@@ -88,7 +86,7 @@ function select({ show, search, version }: RowQuery): Selection | undefined {
       isShown(outcome) && (search === "" || textsOf(outcome, dataset).some((text) => pattern.test(text)))
     );
   });
-  return (lastSelection = { key, data, dataset, indices, heldOut: new Set(data.split?.validation) });
+  return (session.selection = { key, data, dataset, indices, heldOut: new Set(data.split?.validation) });
 }
 
 function summarise(index: number, { data, dataset, heldOut }: Selection): RowSummary {
@@ -106,17 +104,17 @@ function summarise(index: number, { data, dataset, heldOut }: Selection): RowSum
   };
 }
 
-export function countRows(query: RowQuery): number {
-  return select(query)?.indices.length ?? 0;
+export function countRows(session: Session, query: RowQuery): number {
+  return select(session, query)?.indices.length ?? 0;
 }
 
-export function pageOfRows(query: RowQuery, start: number, end: number): RowSummary[] {
-  const selection = select(query);
+export function pageOfRows(session: Session, query: RowQuery, start: number, end: number): RowSummary[] {
+  const selection = select(session, query);
   return selection?.indices.slice(start, end).map((index) => summarise(index, selection)) ?? [];
 }
 
-export function viewRow(query: RowQuery, index: number): RowDetail | undefined {
-  const selection = select(query);
+export function viewRow(session: Session, query: RowQuery, index: number): RowDetail | undefined {
+  const selection = select(session, query);
   const outcome = selection?.dataset.outcomes[index];
   if (!selection || !outcome) return undefined;
   const { dataset, indices } = selection;
@@ -129,16 +127,19 @@ export function viewRow(query: RowQuery, index: number): RowDetail | undefined {
     reason: "reason" in outcome ? outcome.reason : undefined,
     source: sourceOf(row, 2).slice(0, DETAIL_CHARACTERS),
     views: example
-      ? repliesOf(example).flatMap((response) => viewTokens({ prompt: example.prompt, response }) ?? [])
+      ? repliesOf(example).flatMap(
+          (response) => viewTokens(session, { prompt: example.prompt, response }) ?? [],
+        )
       : [],
     previous: indices.findLast((each) => each < index),
     next: indices.find((each) => each > index),
   };
 }
 
-export function exportRows(part: RowSummary["side"] | "validation-set-aside"): NamedBlob {
+export function exportRows(session: Session, part: RowSummary["side"] | "validation-set-aside"): NamedBlob {
   const { files, dataset, validation } = session.data!;
   const name = `${baseName(files[0].name).replace(/\.\w+(\.gz)?$/i, "")}-${part}.jsonl`;
-  if (part === "train" || part === "validation") return { name, blob: examplesFile(splitExamples()[part]) };
+  if (part === "train" || part === "validation")
+    return { name, blob: examplesFile(splitExamples(session)[part]) };
   return { name, blob: setAsideFile(part === "set-aside" ? dataset! : validation!.dataset) };
 }

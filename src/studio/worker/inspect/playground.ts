@@ -8,7 +8,7 @@ import type { Ablation, PrefixPoint } from "../../../inspect/types.ts";
 import { otherReward } from "../choices.ts";
 import { runJob, stopJob } from "../jobs.ts";
 import { currentReward, openReward } from "../model/rewards.ts";
-import { studio } from "../state.ts";
+import type { Session } from "../session.ts";
 
 export interface PlaygroundScore {
   scored: Scored;
@@ -23,39 +23,40 @@ export interface Explanation extends Ablation {
 }
 
 export function scorePlayground(
+  session: Session,
   prompt: Message[],
   responses: string[],
 ): Promise<PlaygroundScore[] | undefined> {
-  void stopJob("explain");
-  return runJob(
-    { channel: "playground", label: "Scoring", failure: "Could not score the text" },
-    async (job) => {
-      const exchanges = responses.map((response) => ({ prompt, response }));
-      const other = otherReward(studio.getState(), studio.getState().choices.compare);
-      const scores = await scoreExchanges(
-        await openReward(currentReward(), job, "rescore"),
-        exchanges,
-        "Scoring",
-        job,
-      );
-      const compared =
-        other && (await scoreExchanges(await openReward(other, job, "rescore"), exchanges, "Scoring", job));
-      const distribution = studio.getState().inspection?.distribution;
-      return scores.map((scored, index) => ({
-        scored,
-        place:
-          distribution && scored.score !== undefined ? placeScore(distribution, scored.score) : undefined,
-        compared: compared?.[index],
-      }));
-    },
-  );
+  void stopJob(session, "explain");
+  return runJob(session, "playground", "Scoring", "Could not score the text", async (job) => {
+    const exchanges = responses.map((response) => ({ prompt, response }));
+    const other = otherReward(session.state, session.state.choices.compare);
+    const scores = await scoreExchanges(
+      await openReward(session, currentReward(session), job, "rescore"),
+      exchanges,
+      "Scoring",
+      job,
+    );
+    const compared =
+      other &&
+      (await scoreExchanges(await openReward(session, other, job, "rescore"), exchanges, "Scoring", job));
+    const distribution = session.state.inspection?.distribution;
+    return scores.map((scored, index) => ({
+      scored,
+      place: distribution && scored.score !== undefined ? placeScore(distribution, scored.score) : undefined,
+      compared: compared?.[index],
+    }));
+  });
 }
 
-export function explain(exchange: Exchange): Promise<Explanation | undefined> {
+export function explain(session: Session, exchange: Exchange): Promise<Explanation | undefined> {
   return runJob(
-    { channel: "explain", label: "Scoring parts of the response", failure: "Could not explain the score" },
+    session,
+    "explain",
+    "Scoring parts of the response",
+    "Could not explain the score",
     async (job) => {
-      const reward = await openReward(currentReward(), job);
+      const reward = await openReward(session, currentReward(session), job);
       const ablation = await ablateWords(reward, exchange, job);
       return { ...ablation, prefixes: await rewardAlongPrefixes(reward, exchange, job) };
     },

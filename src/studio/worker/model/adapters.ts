@@ -10,21 +10,19 @@ import { METRICS_FILE } from "../../../runs/layout.ts";
 import type { MetricsLine } from "../../../train/metrics.ts";
 import { baseName, type Folder, type NamedBlob } from "../dropped-files.ts";
 import { runJob, setError } from "../jobs.ts";
-import { adoptModel, choiceOfName, openChoice, refuseDuringRun, sourceOfFolder } from "./choose.ts";
 import { showInPanel, heldUnder, publishRuns, unusedName } from "../runs/list.ts";
 import type { Trains } from "../runs/state.ts";
-import { SEEN_PROMPTS_FILE } from "../train/seen-prompts.ts";
 import {
   choose,
   type HeldAdapter,
   withQuantization,
   type OpenModel,
   type RewardModel,
-  session,
-  warnOfStorage,
+  type Session,
 } from "../session.ts";
-import { studio } from "../state.ts";
+import { SEEN_PROMPTS_FILE } from "../train/seen-prompts.ts";
 import type { AdapterFacts, ModelChoice, RunFacts, WorkspaceRecord } from "../workspace/format.ts";
+import { adoptModel, choiceOfName, openChoice, refuseDuringRun, sourceOfFolder } from "./choose.ts";
 
 /** A Trainer's checkpoint also holds pickles of the optimiser's state, which are large and of no use here. */
 const ADAPTER_FILE = /\.(jsonl?|safetensors|md|jinja)$|^value_head\.bin$/;
@@ -35,8 +33,8 @@ function countParameters({ lora, head, pooler }: Adapter): number {
   return [...tensors, ...dense].reduce((sum, tensor) => sum + (tensor?.length ?? 0), 0);
 }
 
-function heldAdapter(id: string): HeldAdapter {
-  const held = heldUnder(id).adapter;
+function heldAdapter(session: Session, id: string): HeldAdapter {
+  const held = heldUnder(session, id).adapter;
   if (!held) throw new MeritError("That adapter has been removed. Choose another.");
   return held;
 }
@@ -46,7 +44,7 @@ async function linesIn(files: NamedBlob[]): Promise<MetricsLine[]> {
   return file ? parseCurves(new Uint8Array(await file.blob.arrayBuffer())) : [];
 }
 
-export async function saveAdapters(): Promise<void> {
+export async function saveAdapters(session: Session): Promise<void> {
   const adapters = session.adapters.flatMap(({ kept, base, facts }) =>
     kept ? { files: kept, base, facts } : [],
   );
@@ -58,6 +56,7 @@ export async function saveAdapters(): Promise<void> {
  * of a run takes the place of that run's earlier one. Gives its id.
  */
 export async function keepAdapter(
+  session: Session,
   { name, files }: Folder,
   opened: Required<RewardModel>,
   of?: { id: string; run: RunFacts; isImported?: boolean },
@@ -67,7 +66,7 @@ export async function keepAdapter(
   const facts: AdapterFacts = {
     id,
     created: new Date().toISOString(),
-    name: unusedName(name, id),
+    name: unusedName(session, name, id),
     base: model.choice.name,
     rank: adapter.lora.size > 0 ? adapter.rank : 0,
     parameters: countParameters(adapter),
@@ -76,34 +75,39 @@ export async function keepAdapter(
     run: of?.run,
   };
   const copy = await session.workspace.keep(files);
-  if (!copy.kept && !studio.getState().storageWarning) warnOfStorage(`${facts.name} will be lost on reload.`);
+  if (!copy.kept && !session.state.storageWarning)
+    session.warnOfStorage(`${facts.name} will be lost on reload.`);
   const held = { facts, ...copy, base: model.choice, opened, lines: of ? await linesIn(files) : [] };
   session.adapters = [...session.adapters.filter((each) => each.facts.id !== id), held];
-  await saveAdapters();
+  await saveAdapters(session);
   return id;
 }
 
 /** Shows the adapter in its panel, and makes it the one that scores or writes. */
-export async function selectAdapter(id: string): Promise<Trains> {
-  const trains = await showInPanel(id);
-  await choose(trains === "reward" ? { reward: id } : { policyAdapter: id });
+export async function selectAdapter(session: Session, id: string): Promise<Trains> {
+  const trains = await showInPanel(session, id);
+  await choose(session, trains === "reward" ? { reward: id } : { policyAdapter: id });
   return trains;
 }
 
 /** One whose files are gone costs none of the others. */
-export async function restoreAdapters({ adapters }: WorkspaceRecord): Promise<void> {
+export async function restoreAdapters(session: Session, { adapters }: WorkspaceRecord): Promise<void> {
   for (const { files: kept, base, facts } of adapters) {
     try {
       const files = await session.workspace.read(kept);
       session.adapters.push({ facts, files, kept, base, lines: facts.run ? await linesIn(files) : [] });
     } catch (error) {
-      setError("adapter", { title: `Could not restore ${facts.name}`, message: messageOf(error) });
+      setError(session, "adapter", { title: `Could not restore ${facts.name}`, message: messageOf(error) });
     }
   }
 }
 
 /** The chosen model where it is, or could be, the adapter's base; otherwise the base that the adapter names. */
-export async function findBase({ name, revision }: Adapter["base"], job: JobOptions): Promise<OpenModel> {
+export async function findBase(
+  session: Session,
+  { name, revision }: Adapter["base"],
+  job: JobOptions,
+): Promise<OpenModel> {
   const { model } = session;
   const isFetchable = name === STARTER || isHubId(name);
   if (model) {
@@ -114,46 +118,44 @@ export async function findBase({ name, revision }: Adapter["base"], job: JobOpti
       origin === "folder" && (chosen === baseName(name) || (name !== STARTER && !name.includes("/")));
     if (isNamed || isLocalCopy || !isFetchable) return model;
   }
-  if (isFetchable) return openChoice({ ...choiceOfName(name), revision }, job);
+  if (isFetchable) return openChoice(session, { ...choiceOfName(name), revision }, job);
   throw new MeritError(
     `${name ? `Its base model, ${name}, is not on the Hub` : "It does not name its base model"}. ` +
       "Choose the base in the Model panel, then try again.",
   );
 }
 
-export function importAdapter(folder: Folder): Promise<Trains | undefined> {
-  return runJob(
-    { channel: "adapter", label: "Importing the adapter", failure: "Could not import the adapter" },
-    async (job) => {
-      refuseDuringRun();
-      const source = sourceOfFolder(folder);
-      const model = await findBase(await readAdapterBase(source), job);
-      const adapter = await readAdapter(source, model.files.config);
-      job.signal.throwIfAborted();
-      if (model !== session.model) await adoptModel(model);
-      const files = folder.files.filter(({ name }) => ADAPTER_FILE.test(name));
-      const id = await keepAdapter(
-        { ...folder, files },
-        { model: withQuantization(model, adapter.base.quantize), adapter },
-      );
-      if (adapter.unusedHead)
-        setError("adapter", { title: "Imported without its head", message: adapter.unusedHead });
-      if (!heldAdapter(id).facts.hasHead) await choose({ policyStart: id, sftStart: id });
-      return selectAdapter(id);
-    },
-  );
+export function importAdapter(session: Session, folder: Folder): Promise<Trains | undefined> {
+  return runJob(session, "adapter", "Importing the adapter", "Could not import the adapter", async (job) => {
+    refuseDuringRun(session);
+    const source = sourceOfFolder(folder);
+    const model = await findBase(session, await readAdapterBase(source), job);
+    const adapter = await readAdapter(source, model.files.config);
+    job.signal.throwIfAborted();
+    if (model !== session.model) await adoptModel(session, model);
+    const files = folder.files.filter(({ name }) => ADAPTER_FILE.test(name));
+    const id = await keepAdapter(
+      session,
+      { ...folder, files },
+      { model: withQuantization(model, adapter.base.quantize), adapter },
+    );
+    if (adapter.unusedHead)
+      setError(session, "adapter", { title: "Imported without its head", message: adapter.unusedHead });
+    if (!heldAdapter(session, id).facts.hasHead) await choose(session, { policyStart: id, sftStart: id });
+    return selectAdapter(session, id);
+  });
 }
 
-export async function noteExported(id: string): Promise<void> {
-  const held = heldUnder(id).adapter;
+export async function noteExported(session: Session, id: string): Promise<void> {
+  const held = heldUnder(session, id).adapter;
   if (!held) return;
   held.facts = { ...held.facts, onlyCopy: false };
-  await saveAdapters();
-  publishRuns();
+  await saveAdapters(session);
+  publishRuns(session);
 }
 
-export async function exportAdapter(id: string): Promise<NamedBlob> {
-  const held = heldAdapter(id);
+export async function exportAdapter(session: Session, id: string): Promise<NamedBlob> {
+  const held = heldAdapter(session, id);
   const { files, facts } = held;
   const entries = await Promise.all(
     files
@@ -162,7 +164,7 @@ export async function exportAdapter(id: string): Promise<NamedBlob> {
   );
   // Weights do not compress.
   const zip = zipSync({ [facts.name]: Object.fromEntries(entries) }, { level: 0 });
-  await noteExported(id);
+  await noteExported(session, id);
   return { name: `${facts.name}.zip`, blob: new Blob([zip], { type: "application/zip" }) };
 }
 
@@ -173,16 +175,20 @@ export function isBase({ origin, name, revision, files }: ModelChoice, base: Mod
 }
 
 /** A model that is open already, if one is that base. */
-export async function openBase(base: ModelChoice, job: JobOptions): Promise<OpenModel> {
+export async function openBase(session: Session, base: ModelChoice, job: JobOptions): Promise<OpenModel> {
   const open = [session.model, ...session.adapters.map(({ opened }) => opened?.model)];
-  return open.find((each) => each && isBase(each.choice, base)) ?? openChoice(base, job);
+  return open.find((each) => each && isBase(each.choice, base)) ?? openChoice(session, base, job);
 }
 
 /** An adapter on its own base, which need not be the chosen model, held as it was in training. */
-export async function openAdapter(id: string, job: JobOptions): Promise<Required<RewardModel>> {
-  const held = heldAdapter(id);
+export async function openAdapter(
+  session: Session,
+  id: string,
+  job: JobOptions,
+): Promise<Required<RewardModel>> {
+  const held = heldAdapter(session, id);
   if (held.opened) return held.opened;
-  const model = await openBase(held.base, job);
+  const model = await openBase(session, held.base, job);
   const adapter = await readAdapter(sourceOfFolder({ name: held.facts.name, ...held }), model.files.config);
   return (held.opened ??= { model: withQuantization(model, adapter.base.quantize), adapter });
 }

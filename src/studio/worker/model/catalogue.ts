@@ -3,6 +3,7 @@ import { parseConfig } from "../../../hub/config.ts";
 import { STARTER } from "../../../hub/types.ts";
 import { weightBytes } from "../../../model/memory-plan.ts";
 import { whyTooBig } from "../device.ts";
+import type { Session } from "../session.ts";
 import type { ListedModel } from "../state.ts";
 
 const DECODER = { hidden_act: "silu", tie_word_embeddings: true, torch_dtype: "bfloat16" };
@@ -78,15 +79,13 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized
   },
 ];
 
-export function listModels(): ListedModel[] {
+export function listModels(session: Session): ListedModel[] {
   return CATALOGUE.map(({ config: json, ...entry }) => {
     const config = parseConfig(json);
-    return {
-      ...entry,
-      weightBytes: weightBytes(config),
-      tooBig: whyTooBig(config) !== undefined,
-      quantized: { weightBytes: weightBytes(config, "nf4"), tooBig: whyTooBig(config, "nf4") !== undefined },
-      canWrite: config.family !== "bert",
-    };
+    const sized = (quantize?: "nf4"): ListedModel["quantized"] => ({
+      weightBytes: weightBytes(config, quantize),
+      tooBig: whyTooBig(session, config, quantize) !== undefined,
+    });
+    return { ...entry, ...sized(), quantized: sized("nf4"), canWrite: config.family !== "bert" };
   });
 }

@@ -18,10 +18,9 @@ import { recommendedSettings } from "../../../train/defaults.ts";
 import { OWN_HEAD } from "../choices.ts";
 import { whyTooBig } from "../device.ts";
 import type { Folder, NamedBlob } from "../dropped-files.ts";
-import { type Job, runJob } from "../jobs.ts";
-import { choose, type OpenModel, session } from "../session.ts";
+import { type Done, type Job, runJob } from "../jobs.ts";
+import { choose, type OpenModel, type Session } from "../session.ts";
 import { textsOf } from "../train/settings-form.ts";
-import { publishInputs, studio } from "../state.ts";
 import type { ModelChoice, TemplateChoice } from "../workspace/format.ts";
 
 /** A larger folder is used where it lies, and must be chosen again after a reload. */
@@ -36,10 +35,13 @@ export function sourceOfFolder({ name, files }: Folder): ModelSource {
   });
 }
 
-export async function sourceOf({ origin, name, revision, files }: ModelChoice): Promise<ModelSource> {
-  const { workspace, siteUrl, token } = session;
-  const { endpoint } = studio.getState().preferences;
-  if (origin === "starter") return urlSource(STARTER, `${siteUrl}starter`);
+export async function sourceOf(
+  session: Session,
+  { origin, name, revision, files }: ModelChoice,
+): Promise<ModelSource> {
+  const { workspace, host, token } = session;
+  const { endpoint } = session.state.preferences;
+  if (origin === "starter") return urlSource(STARTER, `${host.siteUrl}starter`);
   if (origin === "hub") return hubSource(name, { store: workspace.store, endpoint, token, revision });
   if (files) return sourceOfFolder({ name, files: await workspace.read(files) });
   throw new MeritError(`The browser has no copy of the folder ${name}. Choose it again in the Model panel.`);
@@ -57,8 +59,8 @@ async function hasOwnHead(source: ModelSource, job: JobOptions): Promise<boolean
   return (config?.id2label ? Object.keys(config.id2label).length : config?.num_labels) === 1;
 }
 
-export async function openChoice(choice: ModelChoice, job: JobOptions): Promise<OpenModel> {
-  const files = await openModel(await sourceOf(choice), job);
+export async function openChoice(session: Session, choice: ModelChoice, job: JobOptions): Promise<OpenModel> {
+  const files = await openModel(await sourceOf(session, choice), job);
   return {
     choice: { ...choice, revision: files.source.revision },
     files,
@@ -72,13 +74,13 @@ export function choiceOfName(text: string): ModelChoice {
   return { origin: name === STARTER ? "starter" : "hub", name };
 }
 
-export function showModel(model: OpenModel): void {
+export function showModel(session: Session, model: OpenModel): void {
   model.openedAt ??= performance.now();
   const { choice, files } = (session.model = model);
   const { config } = files;
   const { template, templateVars } =
     session.workspace.record.templates.find((each) => each.model === choice.name) ?? {};
-  publishInputs({
+  session.publishInputs({
     plans: {},
     model: {
       name: choice.name,
@@ -90,74 +92,72 @@ export function showModel(model: OpenModel): void {
       templateVars,
       weightBytes: weightBytes(config),
       isTransient: choice.origin === "folder" && !choice.files,
-      tooBig: whyTooBig(config, "nf4"),
+      tooBig: whyTooBig(session, config, "nf4"),
       recommended: textsOf(recommendedSettings(config)),
       targets: targetNames(config),
     },
   });
 }
 
-export async function adoptModel(model: OpenModel): Promise<true> {
+export async function adoptModel(session: Session, model: OpenModel): Promise<true> {
   await session.workspace.update({ model: model.choice });
-  showModel(model);
-  if (model.hasHead) await choose({ reward: OWN_HEAD });
+  showModel(session, model);
+  if (model.hasHead) await choose(session, { reward: OWN_HEAD });
   return true;
 }
 
-export async function refreshCache(): Promise<void> {
-  studio.setState({ cache: await listCachedModels(session.workspace.store) });
+export async function refreshCache(session: Session): Promise<void> {
+  session.publish({ cache: await listCachedModels(session.workspace.store) });
 }
 
-export function refuseDuringRun(): void {
-  if (studio.getState().jobs.train)
+export function refuseDuringRun(session: Session): void {
+  if (session.state.jobs.train)
     throw new MeritError("A run is under way. Stop it or let it finish, then try again.");
 }
 
-function modelJob(
-  label: string,
-  failure: string,
-  work: (job: Job) => Promise<true>,
-): Promise<true | undefined> {
-  return runJob({ channel: "model", label, failure }, async (job) => {
-    refuseDuringRun();
+function modelJob(session: Session, label: string, failure: string, work: (job: Job) => Promise<true>): Done {
+  return runJob(session, "model", label, failure, async (job) => {
+    refuseDuringRun(session);
     try {
       return await work(job);
     } finally {
-      await refreshCache();
+      await refreshCache(session);
     }
   });
 }
 
-function openingJob(name: string, work: (job: Job) => Promise<true>): Promise<true | undefined> {
-  return modelJob(`Opening ${name}`, `Could not open "${name}"`, work);
+function openingJob(session: Session, name: string, work: (job: Job) => Promise<true>): Done {
+  return modelJob(session, `Opening ${name}`, `Could not open "${name}"`, work);
 }
 
-export function chooseModel(name: string): Promise<true | undefined> {
+export function chooseModel(session: Session, name: string): Done {
   const choice = choiceOfName(name);
-  return openingJob(choice.name, async (job) => adoptModel(await openChoice(choice, job)));
+  return openingJob(session, choice.name, async (job) =>
+    adoptModel(session, await openChoice(session, choice, job)),
+  );
 }
 
-export function restoreModel(choice: ModelChoice): Promise<true | undefined> {
-  return openingJob(choice.name, async (job) => {
-    showModel(await openChoice(choice, job));
+export function restoreModel(session: Session, choice: ModelChoice): Done {
+  return openingJob(session, choice.name, async (job) => {
+    showModel(session, await openChoice(session, choice, job));
     return true;
   });
 }
 
-export function chooseFolder(folder: Folder): Promise<true | undefined> {
+export function chooseFolder(session: Session, folder: Folder): Done {
   const { name } = folder;
-  return openingJob(name, async (job) => {
+  return openingJob(session, name, async (job) => {
     const files = await openModel(sourceOfFolder(folder), job);
     const choice: ModelChoice = { origin: "folder", name };
     const hasHead = await hasOwnHead(files.source, job);
-    if (whyTooBig(files.config, "nf4")) return adoptModel({ choice, files, hasHead });
+    if (whyTooBig(session, files.config, "nf4")) return adoptModel(session, { choice, files, hasHead });
     await openCheckpoint(files.source, job);
     const needed = folder.files.filter((file) => MODEL_FILE.test(file.name));
     if (needed.reduce((sum, { blob }) => sum + blob.size, 0) > MOST_COPIED_BYTES)
-      return adoptModel({ choice, files, hasHead });
+      return adoptModel(session, { choice, files, hasHead });
     job.stage("Saving the model in this browser");
     const copy = await session.workspace.keep(needed, job.signal);
-    return adoptModel({
+    return adoptModel(session, {
       choice: { ...choice, files: copy.kept },
       files: { ...files, source: sourceOfFolder({ name, ...copy }) },
       hasHead,
@@ -166,20 +166,22 @@ export function chooseFolder(folder: Folder): Promise<true | undefined> {
 }
 
 /** A Hub source holds on to the endpoint, the token and the cached files that it began with. */
-async function renewHubSources(): Promise<true> {
+async function renewHubSources(session: Session): Promise<true> {
   for (const model of [session.model, ...session.adapters.map(({ opened }) => opened?.model)]) {
-    if (model?.choice.origin === "hub") model.files.source = await sourceOf(model.choice);
+    if (model?.choice.origin === "hub") model.files.source = await sourceOf(session, model.choice);
   }
-  if (session.model) showModel(session.model);
+  if (session.model) showModel(session, session.model);
   return true;
 }
 
-export function applyPreferencesToModel(): Promise<true | undefined> {
-  return modelJob("Applying the preferences", "Could not use the preferences", renewHubSources);
+export function applyPreferencesToModel(session: Session): Done {
+  return modelJob(session, "Applying the preferences", "Could not use the preferences", () =>
+    renewHubSources(session),
+  );
 }
 
-export function downloadWeights(): Promise<true | undefined> {
-  return modelJob("Downloading the weights", "Could not download the weights", async (job) => {
+export function downloadWeights(session: Session): Done {
+  return modelJob(session, "Downloading the weights", "Could not download the weights", async (job) => {
     const { source } = session.model!.files;
     // The small files too, in case the cache was emptied after the model was chosen.
     await openModel(source, job);
@@ -188,35 +190,37 @@ export function downloadWeights(): Promise<true | undefined> {
   });
 }
 
-export function removeFromCache(id: string): Promise<true | undefined> {
-  return modelJob(`Removing ${id}`, `Could not remove ${id}`, async () => {
+export function removeFromCache(session: Session, id: string): Done {
+  return modelJob(session, `Removing ${id}`, `Could not remove ${id}`, async () => {
     await removeCachedModel(session.workspace.store, id);
-    return renewHubSources();
+    return renewHubSources(session);
   });
 }
 
-export async function applyTemplate(choice: TemplateChoice): Promise<true> {
+export async function applyTemplate(session: Session, choice: TemplateChoice): Promise<true> {
   const { model, workspace } = session;
   if (!model) throw new MeritError("A template belongs to a model. Choose a model first.");
   // Throws on a broken template.
   createExchangeEncoder(model.files, choice);
   const others = workspace.record.templates.filter((each) => each.model !== model.choice.name);
   await workspace.update({ templates: [...others, { ...choice, model: model.choice.name }] });
-  showModel(model);
+  showModel(session, model);
   return true;
 }
 
-export function setTemplate(choice: TemplateChoice): Promise<true | undefined> {
-  return modelJob("Applying the template", "Could not use the template", () => applyTemplate(choice));
+export function setTemplate(session: Session, choice: TemplateChoice): Done {
+  return modelJob(session, "Applying the template", "Could not use the template", () =>
+    applyTemplate(session, choice),
+  );
 }
 
-export function loadTemplate({ name, blob }: NamedBlob): Promise<true | undefined> {
-  return modelJob("Applying the template", `Could not use ${name}`, async () => {
+export function loadTemplate(session: Session, { name, blob }: NamedBlob): Done {
+  return modelJob(session, "Applying the template", `Could not use ${name}`, async () => {
     if (blob.size > MOST_TEMPLATE_BYTES)
       throw new MeritError(`A template can be ${formatBytes(MOST_TEMPLATE_BYTES)} at most.`);
-    return applyTemplate({
+    return applyTemplate(session, {
       template: await blob.text(),
-      templateVars: studio.getState().model?.templateVars,
+      templateVars: session.state.model?.templateVars,
     });
   });
 }

@@ -3,9 +3,8 @@ import { type Message, repliesOf, type Reply, responsesOf } from "../../../core/
 import type { Exchange } from "../../../core/reward.ts";
 import { createExchangeEncoder, tokenTexts } from "../../../hub/text-encoder.ts";
 import type { Encoding } from "../../../hub/types.ts";
-import { session, splitExamples } from "../session.ts";
+import { splitExamples, type Session } from "../session.ts";
 import { type SettingTexts, usableSettingsOf } from "../train/settings-form.ts";
-import { studio } from "../state.ts";
 import type { TemplateChoice } from "../workspace/format.ts";
 
 export type TokenView =
@@ -23,8 +22,9 @@ const PLAIN_EXCHANGE: Exchange = {
 
 /** What the user has set; the rest is left to the model. */
 export function chosenEncoding(
-  choice: TemplateChoice | undefined = studio.getState().model,
-  settings = studio.getState().settings,
+  session: Session,
+  choice: TemplateChoice | undefined = session.state.model,
+  settings = session.state.settings,
 ): Partial<Encoding> {
   const { maxLength, responseReserve, trim, splitSpecialTokens } = usableSettingsOf(settings);
   return {
@@ -38,14 +38,16 @@ export function chosenEncoding(
 }
 
 /** As `chosenEncoding`, for a model that need not be the chosen one. */
-export function encodingChosenFor(name: string): Partial<Encoding> {
-  return chosenEncoding(session.workspace.record.templates.find(({ model }) => model === name) ?? {});
+export function encodingChosenFor(session: Session, name: string): Partial<Encoding> {
+  const { templates } = session.workspace.record;
+  return chosenEncoding(session, templates.find(({ model }) => model === name) ?? {});
 }
 
 /** Undefined without a model. Throws on a broken template. */
 export function viewTokens(
+  session: Session,
   { prompt, response }: { prompt: Message[]; response: Reply },
-  encoding = chosenEncoding(),
+  encoding = chosenEncoding(session),
 ): TokenView | undefined {
   if (!session.model) return undefined;
   const { files } = session.model;
@@ -60,18 +62,23 @@ export function viewTokens(
 }
 
 /** The first row of the data, or a plain exchange, under a template that need not have been applied. */
-export function previewTemplate(choice: TemplateChoice, settings: SettingTexts): TokenView | undefined {
+export function previewTemplate(
+  session: Session,
+  choice: TemplateChoice,
+  settings: SettingTexts,
+): TokenView | undefined {
   const example = session.data?.dataset?.examples[0];
   const response = example && (repliesOf(example).at(0) ?? PLAIN_EXCHANGE.response);
   return viewTokens(
+    session,
     example && response !== undefined ? { prompt: example.prompt, response } : PLAIN_EXCHANGE,
-    chosenEncoding(choice, settings),
+    chosenEncoding(session, choice, settings),
   );
 }
 
 /** Goes round the responses of the held-out rows. */
-export function heldOutExchange(turn: number): Exchange | undefined {
-  const { validation } = splitExamples();
+export function heldOutExchange(session: Session, turn: number): Exchange | undefined {
+  const { validation } = splitExamples(session);
   const perRow = validation.length > 0 ? responsesOf(validation[0]).length : 0;
   if (perRow === 0) return undefined;
   const example = validation[Math.floor(turn / perRow) % validation.length];

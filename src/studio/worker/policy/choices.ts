@@ -2,8 +2,8 @@
 import type { Example } from "../../../core/example.ts";
 import { POLICY_OBJECTIVES } from "../../../core/settings.ts";
 import { STARTER } from "../../../hub/types.ts";
-import type { PolicyObjective } from "../train/settings-form.ts";
 import type { StudioState } from "../state.ts";
+import type { PolicyObjective } from "../train/settings-form.ts";
 import type { AdapterFacts } from "../workspace/format.ts";
 
 /** The sample, the rows of the Data panel, or a file that was dropped on the Policy panel. */

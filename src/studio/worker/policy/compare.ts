@@ -6,26 +6,28 @@ import { RunInputs } from "../../../runs/inputs.ts";
 import type { StoredRun } from "../../../runs/stored-run.ts";
 import { distinctPrompts } from "../../../sample/bulk.ts";
 import type { Policy } from "../../../sample/policy.ts";
-import { openAdapter } from "../model/adapters.ts";
+import { enginePolicyOf, openJudge } from "../best-of/samplers.ts";
 import { chosenReward } from "../choices.ts";
+import { readSample } from "../data/side-files.ts";
 import { type Job, runJob } from "../jobs.ts";
+import { openAdapter } from "../model/adapters.ts";
 import { refuseDuringRun } from "../model/choose.ts";
 import { openReward } from "../model/rewards.ts";
 import { castOf, heldUnder } from "../runs/list.ts";
 import type { Answer, Comparison } from "../runs/state.ts";
-import { enginePolicyOf, openJudge } from "../best-of/samplers.ts";
-import { readSample } from "../data/side-files.ts";
-import { studio } from "../state.ts";
+import type { Session } from "../session.ts";
 
 const PROMPTS_A_TURN = 4;
 const MOST_ROWS = 12;
 const SAMPLING = { n: 1, temperature: 1, topP: 1, topK: 0, maxNewTokens: 64, stop: [] };
 
-let turn = 0;
-
 /** The run's held-out prompts if it has any, else its others, else the sample's. */
-async function examplePrompts(stored: StoredRun | undefined, job: Job): Promise<Message[][]> {
-  if (!stored) return distinctPrompts(await readSample("prompts", job));
+async function examplePrompts(
+  session: Session,
+  stored: StoredRun | undefined,
+  job: Job,
+): Promise<Message[][]> {
+  if (!stored) return distinctPrompts(await readSample(session, "prompts", job));
   const inputs = await RunInputs.open(stored.store);
   const examples = (await inputs.rows("examples"))!;
   const heldOut =
@@ -35,21 +37,22 @@ async function examplePrompts(stored: StoredRun | undefined, job: Job): Promise<
 }
 
 async function compare(
+  session: Session,
   id: string,
   prompts: Message[][],
   earlier: Comparison["rows"],
   job: Job,
 ): Promise<void> {
-  refuseDuringRun();
-  const stored = heldUnder(id).run?.stored;
-  const trained = await openAdapter(id, job);
+  refuseDuringRun(session);
+  const stored = heldUnder(session, id).run?.stored;
+  const trained = await openAdapter(session, id, job);
   const start = stored && (await (await RunInputs.open(stored.store)).adapter("start"));
-  const startName = castOf(id).start ?? (start ? "the starting adapter" : undefined);
-  const before = await enginePolicyOf({ model: trained.model, adapter: start }, startName, job);
-  const after = await enginePolicyOf(trained, undefined, job);
-  const entry = chosenReward(studio.getState());
-  const reward = entry && (await openReward(entry, job));
-  const judge = reward && (await openJudge(job));
+  const startName = castOf(session, id).start ?? (start ? "the starting adapter" : undefined);
+  const before = await enginePolicyOf(session, { model: trained.model, adapter: start }, startName, job);
+  const after = await enginePolicyOf(session, trained, undefined, job);
+  const entry = chosenReward(session.state);
+  const reward = entry && (await openReward(session, entry, job));
+  const judge = reward && (await openJudge(session, job));
   const { maxNewTokens } = stored?.record.settings ?? SAMPLING;
   const { signal } = job;
 
@@ -68,35 +71,34 @@ async function compare(
   const rows: Comparison["rows"] = [];
   for (const prompt of prompts) {
     job.onProgress({ label: "Writing answers", done: rows.length, total: prompts.length });
-    const seed = turn++;
+    const seed = session.comparedPrompts++;
     rows.push({
       prompt,
       before: await answer(before, prompt, seed),
       after: await answer(after, prompt, seed),
     });
-    studio.setState({ comparison: { id, cast, rows: [...rows, ...earlier].slice(0, MOST_ROWS) } });
+    session.publish({ comparison: { id, cast, rows: [...rows, ...earlier].slice(0, MOST_ROWS) } });
   }
 }
 
-function comparing(work: (job: Job) => Promise<void>): Promise<void> {
-  return runJob(
-    { channel: "compare", label: "Opening the policies", failure: "Could not compare the answers" },
-    work,
-  );
+function comparing(session: Session, work: (job: Job) => Promise<void>): Promise<void> {
+  return runJob(session, "compare", "Opening the policies", "Could not compare the answers", work);
 }
 
-export function compareAnswers(id: string): Promise<void> {
-  return comparing(async (job) => {
-    const all = await examplePrompts(heldUnder(id).run?.stored, job);
+export function compareAnswers(session: Session, id: string): Promise<void> {
+  return comparing(session, async (job) => {
+    const all = await examplePrompts(session, heldUnder(session, id).run?.stored, job);
     const prompts = Array.from(
       { length: Math.min(PROMPTS_A_TURN, all.length) },
-      (_, at) => all[(turn + at) % all.length],
+      (_, at) => all[(session.comparedPrompts + at) % all.length],
     );
-    await compare(id, prompts, [], job);
+    await compare(session, id, prompts, [], job);
   });
 }
 
-export function compareOn(id: string, prompt: Message[]): Promise<void> {
-  const { comparison } = studio.getState();
-  return comparing((job) => compare(id, [prompt], comparison?.id === id ? comparison.rows : [], job));
+export function compareOn(session: Session, id: string, prompt: Message[]): Promise<void> {
+  const { comparison } = session.state;
+  return comparing(session, (job) =>
+    compare(session, id, [prompt], comparison?.id === id ? comparison.rows : [], job),
+  );
 }

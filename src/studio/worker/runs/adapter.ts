@@ -8,10 +8,10 @@ import { METRICS_FILE } from "../../../runs/layout.ts";
 import { jsonLinesBytes } from "../../../runs/stored-json.ts";
 import type { StoredRun } from "../../../runs/stored-run.ts";
 import { keepAdapter } from "../model/adapters.ts";
-import { factsOf, heldUnder } from "./list.ts";
+import type { HeldRun, RewardModel, Session } from "../session.ts";
 import { recordedBase } from "../train/parts.ts";
 import { SEEN_PROMPTS_FILE } from "../train/seen-prompts.ts";
-import { type HeldRun, type RewardModel, session } from "../session.ts";
+import { factsOf, heldUnder } from "./list.ts";
 
 /** Its own training prompts, and those that its starting adapter had seen. */
 async function seenPrompts(stored: StoredRun): Promise<Uint8Array> {
@@ -26,6 +26,7 @@ async function seenPrompts(stored: StoredRun): Promise<Uint8Array> {
 }
 
 export async function keepRunAdapter(
+  session: Session,
   held: HeldRun,
   weights: Required<RewardModel>,
   isImported = false,
@@ -39,7 +40,7 @@ export async function keepRunAdapter(
     name,
     blob: new Blob([bytes as Uint8Array<ArrayBuffer>]),
   }));
-  await keepAdapter({ name: stored.record.name, files: blobs }, weights, {
+  await keepAdapter(session, { name: stored.record.name, files: blobs }, weights, {
     id: held.id,
     run: factsOf(held)!,
     isImported,
@@ -47,13 +48,14 @@ export async function keepRunAdapter(
 }
 
 /** A run that was resumed and then cut off has a checkpoint that is newer than its adapter. */
-export async function catchUpAdapters(): Promise<void> {
+export async function catchUpAdapters(session: Session): Promise<void> {
   for (const held of session.runs) {
-    const behind = heldUnder(held.id).adapter?.facts.run;
+    const behind = heldUnder(session, held.id).adapter?.facts.run;
     if (!behind || behind.step >= (held.summary?.step ?? 0)) continue;
     try {
       const adapter = (await held.stored!.adapter())!;
-      await keepRunAdapter(held, { adapter, model: await recordedBase(held, "base", adapter.base, {}) });
+      const model = await recordedBase(session, held, "base", adapter.base, {});
+      await keepRunAdapter(session, held, { adapter, model });
       if (held.summary?.status !== "finished") held.status = "interrupted";
     } catch (error) {
       held.error = `Its adapter is still that of step ${behind.step}. ${messageOf(error)}`;

@@ -5,8 +5,11 @@ import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../../../sample/sample-reward.t
 import { baselineOf, type MetricsLine } from "../../../train/metrics.ts";
 import { overOptimisedSince } from "../../../train/over-optimisation.ts";
 import { judgeRun, type RunContext } from "../../../train/verdict/index.ts";
-import { curvesOf } from "./curves.ts";
 import { isPolicyObjective } from "../policy/choices.ts";
+import type { HeldAdapter, HeldRun, Session } from "../session.ts";
+import { type SettingTexts, textsOf } from "../train/settings-form.ts";
+import type { RunFacts } from "../workspace/format.ts";
+import { curvesOf } from "./curves.ts";
 import {
   type Charts,
   isLive,
@@ -16,17 +19,13 @@ import {
   type RunState,
   type Trains,
 } from "./state.ts";
-import { type HeldAdapter, type HeldRun, session } from "../session.ts";
-import { type SettingTexts, textsOf } from "../train/settings-form.ts";
-import { publishInputs, studio } from "../state.ts";
-import type { RunFacts } from "../workspace/format.ts";
 
 /** The note of a run that names the adapter that it started from. */
 export const START_NOTE = "startName";
 /** The note that says what became of the base model's own head. */
 export const HEAD_NOTE = "ownHead";
 
-export function heldUnder(id: string | undefined): { run?: HeldRun; adapter?: HeldAdapter } {
+export function heldUnder(session: Session, id?: string): { run?: HeldRun; adapter?: HeldAdapter } {
   return {
     run: session.runs.find((each) => each.id === id),
     adapter: session.adapters.find(({ facts }) => facts.id === id),
@@ -52,18 +51,18 @@ export function factsOf({ stored, summary }: HeldRun): RunFacts | undefined {
 }
 
 /** An adapter is written when its run ends. It is ahead of the checkpoints if those could not be saved. */
-function progressOf(id: string): { facts?: RunEntry["run"]; lines: MetricsLine[] } {
-  const { run, adapter } = heldUnder(id);
+function progressOf(session: Session, id: string): { facts?: RunEntry["run"]; lines: MetricsLine[] } {
+  const { run, adapter } = heldUnder(session, id);
   const [saved, ended] = [run && factsOf(run), adapter?.facts.run];
   if (run && saved && (isLive(run.status) || !ended || ended.step < saved.step))
     return { facts: { ...saved, status: run.status ?? "interrupted" }, lines: run.summary!.lines };
   return { facts: ended && { ...ended, status: run?.status ?? ended.status }, lines: adapter?.lines ?? [] };
 }
 
-function entryOf(id: string): RunEntry {
-  const { run, adapter } = heldUnder(id);
+function entryOf(session: Session, id: string): RunEntry {
+  const { run, adapter } = heldUnder(session, id);
   const record = run?.stored?.record;
-  const { facts, lines } = progressOf(id);
+  const { facts, lines } = progressOf(session, id);
   const isPolicy = adapter ? !adapter.facts.hasHead : isPolicyObjective(record?.settings.objective);
   return {
     id,
@@ -90,18 +89,18 @@ function chartsOf(lines: MetricsLine[]): Charts {
   };
 }
 
-export function castOf(id: string): RunCast {
-  const { notes, reward, judge } = heldUnder(id).run?.stored?.record ?? {};
+export function castOf(session: Session, id: string): RunCast {
+  const { notes, reward, judge } = heldUnder(session, id).run?.stored?.record ?? {};
   const nameOf = (scorer: typeof reward): string | undefined =>
     scorer?.name === SAMPLE_REWARD_ID && !scorer.base ? SAMPLE_REWARD.name : scorer?.name;
   return { start: notes?.[START_NOTE], reward: nameOf(reward), judge: nameOf(judge) };
 }
 
-function runStateOf(id: string | undefined): RunState | undefined {
+function runStateOf(session: Session, id: string | undefined): RunState | undefined {
   if (id === undefined) return undefined;
-  const { facts, lines } = progressOf(id);
+  const { facts, lines } = progressOf(session, id);
   if (!facts) return undefined;
-  const { samples, recoveryNotice, stored } = heldUnder(id).run ?? {};
+  const { samples, recoveryNotice, stored } = heldUnder(session, id).run ?? {};
   const { settings, defaultLearningRate, labelVariance } = stored?.record ?? {};
   const objective = facts.objective as RunContext["objective"];
   const verdict = judgeRun(lines, {
@@ -114,7 +113,7 @@ function runStateOf(id: string | undefined): RunState | undefined {
     ...facts,
     ...chartsOf(lines),
     id,
-    cast: castOf(id),
+    cast: castOf(session, id),
     verdict,
     samples,
     recoveryNotice,
@@ -123,53 +122,53 @@ function runStateOf(id: string | undefined): RunState | undefined {
 }
 
 /** The newest first. */
-function entries(): RunEntry[] {
+function entries(session: Session): RunEntry[] {
   const ids = new Set([
     ...session.adapters.map(({ facts }) => facts.id),
     ...session.runs.map(({ id }) => id),
   ]);
-  return [...ids].map(entryOf).sort((a, b) => b.created.localeCompare(a.created));
+  return [...ids].map((id) => entryOf(session, id)).sort((a, b) => b.created.localeCompare(a.created));
 }
 
-function shownId(runs: RunEntry[], trains: Trains): string | undefined {
+function shownId(session: Session, runs: RunEntry[], trains: Trains): string | undefined {
   const { shownAdapter, shownPolicy } = session.workspace.record;
   const own = runs.filter((entry) => entry.trains === trains && (entry.run || !entry.error));
   return (own.find(({ id }) => id === (trains === "reward" ? shownAdapter : shownPolicy)) ?? own.at(0))?.id;
 }
 
-export function publishRuns(): void {
-  const runs = entries();
-  const [reward, policy] = [shownId(runs, "reward"), shownId(runs, "policy")];
+export function publishRuns(session: Session): void {
+  const runs = entries(session);
+  const [reward, policy] = [shownId(session, runs, "reward"), shownId(session, runs, "policy")];
   const adapters = session.adapters.map(({ facts }) => facts);
-  publishInputs({
+  session.publishInputs({
     runs,
     adapters,
     adapter: adapters.find(({ id }) => id === reward),
     shownPolicy: policy,
-    run: runStateOf(reward),
-    policyRun: runStateOf(policy),
+    run: runStateOf(session, reward),
+    policyRun: runStateOf(session, policy),
   });
 }
 
 /** Of the run under way alone, so that nothing else is drawn or planned again. */
-export function publishProgress(id: string): void {
-  const entry = entryOf(id);
-  studio.setState(({ runs }) => ({
-    runs: runs.map((each) => (each.id === id ? entry : each)),
-    [entry.trains === "reward" ? "run" : "policyRun"]: runStateOf(id),
-  }));
+export function publishProgress(session: Session, id: string): void {
+  const entry = entryOf(session, id);
+  session.publish({
+    runs: session.state.runs.map((each) => (each.id === id ? entry : each)),
+    [entry.trains === "reward" ? "run" : "policyRun"]: runStateOf(session, id),
+  });
 }
 
 /** Has its panel show this run or adapter. */
-export async function showInPanel(id: string): Promise<Trains> {
-  const { trains } = entryOf(id);
+export async function showInPanel(session: Session, id: string): Promise<Trains> {
+  const { trains } = entryOf(session, id);
   await session.workspace.update(trains === "reward" ? { shownAdapter: id } : { shownPolicy: id });
-  publishRuns();
+  publishRuns(session);
   return trains;
 }
 
-export function unusedName(wanted: string, ownId?: string): string {
-  const taken = new Set(entries().flatMap(({ id, name }) => (id === ownId ? [] : name)));
+export function unusedName(session: Session, wanted: string, ownId?: string): string {
+  const taken = new Set(entries(session).flatMap(({ id, name }) => (id === ownId ? [] : name)));
   let name = wanted;
   for (let suffix = 2; taken.has(name); suffix++) name = `${wanted}-${suffix}`;
   return name;
@@ -183,14 +182,14 @@ function settingsShown({ settings, totalSteps }: RunRecord): SettingTexts {
   });
 }
 
-export function viewRuns(ids: string[]): RunDetails[] {
+export function viewRuns(session: Session, ids: string[]): RunDetails[] {
   return ids.map((id) => {
-    const record = heldUnder(id).run?.stored?.record;
+    const record = heldUnder(session, id).run?.stored?.record;
     return {
       id,
-      cast: castOf(id),
+      cast: castOf(session, id),
       settings: record ? settingsShown(record) : {},
-      ...chartsOf(progressOf(id).lines),
+      ...chartsOf(progressOf(session, id).lines),
     };
   });
 }

@@ -3,9 +3,9 @@ import type { Message } from "../../../core/example.ts";
 import type { LengthBaseline } from "../../../core/length.ts";
 import type { EvalMetrics, RolloutValidation, Validation } from "../../../train/metrics.ts";
 import type { Verdict } from "../../../train/verdict/index.ts";
-import type { Curves } from "./curves.ts";
 import type { SettingTexts } from "../train/settings-form.ts";
 import type { RunFacts } from "../workspace/format.ts";
+import type { Curves } from "./curves.ts";
 
 export type Trains = "reward" | "policy";
 

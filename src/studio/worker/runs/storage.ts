@@ -4,22 +4,22 @@ import { type FileStore, mapStore, subStore } from "../../../core/file-store.ts"
 import { RECORD_FILE } from "../../../runs/layout.ts";
 import { SavingError } from "../../../runs/saving-error.ts";
 import { StoredRun } from "../../../runs/stored-run.ts";
-import { type HeldRun, session, warnOfStorage } from "../session.ts";
+import type { HeldRun, Session } from "../session.ts";
 import type { RunBases } from "../workspace/format.ts";
 
 const RUNS = "workspace/runs";
 
-function storeOf(id: string): FileStore {
+function storeOf(session: Session, id: string): FileStore {
   return subStore(session.workspace.store, `${RUNS}/${id}`);
 }
 
 /** One that cannot be read is listed with the reason, and left as it is. */
-export async function restoreRuns(): Promise<void> {
+export async function restoreRuns(session: Session): Promise<void> {
   const { store, writable } = session.workspace;
   for (const id of await store.list(RUNS)) {
     const held: HeldRun = { id };
     try {
-      held.stored = await StoredRun.open(storeOf(id));
+      held.stored = await StoredRun.open(storeOf(session, id));
       held.summary = await held.stored?.summary();
     } catch (error) {
       held.error = messageOf(error);
@@ -32,15 +32,16 @@ export async function restoreRuns(): Promise<void> {
 
 /** Keeps the run that `write` makes. If the storage is full, it lasts until a reload. */
 export async function holdRun(
+  session: Session,
   write: (store: FileStore) => Promise<StoredRun>,
   bases?: RunBases,
 ): Promise<HeldRun> {
   const { workspace } = session;
   const id = crypto.randomUUID();
   const lasting = workspace.writable
-    ? await write(storeOf(id)).catch((error: unknown) => {
+    ? await write(storeOf(session, id)).catch((error: unknown) => {
         if (!(error instanceof SavingError)) throw error;
-        warnOfStorage(`${error.message} The run will be lost on reload.`);
+        session.warnOfStorage(`${error.message} The run will be lost on reload.`);
       })
     : undefined;
   const stored = lasting ?? (await write(mapStore()));
@@ -50,18 +51,18 @@ export async function holdRun(
   return held;
 }
 
-export function checkMayChange({ isTransient }: HeldRun): void {
+export function checkMayChange(session: Session, { isTransient }: HeldRun): void {
   if (!isTransient && !session.workspace.writable)
     throw new MeritError(
       "This tab cannot change a saved run, as it does not save. Close any other Merit tab, and reload.",
     );
 }
 
-export async function dropRun(held: HeldRun): Promise<void> {
+export async function dropRun(session: Session, held: HeldRun): Promise<void> {
   const { workspace } = session;
-  checkMayChange(held);
+  checkMayChange(session, held);
   // The record first, so that half a run is never listed.
-  await storeOf(held.id).remove(RECORD_FILE);
+  await storeOf(session, held.id).remove(RECORD_FILE);
   await workspace.store.remove(`${RUNS}/${held.id}`);
   session.runs = session.runs.filter((each) => each !== held);
   const others = Object.entries(workspace.record.runBases ?? {}).filter(([id]) => id !== held.id);

@@ -9,18 +9,17 @@ import { exportMerged } from "../../../runs/export-merged.ts";
 import { RECORD_FILE, RUN_FILE_EXTENSION } from "../../../runs/layout.ts";
 import { copyRun, findRun, packRun, unpackRun } from "../../../runs/run-file.ts";
 import { StoredRun } from "../../../runs/stored-run.ts";
-import { exportAdapter, noteExported, openAdapter, selectAdapter } from "../model/adapters.ts";
 import { baseName, type Folder, type NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
+import { exportAdapter, noteExported, openAdapter, selectAdapter } from "../model/adapters.ts";
 import { adoptModel, refreshCache, refuseDuringRun } from "../model/choose.ts";
+import { withQuantization, type RewardModel, type Session } from "../session.ts";
+import { newRunParts, recordedBase, type RunParts, scorerInput, storedRunParts } from "../train/parts.ts";
+import type { Form } from "../train/settings-form.ts";
 import { keepRunAdapter } from "./adapter.ts";
 import { showInPanel, heldUnder, unusedName } from "./list.ts";
-import { newRunParts, recordedBase, type RunParts, scorerInput, storedRunParts } from "../train/parts.ts";
 import { isLive } from "./state.ts";
 import { holdRun } from "./storage.ts";
-import { withQuantization, type RewardModel, session } from "../session.ts";
-import type { Form } from "../train/settings-form.ts";
-import { studio } from "../state.ts";
 
 export type RunExport = "run" | "adapter" | "merged" | "job";
 
@@ -45,8 +44,8 @@ async function zippedJob(
 }
 
 /** A run that is under way or was cut off has a checkpoint that is newer than its adapter. */
-function hasCurrentAdapter(id: string): boolean {
-  const { run, adapter } = heldUnder(id);
+function hasCurrentAdapter(session: Session, id: string): boolean {
+  const { run, adapter } = heldUnder(session, id);
   return (
     adapter !== undefined &&
     !isLive(run?.status) &&
@@ -54,68 +53,80 @@ function hasCurrentAdapter(id: string): boolean {
   );
 }
 
-async function weightsAt(id: string, which: Which, job: Job): Promise<Required<RewardModel>> {
-  if (which === "last" && hasCurrentAdapter(id)) return openAdapter(id, job);
-  const held = heldUnder(id).run!;
+async function weightsAt(
+  session: Session,
+  id: string,
+  which: Which,
+  job: Job,
+): Promise<Required<RewardModel>> {
+  if (which === "last" && hasCurrentAdapter(session, id)) return openAdapter(session, id, job);
+  const held = heldUnder(session, id).run!;
   const adapter = await held.stored!.adapter(which);
   if (!adapter) throw new MeritError("The run has no sound checkpoint yet. Pause it to save one.");
-  return { adapter, model: await recordedBase(held, "base", adapter.base, job) };
+  return { adapter, model: await recordedBase(session, held, "base", adapter.base, job) };
 }
 
-async function fileOf(id: string, format: RunExport, which: Which, job: Job): Promise<NamedBlob> {
-  const { name } = studio.getState().runs.find((each) => each.id === id)!;
-  const { run } = heldUnder(id);
+async function fileOf(
+  session: Session,
+  id: string,
+  format: RunExport,
+  which: Which,
+  job: Job,
+): Promise<NamedBlob> {
+  const { name } = session.state.runs.find((each) => each.id === id)!;
+  const { run } = heldUnder(session, id);
   if (format === "run")
     return { name: name + RUN_FILE_EXTENSION, blob: new Blob([await packRun(run!.stored!)]) };
-  if (format === "job") return zippedJob(run!.stored!, await storedRunParts(run!, job), job);
-  if (format === "adapter" && which === "last" && hasCurrentAdapter(id)) return exportAdapter(id);
-  const { adapter, model } = await weightsAt(id, which, job);
+  if (format === "job") return zippedJob(run!.stored!, await storedRunParts(session, run!, job), job);
+  if (format === "adapter" && which === "last" && hasCurrentAdapter(session, id))
+    return exportAdapter(session, id);
+  const { adapter, model } = await weightsAt(session, id, which, job);
   const named = which === "best" ? `${name}-best` : name;
   if (format === "adapter") return zipped(named, writeAdapter(adapter, model.files), job);
-  return zipped(`${named}-merged`, await exportMerged(adapter, model.files, job).finally(refreshCache), job);
+  const merged = await exportMerged(adapter, model.files, job).finally(() => refreshCache(session));
+  return zipped(`${named}-merged`, merged, job);
 }
 
 export function exportRun(
+  session: Session,
   id: string,
   format: RunExport,
   which: Which = "last",
 ): Promise<NamedBlob | undefined> {
-  return runJob({ channel: "runs", label: "Exporting", failure: "Could not export the run" }, async (job) => {
-    const file = await fileOf(id, format, which, job);
-    if (format === "run") await noteExported(id);
+  return runJob(session, "runs", "Exporting", "Could not export the run", async (job) => {
+    const file = await fileOf(session, id, format, which, job);
+    if (format === "run") await noteExported(session, id);
     return file;
   });
 }
 
-/** A job for the run that a form would start. It needs no GPU and no weights, so the model may be of any size. */
-export function exportNewJob(form: Form): Promise<NamedBlob | undefined> {
-  return runJob(
-    { channel: "runs", label: "Making the job", failure: "Could not make the job" },
-    async (job) => {
-      const { parts, fresh } = await newRunParts(form, job);
-      return zippedJob(await StoredRun.create(mapStore(), fresh), parts, job);
-    },
-  );
+/** A job for the run that a form would start. It needs no device and no weights, so the model may be of any size. */
+export function exportNewJob(session: Session, form: Form): Promise<NamedBlob | undefined> {
+  return runJob(session, "runs", "Making the job", "Could not make the job", async (job) => {
+    const { parts, fresh } = await newRunParts(session, form, job);
+    return zippedJob(await StoredRun.create(mapStore(), fresh), parts, job);
+  });
 }
 
 /** It never replaces a run that is here, even an earlier state of the same one. */
-async function adopt(given: StoredRun, job: Job): Promise<void> {
-  given.record = { ...given.record, name: unusedName(given.record.name.replace(/[/\\]|^\./g, "-") || "run") };
-  const held = await holdRun((store) => copyRun(given, store));
+async function adopt(session: Session, given: StoredRun, job: Job): Promise<void> {
+  const name = unusedName(session, given.record.name.replace(/[/\\]|^\./g, "-") || "run");
+  given.record = { ...given.record, name };
+  const held = await holdRun(session, (store) => copyRun(given, store));
   const [damage] = given.checkpoints.damaged.values();
   held.error = damage && `${damage} An earlier checkpoint was taken.`;
-  await showInPanel(held.id);
+  await showInPanel(session, held.id);
   const adapter = await held.stored!.adapter();
   if (!adapter) return;
-  const model = await recordedBase(held, "base", adapter.base, job).catch((error: unknown) => {
+  const model = await recordedBase(session, held, "base", adapter.base, job).catch((error: unknown) => {
     if (!(error instanceof MeritError)) throw error;
     throw new MeritError(
       `The curves of ${given.record.name} are here, but it cannot be used yet. ${error.message}`,
     );
   });
-  if (!session.model) await adoptModel(withQuantization(model, undefined));
-  await keepRunAdapter(held, { model, adapter }, true);
-  await selectAdapter(held.id);
+  if (!session.model) await adoptModel(session, withQuantization(model, undefined));
+  await keepRunAdapter(session, held, { model, adapter }, true);
+  await selectAdapter(session, held.id);
 }
 
 /** Each run file, or each run's folder. */
@@ -140,14 +151,14 @@ function runsAmong(files: NamedBlob[]): (() => Promise<StoredRun | undefined>)[]
 }
 
 /** One that fails costs none of the others. */
-export function importRuns({ files }: Folder): Promise<void> {
-  return runJob({ channel: "runs", label: "Importing", failure: "Could not import the run" }, async (job) => {
-    refuseDuringRun();
+export function importRuns(session: Session, { files }: Folder): Promise<void> {
+  return runJob(session, "runs", "Importing", "Could not import the run", async (job) => {
+    refuseDuringRun(session);
     const errors: string[] = [];
     for (const open of runsAmong(files)) {
       job.signal.throwIfAborted();
       await open()
-        .then((run) => adopt(run!, job))
+        .then((run) => adopt(session, run!, job))
         .catch((error: unknown) => errors.push(messageOf(error)));
     }
     if (errors.length > 0) throw new MeritError(errors.join("\n"));

@@ -11,20 +11,19 @@ import type { TrainerOptions } from "../../../train/trainer.ts";
 import type { NewRun } from "../../../runs/stored-run.ts";
 import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../../../sample/sample-reward.ts";
 import { type PreparedRun, prepareRun } from "../../../train/prepare.ts";
-import { findBase, openBase } from "../model/adapters.ts";
+import { openOnnxJudge } from "../best-of/samplers.ts";
 import { otherReward, type RewardEntry } from "../choices.ts";
 import { baseOf, hasSameWeights, isLoaded, releaseAllBut, scorerOf } from "../device.ts";
 import { baseName } from "../dropped-files.ts";
 import type { Job } from "../jobs.ts";
-import { usesReward } from "../policy/choices.ts";
+import { findBase, openBase } from "../model/adapters.ts";
 import { currentReward, encodingOf, type Reader, weightsOf } from "../model/rewards.ts";
-import { gatherInputs } from "./inputs.ts";
+import { usesReward } from "../policy/choices.ts";
 import { START_NOTE, unusedName } from "../runs/list.ts";
-import { openOnnxJudge } from "../best-of/samplers.ts";
-import { withQuantization, type HeldRun, type OpenModel, session } from "../session.ts";
-import type { Form } from "./settings-form.ts";
-import { studio } from "../state.ts";
+import { withQuantization, type HeldRun, type OpenModel, type Session } from "../session.ts";
 import type { RunBases } from "../workspace/format.ts";
+import { gatherInputs } from "./inputs.ts";
+import type { Form } from "./settings-form.ts";
 
 /** Weights for the engine, or else something that scores by itself. */
 interface RunScorer {
@@ -46,28 +45,29 @@ export function scorerInput(scorer: RunScorer | undefined): ScorerInput | undefi
 }
 
 /** The encoding is settled now, so that the run goes on reading as it began. */
-async function trainedScorer({ id, name }: RewardEntry, job: Job): Promise<RunScorer> {
-  const weights = await weightsOf(id, job);
-  const { encoding } = createExchangeEncoder(weights.model.files, encodingOf(weights));
+async function trainedScorer(session: Session, { id, name }: RewardEntry, job: Job): Promise<RunScorer> {
+  const weights = await weightsOf(session, id, job);
+  const { encoding } = createExchangeEncoder(weights.model.files, encodingOf(session, weights));
   return { name, weights: { ...weights, encoding } };
 }
 
-async function chosenJudge(job: Job): Promise<RunScorer | undefined> {
-  const { judge } = studio.getState().choices;
+async function chosenJudge(session: Session, job: Job): Promise<RunScorer | undefined> {
+  const { judge } = session.state.choices;
   if (judge === SAMPLE_REWARD_ID) return SAMPLE_SCORER;
-  const own = judge === "onnx" ? await openOnnxJudge(job) : undefined;
+  const own = judge === "onnx" ? await openOnnxJudge(session, job) : undefined;
   if (own) return { name: own.name, own };
-  const other = otherReward(studio.getState(), judge);
-  return other && trainedScorer(other, job);
+  const other = otherReward(session.state, judge);
+  return other && trainedScorer(session, other, job);
 }
 
 export async function newRunParts(
+  session: Session,
   form: Form,
   job: Job,
 ): Promise<{ parts: RunParts; fresh: NewRun; bases: RunBases; seen: Set<number> }> {
-  const { model, inputs, data, startName, seen } = await gatherInputs(form, job);
-  const reward = usesReward(form) ? await trainedScorer(currentReward(), job) : undefined;
-  const judge = reward && (await chosenJudge(job));
+  const { model, inputs, data, startName, seen } = await gatherInputs(session, form, job);
+  const reward = usesReward(form) ? await trainedScorer(session, currentReward(session), job) : undefined;
+  const judge = reward && (await chosenJudge(session, job));
   const sharesBase =
     form === "ppo" && hasSameWeights(withQuantization(reward!.weights!.model, model.files.quantize), model);
   const request = { ...inputs, critic: sharesBase ? reward!.weights!.adapter : undefined };
@@ -81,7 +81,7 @@ export async function newRunParts(
     parts: { model, prepared, reward, judge },
     fresh: {
       ...{ data, request, prepared, reward: scorerInput(reward), judge: scorerInput(judge) },
-      name: unusedName(`${baseName(model.choice.name)}-${form}`),
+      name: unusedName(session, `${baseName(model.choice.name)}-${form}`),
       notes: startName ? { [START_NOTE]: startName } : {},
     },
     bases: Object.fromEntries(models.flatMap(([role, each]) => (each ? [[role, each.choice]] : []))),
@@ -90,6 +90,7 @@ export async function newRunParts(
 }
 
 export async function recordedBase(
+  session: Session,
   { id }: HeldRun,
   role: keyof RunBases,
   base: Adapter["base"],
@@ -97,10 +98,10 @@ export async function recordedBase(
 ): Promise<OpenModel> {
   const { workspace } = session;
   const choice = workspace.record.runBases?.[id]?.[role];
-  if (choice) return withQuantization(await openBase(choice, job), base.quantize);
+  if (choice) return withQuantization(await openBase(session, choice, job), base.quantize);
   // Another model of the same shape would go unnoticed, so its name has to match.
   const isElsewhere = base.name !== STARTER && !isHubId(base.name);
-  const model = isElsewhere ? session.model : await findBase(base, job);
+  const model = isElsewhere ? session.model : await findBase(session, base, job);
   if (!model || baseName(model.choice.name) !== baseName(base.name))
     throw new MeritError(
       `It needs the folder ${baseName(base.name)}. Choose that in the Model panel, and then resume the run.`,
@@ -110,41 +111,47 @@ export async function recordedBase(
   return withQuantization(model, base.quantize);
 }
 
-async function recordedScorer(held: HeldRun, role: ScorerRole, job: Job): Promise<RunScorer | undefined> {
+async function recordedScorer(
+  session: Session,
+  held: HeldRun,
+  role: ScorerRole,
+  job: Job,
+): Promise<RunScorer | undefined> {
   const { name, base, adapter, encoding } = (await held.stored!.scorer(role)) ?? {};
   if (name === undefined) return undefined;
-  if (base) return { name, weights: { model: await recordedBase(held, role, base, job), adapter, encoding } };
+  const model = base && (await recordedBase(session, held, role, base, job));
+  if (model) return { name, weights: { model, adapter, encoding } };
   if (name === SAMPLE_REWARD_ID) return SAMPLE_SCORER;
-  const chosen = role === "judge" ? await chosenJudge(job) : undefined;
+  const chosen = role === "judge" ? await chosenJudge(session, job) : undefined;
   return chosen?.own && chosen.name === name ? chosen : undefined;
 }
 
-export async function storedRunParts(held: HeldRun, job: Job): Promise<RunParts> {
+export async function storedRunParts(session: Session, held: HeldRun, job: Job): Promise<RunParts> {
   const stored = held.stored!;
-  const model = await recordedBase(held, "base", stored.record.base, job);
+  const model = await recordedBase(session, held, "base", stored.record.base, job);
   return {
     model,
     prepared: await stored.prepare(model.files, job),
-    reward: await recordedScorer(held, "reward", job),
-    judge: await recordedScorer(held, "judge", job),
+    reward: await recordedScorer(session, held, "reward", job),
+    judge: await recordedScorer(session, held, "judge", job),
   };
 }
 
 /** Call what it gives inside a turn on the device. It opens a new device if the last one was lost. */
-export function engineOpener({ model, reward, judge }: RunParts): TrainerOptions["open"] {
+export function engineOpener(session: Session, { model, reward, judge }: RunParts): TrainerOptions["open"] {
   const models = [model, ...[reward, judge].flatMap((scorer) => scorer?.weights?.model ?? [])];
   return async (job) => {
     const load = async ({ name, weights, own }: RunScorer): Promise<Reward> =>
       own ??
       rewardModel(
         name,
-        await scorerOf(weights!, job),
-        createExchangeEncoder(weights!.model.files, encodingOf(weights!)),
+        await scorerOf(session, weights!, job),
+        createExchangeEncoder(weights!.model.files, encodingOf(session, weights!)),
       );
-    releaseAllBut(...models);
-    const base = await baseOf(model, job);
+    releaseAllBut(session, ...models);
+    const base = await baseOf(session, model, job);
     const scorers = { reward: reward && (await load(reward)), judge: judge && (await load(judge)) };
-    if (!models.every(isLoaded)) {
+    if (!models.every((model) => isLoaded(session, model))) {
       throw new MeritError(
         "The policy and its scorers do not fit in memory together. Use scorers on the policy's own base, or hold it in fewer bits.",
       );

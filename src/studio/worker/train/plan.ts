@@ -3,11 +3,12 @@ import type { Example } from "../../../core/example.ts";
 import { estimateRun } from "../../../train/estimate.ts";
 import { prepareRun } from "../../../train/prepare.ts";
 import { charactersOf } from "../data/audit.ts";
-import { currentGpu, onGpu } from "../device.ts";
+import { currentDevice } from "../device.ts";
 import { type Job, runJob } from "../jobs.ts";
+import type { Session } from "../session.ts";
+import type { Plan } from "../state.ts";
 import { gatherInputs } from "./inputs.ts";
 import { type Form, textsOf } from "./settings-form.ts";
-import { type Plan, studio } from "../state.ts";
 
 const MOST_PLANNED_CHARACTERS = 500_000;
 const FEWEST_PLANNED_ROWS = 200;
@@ -27,16 +28,16 @@ function everyNth(examples: readonly Example[], stride: number): Example[] {
   return examples.filter((_, index) => index % stride === 0 || index === longest);
 }
 
-async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
-  const { inputs } = await gatherInputs(form, job);
+async function makePlan(session: Session, form: Form, revision: number, job: Job): Promise<Plan> {
+  const { inputs } = await gatherInputs(session, form, job);
   const stride = strideFor(inputs.examples);
   const examples = everyNth(inputs.examples, stride);
   const prepared = await prepareRun(
     { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
     job,
   );
-  const estimate = await onGpu(async () => {
-    const backend = await currentGpu();
+  const estimate = await session.onDevice(async () => {
+    const backend = await currentDevice(session);
     await backend.tune(job);
     return estimateRun(prepared, backend);
   });
@@ -64,12 +65,12 @@ async function makePlan(form: Form, revision: number, job: Job): Promise<Plan> {
 }
 
 /** Does nothing if the plan is of the current data, model and settings. */
-export async function refreshPlan(form: Form = "reward"): Promise<void> {
-  const { revision, jobs, plans } = studio.getState();
+export async function refreshPlan(session: Session, form: Form = "reward"): Promise<void> {
+  const { revision, jobs, plans } = session.state;
   if (plans[form]?.revision === revision || jobs.train) return;
   const channel = form === "reward" ? "plan" : "policyPlan";
-  await runJob({ channel, label: "Estimating the run", failure: "This run cannot start" }, async (job) => {
-    const plan = await makePlan(form, revision, job);
-    studio.setState((state) => ({ plans: { ...state.plans, [form]: plan } }));
+  await runJob(session, channel, "Estimating the run", "This run cannot start", async (job) => {
+    const plan = await makePlan(session, form, revision, job);
+    session.publish({ plans: { ...session.state.plans, [form]: plan } });
   });
 }

@@ -1,12 +1,12 @@
 // Which prompts an adapter was trained on. The split moves when the data or its share does, so "held out"
 // has to be checked against this.
-import { session } from "../session.ts";
+import type { Session } from "../session.ts";
 
 /** Each prompt's key, as a 64-bit float. Kept with the adapter, and left out of its download. */
 export const SEEN_PROMPTS_FILE = "seen-prompts.bin";
 
 /** Empty for an adapter that was trained elsewhere. */
-export async function promptsSeenBy(adapterId: string): Promise<Set<number>> {
+export async function promptsSeenBy(session: Session, adapterId: string): Promise<Set<number>> {
   const files = session.adapters.find(({ facts }) => facts.id === adapterId)?.files;
   const file = files?.find(({ name }) => name === SEEN_PROMPTS_FILE);
   return new Set(file ? new Float64Array(await file.blob.arrayBuffer()) : []);

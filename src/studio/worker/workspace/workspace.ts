@@ -2,8 +2,8 @@
 // interrupted save leaves the earlier workspace whole. A failed save is a warning and never stops the work.
 import { MeritError, messageOf } from "../../../core/errors.ts";
 import { takeTurns } from "../../../core/job.ts";
-import type { BlobStore } from "./blob-store.ts";
 import type { NamedBlob } from "../dropped-files.ts";
+import type { BlobStore } from "./blob-store.ts";
 import {
   foldersInUse,
   type KeptFiles,

@@ -8,8 +8,8 @@ import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { withReply } from "../../components/Conversation.tsx";
 import { formatNumber, formatScore } from "../../numbers.ts";
-import { useBusy, useStudio, worker } from "../../studio.ts";
 import { openInPlayground } from "../../playground-texts.ts";
+import { useBusy, useStudio, worker } from "../../studio.ts";
 import { useSampler } from "./conversation.ts";
 
 function PickButton({ pair }: { pair: PairExample }): ReactNode {

@@ -6,8 +6,8 @@ import type { LabelledRow } from "../../../worker/inspect/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
-import { useStudio, worker } from "../../studio.ts";
 import { openRow, usePlayground } from "../../playground-texts.ts";
+import { useStudio, worker } from "../../studio.ts";
 
 function ValueForm({ onSave }: { onSave: (value: number) => void }): ReactNode {
   const [text, setText] = useState("");

@@ -6,8 +6,8 @@ import type { LabelledRow } from "../../../worker/inspect/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { formatNumber, formatShort } from "../../numbers.ts";
-import { setParams, useRoute } from "../../route.ts";
 import { openRow } from "../../playground-texts.ts";
+import { setParams, useRoute } from "../../route.ts";
 
 const CELL_CHARACTERS = 300;
 

@@ -11,11 +11,11 @@ import { TextArea } from "../../components/Fields.tsx";
 import { JobError } from "../../components/JobStatus.tsx";
 import { useAnswer } from "../../hooks.ts";
 import { formatScore } from "../../numbers.ts";
+import { RESPONSE_NAMES, usePlayground } from "../../playground-texts.ts";
 import { useStudio, worker } from "../../studio.ts";
 import { BarsChart } from "./BarsChart.tsx";
 import { ExplanationCards } from "./ExplanationCards.tsx";
 import { LabelCard } from "./LabelCard.tsx";
-import { RESPONSE_NAMES, usePlayground } from "../../playground-texts.ts";
 
 const TYPING_PAUSE_MS = 200;
 

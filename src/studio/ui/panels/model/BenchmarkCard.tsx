@@ -8,8 +8,7 @@ import { useStudio, worker } from "../../studio.ts";
 
 export function BenchmarkCard(): ReactNode {
   const text = useStudio(({ benchmark }) => benchmark);
-  const canRun = useStudio(({ gpu, jobs }) => gpu.status === "ready" && !jobs.bench);
-  const isCpu = useStudio(({ gpu }) => gpu.status === "ready" && gpu.kind === "cpu");
+  const canRun = useStudio(({ device, jobs }) => device.status === "ready" && !jobs.bench);
   const [copied, setCopied] = useState<string>();
   const copy = (): void => void navigator.clipboard.writeText(text!).then(() => setCopied(text));
   const actions = (
@@ -20,7 +19,7 @@ export function BenchmarkCard(): ReactNode {
         </Button>
       )}
       <Button size="compact" icon={Gauge} disabled={!canRun} onClick={() => void worker.runBenchmark()}>
-        Measure this {isCpu ? "CPU" : "GPU"}
+        Measure this device
       </Button>
     </div>
   );

@@ -9,12 +9,12 @@ import { useStudio, worker } from "../../studio.ts";
 const LARGE_BYTES = 4 * 2 ** 30;
 
 export function ModelList(): ReactNode {
-  const gpu = useStudio((state) => state.gpu);
+  const device = useStudio((state) => state.device);
   const chosen = useStudio(({ model }) => (model?.origin === "folder" ? undefined : model?.name));
   const cache = useStudio((state) => state.cache);
   const listed = useStudio((state) => state.listed);
-  const adapter = gpu.status === "ready" ? (gpu.software ? "software" : "hardware") : undefined;
-  const hasLimit = gpu.status === "ready" && gpu.memoryLimit !== undefined;
+  const adapter = device.status === "ready" ? (device.software ? "software" : "hardware") : undefined;
+  const hasLimit = device.status === "ready" && device.memoryLimit !== undefined;
   const note = {
     software: "Without a GPU, the first three are practical",
     hardware: hasLimit ? "" : "Give your GPU's memory in Preferences to see which fit",

@@ -4,7 +4,7 @@ import { openPicked } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
-import { CpuNotice, GpuNotice } from "../../components/GpuNotice.tsx";
+import { CpuNotice, DeviceNotice } from "../../components/DeviceNotice.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
@@ -56,7 +56,7 @@ function ModelPanel(): ReactNode {
   );
   return (
     <Panel title="Model" subtitle="The frozen base that the adapter is trained on." actions={next}>
-      <GpuNotice />
+      <DeviceNotice />
       <CpuNotice />
       <JobError channel="model" />
       {isTraining && (

@@ -52,7 +52,7 @@ function Rows({ comparison: { cast, rows } }: { comparison: Comparison }): React
 export function ComparisonCard({ id }: { id: string }): ReactNode {
   const comparison = useStudio((state) => (state.comparison?.id === id ? state.comparison : undefined));
   const job = useStudio(({ jobs }) => jobs.compare);
-  const isReady = useStudio(({ gpu }) => gpu.status === "ready") && !job;
+  const isReady = useStudio(({ device }) => device.status === "ready") && !job;
   const [prompt, setPrompt] = useState("");
 
   function submit(event: SubmitEvent): void {

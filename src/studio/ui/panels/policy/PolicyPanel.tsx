@@ -3,23 +3,23 @@ import type { ReactNode } from "react";
 import { chosenReward } from "../../../worker/choices.ts";
 import { objectiveOf, startingPolicy, usesReward } from "../../../worker/policy/choices.ts";
 import { isLive } from "../../../worker/runs/state.ts";
-import { hasWrongSetting } from "../../../worker/train/settings-form.ts";
 import type { StudioState } from "../../../worker/state.ts";
+import { hasWrongSetting } from "../../../worker/train/settings-form.ts";
 import { trainPolicy, trySample } from "../../actions.ts";
+import { AdapterCard } from "../../components/AdapterCard.tsx";
 import { Button, LinkButton } from "../../components/Button.tsx";
+import { DeviceNotice } from "../../components/DeviceNotice.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
-import { GpuNotice } from "../../components/GpuNotice.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
+import { ClusterJobButton, currentPlan, PlanCard, timeOf, usePlanning } from "../../components/PlanCard.tsx";
 import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
+import { SettingsCard } from "../../components/SettingsCard.tsx";
 import { SideFileNotice } from "../../components/SideFileNotice.tsx";
 import { OBJECTIVE_NAMES, shortName, summaryOfRun } from "../../names.ts";
 import { hrefOf } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
 import { ScorersCard } from "../best-of/SetupCards.tsx";
-import { AdapterCard } from "../../components/AdapterCard.tsx";
-import { ClusterJobButton, currentPlan, PlanCard, timeOf, usePlanning } from "../../components/PlanCard.tsx";
-import { SettingsCard } from "../../components/SettingsCard.tsx";
 import { ComparisonCard } from "./ComparisonCard.tsx";
 import { PolicyRunView } from "./PolicyRunView.tsx";
 import { SetupCard } from "./SetupCard.tsx";
@@ -61,10 +61,10 @@ function needOf(state: StudioState): keyof typeof NEEDS | undefined {
 }
 
 function isReady(state: StudioState): boolean {
-  const { gpu, jobs } = state;
+  const { device, jobs } = state;
   return (
     !needOf(state) &&
-    gpu.status === "ready" &&
+    device.status === "ready" &&
     !hasWrongSetting(state, objectiveOf(state)) &&
     !(jobs.train || jobs.data || jobs.model || jobs.adapter || jobs.policy)
   );
@@ -74,7 +74,9 @@ function BeforeRun(): ReactNode {
   const need = useStudio(needOf);
   const objective = useStudio(objectiveOf);
   const plan = useStudio((state) => currentPlan(state, objective));
-  const offersSample = useStudio(({ data, gpu, jobs }) => !data && gpu.status === "ready" && !jobs.train);
+  const offersSample = useStudio(
+    ({ data, device, jobs }) => !data && device.status === "ready" && !jobs.train,
+  );
   if (!need) {
     return (
       <EmptyState icon={Sparkles} title={`Ready for ${OBJECTIVE_NAMES[objective]}`}>
@@ -131,7 +133,7 @@ function PolicyPanel(): ReactNode {
       subtitle={subtitle}
       actions={<RunControls {...{ run, start }} adapterId={adapter?.id} />}
     >
-      <GpuNotice />
+      <DeviceNotice />
       <OtherRunNotice own="policy" />
       <JobError channel="policy" />
       <JobError channel="adapter" />

@@ -1,7 +1,7 @@
 import { Download } from "lucide-react";
 import { type ReactNode, type SubmitEvent, useState } from "react";
-import type { RunExport } from "../../../worker/runs/transfers.ts";
 import { isLive, type RunEntry } from "../../../worker/runs/state.ts";
+import type { RunExport } from "../../../worker/runs/transfers.ts";
 import { Button } from "../../components/Button.tsx";
 import { Dialog } from "../../components/Dialog.tsx";
 import { Check, SelectField } from "../../components/Fields.tsx";

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { formatCount, formatDuration } from "../../../../core/format.ts";
 import { canResume, isLive, type RunEntry } from "../../../worker/runs/state.ts";
 import { continueRun, PANEL_OF_RUN } from "../../actions.ts";
+import { RemoveButton, RenameButton } from "../../components/AdapterName.tsx";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { OBJECTIVE_NAMES, shortName, STATUS_NAMES } from "../../names.ts";
@@ -10,7 +11,6 @@ import { formatInteger } from "../../numbers.ts";
 import { hrefOf } from "../../route.ts";
 import { headlineOf } from "../../run-series.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
-import { RemoveButton, RenameButton } from "../../components/AdapterName.tsx";
 import { ExportDialog } from "./ExportDialog.tsx";
 import { MOST_COMPARED } from "./RunComparison.tsx";
 
@@ -70,7 +70,7 @@ function Progress({ entry: { run, error } }: { entry: RunEntry }): ReactNode {
 function Actions({ entry }: { entry: RunEntry }): ReactNode {
   const { name, run, error } = entry;
   const [isExporting, setIsExporting] = useState(false);
-  const canTrain = useStudio(({ gpu, jobs }) => gpu.status === "ready" && !jobs.train);
+  const canTrain = useStudio(({ device, jobs }) => device.status === "ready" && !jobs.train);
   const isBusy = useBusy("runs");
   const look = { size: "compact", tone: "quiet" } as const;
   return (

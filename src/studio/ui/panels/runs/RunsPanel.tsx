@@ -31,7 +31,9 @@ function comparedIds(runs: RunEntry[], named: string | null): string[] {
 }
 
 function NoRuns(): ReactNode {
-  const offersSample = useStudio(({ data, gpu, jobs }) => !data && gpu.status === "ready" && !jobs.train);
+  const offersSample = useStudio(
+    ({ data, device, jobs }) => !data && device.status === "ready" && !jobs.train,
+  );
   const actions = (
     <>
       <LinkButton tone="primary" icon={ArrowRight} href={hrefOf("train")}>

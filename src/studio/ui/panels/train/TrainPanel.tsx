@@ -2,28 +2,28 @@ import { Activity, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatCount } from "../../../../core/format.ts";
 import { isLive } from "../../../worker/runs/state.ts";
-import { hasWrongSetting } from "../../../worker/train/settings-form.ts";
 import type { StudioState } from "../../../worker/state.ts";
+import { hasWrongSetting } from "../../../worker/train/settings-form.ts";
 import { train, trySample } from "../../actions.ts";
+import { AdapterCard } from "../../components/AdapterCard.tsx";
 import { Button, LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect } from "../../components/ChoiceFields.tsx";
+import { DeviceNotice } from "../../components/DeviceNotice.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { Check } from "../../components/Fields.tsx";
-import { GpuNotice } from "../../components/GpuNotice.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
+import { ClusterJobButton, currentPlan, PlanCard, timeOf, usePlanning } from "../../components/PlanCard.tsx";
 import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
+import { SettingsCard } from "../../components/SettingsCard.tsx";
 import { nameOfFiles, shortName, summaryOfRun } from "../../names.ts";
 import { hrefOf } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
 import { PicksCard } from "../best-of/PicksCard.tsx";
-import { AdapterCard } from "../../components/AdapterCard.tsx";
-import { ClusterJobButton, currentPlan, PlanCard, timeOf, usePlanning } from "../../components/PlanCard.tsx";
 import { RunView } from "./RunView.tsx";
 import { ScoreCard } from "./ScoreCard.tsx";
-import { SettingsCard } from "../../components/SettingsCard.tsx";
 
 const NEEDS = {
   data: {
@@ -67,10 +67,10 @@ function needOf({ data, model }: StudioState): keyof typeof NEEDS | undefined {
 }
 
 function isReady(state: StudioState): boolean {
-  const { gpu, jobs } = state;
+  const { device, jobs } = state;
   return (
     !needOf(state) &&
-    gpu.status === "ready" &&
+    device.status === "ready" &&
     !hasWrongSetting(state, "reward") &&
     !(jobs.train || jobs.data || jobs.model || jobs.adapter)
   );
@@ -144,7 +144,7 @@ function AuditWarnings(): ReactNode {
 function BeforeRun(): ReactNode {
   const need = useStudio(needOf);
   const plan = useStudio((state) => currentPlan(state, "reward"));
-  const hasGpu = useStudio((state) => state.gpu.status === "ready");
+  const hasDevice = useStudio((state) => state.device.status === "ready");
   if (!need) {
     return (
       <EmptyState icon={Activity} title="Ready to train">
@@ -159,7 +159,7 @@ function BeforeRun(): ReactNode {
       <LinkButton tone="primary" icon={ArrowRight} href={hrefOf(panel)}>
         {action}
       </LinkButton>
-      {need === "data" && hasGpu && <Button onClick={trySample}>Try the sample</Button>}
+      {need === "data" && hasDevice && <Button onClick={trySample}>Try the sample</Button>}
       {need === "room" && <ClusterJobButton form="reward" />}
     </>
   );
@@ -191,7 +191,7 @@ function TrainPanel(): ReactNode {
   const start = { label: run ? "Train again" : "Start training", disabled: !ready, onClick: train };
   return (
     <Panel title="Train" subtitle={subtitle} actions={<RunControls {...{ run, adapterId, start }} />}>
-      <GpuNotice />
+      <DeviceNotice />
       <OtherRunNotice own="reward" />
       <JobError channel="runs" />
       <JobError channel="train" />

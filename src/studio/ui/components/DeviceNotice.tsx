@@ -16,10 +16,10 @@ function howToGetWebGpu(): string {
 }
 
 /** Nothing once a device is open. */
-export function GpuNotice(): ReactNode {
-  const gpu = useStudio((state) => state.gpu);
+export function DeviceNotice(): ReactNode {
+  const device = useStudio((state) => state.device);
   const wantsGpu = useStudio(({ preferences }) => preferences.device === "webgpu") && isSecureContext;
-  if (gpu.status !== "missing") return null;
+  if (device.status !== "missing") return null;
   const remedy = wantsGpu
     ? `${howToGetWebGpu()} Or set Device to Automatic in Preferences, to use the CPU.`
     : "";
@@ -28,7 +28,7 @@ export function GpuNotice(): ReactNode {
       tone="error"
       title={wantsGpu ? "WebGPU is chosen, and did not start" : "Training and scoring cannot start"}
     >
-      {`${gpu.reason} ${remedy}\nYou can still load, check and split data.`}
+      {`${device.reason} ${remedy}\nYou can still load, check and split data.`}
     </Notice>
   );
 }
@@ -45,14 +45,14 @@ function useReloadHelps(): boolean {
 
 /** Nothing on a hardware GPU. */
 export function CpuNotice(): ReactNode {
-  const gpu = useStudio((state) => state.gpu);
+  const device = useStudio((state) => state.device);
   const isChosen = useStudio(({ preferences }) => preferences.device === "cpu");
   const isBusy = useStudio(({ jobs }) => Object.values(jobs).some(Boolean));
   const reloadHelps = useReloadHelps();
-  if (gpu.status !== "ready" || !gpu.software) return null;
-  if (gpu.kind === "webgpu") {
+  if (device.status !== "ready" || !device.software) return null;
+  if (device.kind === "webgpu") {
     return (
-      <Notice tone="info" title={`WebGPU runs in software here, on ${gpu.name}`}>
+      <Notice tone="info" title={`WebGPU runs in software here, on ${device.name}`}>
         The CPU is many times faster than that. Set Device to Automatic in Preferences.
       </Notice>
     );
@@ -65,7 +65,7 @@ export function CpuNotice(): ReactNode {
   return (
     <Notice
       tone="info"
-      title={`Merit is running on the CPU, with ${formatCount(gpu.threads!, "thread")}`}
+      title={`Merit is running on the CPU, with ${formatCount(device.threads!, "thread")}`}
       actions={reloadHelps && reload}
     >
       {[
