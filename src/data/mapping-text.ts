@@ -41,19 +41,13 @@ function parseTerm(term: string): WeightedColumn {
 }
 
 /** "poor:1+fair:2+good:3". */
-export function parseLabelWords(text: string): Record<string, number> {
+function parseLabelWords(text: string): Record<string, number> {
   const entries = text.split(/(?<=:\s*-?[\d.]+\s*)\+/).map((entry): [string, number] => {
     const [, word, number] = /^\s*(.+?)\s*:\s*(-?\d*\.?\d+)\s*$/s.exec(entry) ?? [];
     if (word) return [word, Number(number)];
     throw new MeritError(`Cannot read "${entry}" in the labels. Write WORD:NUMBER, as in poor:1+good:2.`);
   });
   return Object.fromEntries(entries);
-}
-
-export function formatLabelWords(labels: Record<string, number>): string {
-  return Object.entries(labels)
-    .map(([word, number]) => `${word}:${number}`)
-    .join("+");
 }
 
 /** `columns` lets a name that itself holds "+" be taken whole. */
@@ -92,7 +86,7 @@ export function formatMapping(mapping: Partial<Mapping>): string {
     ...mapping,
     ...(isList && { rejected: undefined }),
     value: value?.map(({ column, weight }) => (weight === 1 ? column : `${weight}*${column}`)),
-    labels: labels && formatLabelWords(labels),
+    labels: labels && Object.entries(labels).map((entry) => entry.join(":")),
     decimal: [...MARKS].find(([, mark]) => mark === decimal)?.[0],
     header: [...HEADERS].find(([, isHeader]) => isHeader === header)?.[0],
   };

@@ -54,7 +54,8 @@ export const WORDS = {
   text: /^(texts?|contents?|body|messages?|conversations?)$/,
   model: /^(model|generated|predicted|llm|ai|bot|chatbot|assistant|gpt|chatgpt|claude|llama|gemini)$/,
   /** Of a text that is not the one being judged. */
-  aside: /^(ref|reference|gold(en)?|expected|correct|truth|ideal|true|judge|critic|critique|grader|user)$/,
+  aside:
+    /^(ref|reference|gold(en)?|expected|correct|truth|ideal|true|judge|critic|critique|grader|user|raw)$/,
   chosen: /^(chosen|preferred|accepted|winning)$/,
   rejected: /^(rejected|dispreferred|losing)$/,
   better: /^(good|better|best|pos(itive)?|win(ner)?)$/,

@@ -70,6 +70,7 @@ test.each([
   ],
   [{ ...plain, difficulty: "low", meta: { version: 2, origin: "web" } }, ["difficulty", "meta"]],
   [{ ...plain, messages: chat }, ["messages"]],
+  [{ ...plain, raw_response: "b", negative_prompt: "c" }, ["raw_response", "negative_prompt"]],
   [{ ...plain, score: 3, rejected: false }, ["rejected"]],
   [{ data: { ...plain, tag: "x" } }, ["data.tag"]],
   [{ messages: [user("q"), { ...assistant("a"), toxic: false }] }, ["messages[-1].toxic"]],

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, jsonLines, parseLines, test } from "./studio.ts";
 
 const MARKUP = '<img src="x" onerror="throw 1">';
@@ -190,4 +191,24 @@ test("a file's encoding can be named, and is kept", async ({ studio, page }) => 
   await expect(page.getByRole("grid")).toContainText("It is \u0430");
   await studio.reload();
   await expect(page.getByRole("grid")).toContainText("It is \u0430");
+});
+
+test("a sheet, a first row and the worth of words are asked about", async ({ studio, page }) => {
+  await studio.open("#/data");
+  await studio.drop({ "sheets.xlsx": readFileSync("tests/fixtures/data/two-sheets.xlsx") });
+  await studio.button("Train").click();
+  await expect(studio.figure("Set aside")).toHaveText("4");
+
+  await studio.drop({ "bare.csv": "cat,pet\noak,tree\n" });
+  await studio.button("The first row is data, not a header").click();
+  await studio.button(/^In order/).click();
+  await expect(studio.figure("Examples")).toHaveText("2");
+
+  await studio.drop({ "words.csv": "prompt,response,rating\nQ0,A,meh\nQ1,A,wow\nQ2,A,ugh\n" });
+  await studio.button("rating").click();
+  await studio.field("“wow” is worth").fill("11");
+  await studio.button("Apply").click();
+  // The others keep the 1 and the 3 that were proposed.
+  await expect(studio.figure("Mean label")).toHaveText("5.00");
+  await expect(page.getByText("wow is 11")).toBeVisible();
 });
