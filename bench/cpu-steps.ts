@@ -10,7 +10,7 @@ import { formatCount } from "../src/core/format.ts";
 import { writeAdapter } from "../src/hub/adapter-writer.ts";
 import type { ModelFiles } from "../src/hub/model-files.ts";
 import { mean } from "../src/inspect/statistics.ts";
-import { buildForest, isCausal } from "../src/model/forest.ts";
+import { buildForest } from "../src/model/forest.ts";
 import { initialAdapter } from "../src/train/initial-adapter.ts";
 import type { PreparedRun } from "../src/train/prepare.ts";
 import { runBatches } from "../src/train/schedule.ts";
@@ -60,7 +60,7 @@ async function taskOf(name: string, flags: Flags, { isPlain = false } = {}): Pro
   const weight = randomFloats(config.hidden, { seed: 0, spread: 1 / config.hidden });
   const start = {
     ...initialAdapter(run),
-    head: { weight, ...(!isCausal(config) && { bias: Float32Array.of(0) }) },
+    head: { weight, ...(!config.causal && { bias: Float32Array.of(0) }) },
   };
   const batchAt = runBatches({ ...run, train });
   return {
@@ -87,7 +87,7 @@ async function rowOf(
   // The steps differ in size, so it is their total time that counts.
   const outcome = await race(contenders, { rounds: timed.length, tolerance, average: mean });
   const padded = mean(timed.map((all) => all.length * Math.max(...all.map((ids) => ids.length))));
-  const forest = mean(timed.map((all) => buildForest(sequencesOf(all), isCausal(model.config)).tokens));
+  const forest = mean(timed.map((all) => buildForest(sequencesOf(all), model.config.causal).tokens));
   return {
     method: `${formatCount(timed.length, "reward step")} of ${model.source.name}, each of 8 pairs ${source}, in Node${where}.`,
     unit: "pairs a second",

@@ -1,4 +1,5 @@
 // How each of the page's rows is measured.
+import type { ModelConfig } from "../src/architectures/types.ts";
 import type { Backend } from "../src/backends/backend.ts";
 import { type BenchmarkSize, loadRandomModel } from "../src/bench/benchmark.ts";
 import { bestOfWork, CANDIDATES } from "../src/bench/best-of-work.ts";
@@ -8,7 +9,6 @@ import { type Pair, plainPairs, sequencesOf, stepWork, usefulFlops } from "../sr
 import { median, profileOf, secondsOf } from "../src/bench/workload.ts";
 import { describeDevice } from "../src/core/device.ts";
 import { formatCount } from "../src/core/format.ts";
-import type { DecoderConfig } from "../src/hub/types.ts";
 import type { BaseModel } from "../src/model/base-model.ts";
 import { buildForest } from "../src/model/forest.ts";
 import { Scorer } from "../src/model/scorer.ts";
@@ -24,16 +24,16 @@ export interface Setup {
   batch?: Batch;
 }
 
-const QWEN: DecoderConfig = { ...SMOLLM2, hidden: 896, intermediate: 4864, heads: 14, kvHeads: 2 };
+const QWEN: ModelConfig = { ...SMOLLM2, hidden: 896, intermediate: 4864, heads: 14, kvHeads: 2 };
 const SHAPES = { "SmolLM2-135M": SMOLLM2, "Qwen2.5-0.5B": QWEN };
 const TOLERANCE = { matmul: 1e-5, model: 1e-3 };
 
-const modelName = ({ layers }: DecoderConfig): string =>
+const modelName = ({ layers }: ModelConfig): string =>
   `${formatCount(layers, "layer")} of SmolLM2-135M's shape`;
 
 async function withModel(
   { backend }: Setup,
-  config: DecoderConfig,
+  config: ModelConfig,
   use: (base: BaseModel) => Promise<Row>,
 ): Promise<Row> {
   const base = await loadRandomModel(backend, config);

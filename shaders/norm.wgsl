@@ -62,7 +62,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     dInput[start + col] = gradient;
 {% else %}
-    output[start + col] = normed * weight[col]{{ " + bias[col]" if centred else "" }};
+    output[start + col] = normed * weight[col]{{ " + bias[col]" if hasBias else "" }};
 {% endif %}
   }
 }

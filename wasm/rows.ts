@@ -40,7 +40,7 @@ function inverseDeviation(input: usize, cols: usize, mean: v128, epsilon: f32): 
   return splat(1 / sqrt(total(squares) / (4 * <f32>cols) + epsilon));
 }
 
-/** LayerNorm if there is a bias, else RMSNorm. */
+/** LayerNorm if `centred`, else RMSNorm. */
 export function norm(
   first: usize,
   end: usize,
@@ -48,12 +48,13 @@ export function norm(
   input: usize,
   weight: usize,
   bias: usize,
+  centred: bool,
   epsilon: f32,
   output: usize,
 ): void {
   for (let row = first; row < end; row++) {
     const from = input + 16 * row * cols;
-    const mean = bias ? meanOf(from, cols) : splat(0);
+    const mean = centred ? meanOf(from, cols) : splat(0);
     const scale = inverseDeviation(from, cols, mean, epsilon);
     for (let col: usize = 0; col < cols; col++) {
       const value = mul(mul(sub(quad(from, col), mean), scale), quad(weight, col));
@@ -68,7 +69,7 @@ export function normBackward(
   cols: usize,
   input: usize,
   weight: usize,
-  bias: usize,
+  centred: bool,
   epsilon: f32,
   dOutput: usize,
   dInput: usize,
@@ -76,7 +77,7 @@ export function normBackward(
 ): void {
   for (let row = first; row < end; row++) {
     const from = input + 16 * row * cols;
-    const mean = bias ? meanOf(from, cols) : splat(0);
+    const mean = centred ? meanOf(from, cols) : splat(0);
     const scale = inverseDeviation(from, cols, mean, epsilon);
     let sum = splat(0);
     let alongInput = splat(0);
@@ -85,7 +86,7 @@ export function normBackward(
       sum = add(sum, gradient);
       alongInput = madd(gradient, sub(quad(from, col), mean), alongInput);
     }
-    const shift = splat(bias ? total(sum) / (4 * <f32>cols) : 0);
+    const shift = splat(centred ? total(sum) / (4 * <f32>cols) : 0);
     const slope = mul(splat(total(alongInput) / (4 * <f32>cols)), scale);
     for (let col: usize = 0; col < cols; col++) {
       const at = row * cols + col;
@@ -117,11 +118,11 @@ export function qkNorm(
     const key = query + heads;
     const value = key + kvHeads;
     if (backward) {
-      normBackward(query, key, quads, input, weight, 0, epsilon, output, output, false);
-      normBackward(key, value, quads, input, keyWeight, 0, epsilon, output, output, false);
+      normBackward(query, key, quads, input, weight, false, epsilon, output, output, false);
+      normBackward(key, value, quads, input, keyWeight, false, epsilon, output, output, false);
     } else {
-      norm(query, key, quads, input, weight, 0, epsilon, output);
-      norm(key, value, quads, input, keyWeight, 0, epsilon, output);
+      norm(query, key, quads, input, weight, 0, false, epsilon, output);
+      norm(key, value, quads, input, keyWeight, 0, false, epsilon, output);
       copyScaled(output + 16 * value * quads, input + 16 * value * quads, kvHeads * quads, 1);
     }
   }

@@ -2,11 +2,11 @@
 // longest. Like Merit, it fuses q/k/v and gate/up, and takes only the scored tokens through the last layer.
 // jax-js consumes an array at each use, and `.ref` keeps it for one more.
 import { type Array as Tensor, jit, nn, numpy as np, tree, valueAndGrad } from "@jax-js/jax";
+import type { ModelConfig } from "../../src/architectures/types.ts";
 import type { RewardAdapter } from "../../src/bench/models.ts";
 import { LEARNING_RATE, MAX_GRAD_NORM, type Pair } from "../../src/bench/step-work.ts";
 import type { Workload } from "../../src/bench/workload.ts";
 import { layerProjections } from "../../src/hub/projections.ts";
-import type { DecoderConfig } from "../../src/hub/types.ts";
 import { ropeTable } from "../../src/ops/rope-table.ts";
 import { startJax } from "./jax.ts";
 import { type Dense, type DenseLayer, denseModel, transposed } from "./weights.ts";
@@ -29,13 +29,13 @@ type State = { trained: Trained; first: Trained; second: Trained };
 
 const onDevice = ({ values, shape }: Dense): Tensor => np.array(values, { shape });
 
-function lossOf(config: DecoderConfig, loraScale: number, trained: Trained, frozen: Frozen): Tensor {
+function lossOf(config: ModelConfig, loraScale: number, trained: Trained, frozen: Frozen): Tensor {
   const { hidden, heads, kvHeads, headDim } = config;
   const [sequences, length] = frozen.ids.shape;
   const [cos, sin] = np.unstack(frozen.rope, 2);
 
   const norm = (x: Tensor, weight: Tensor): Tensor =>
-    x.ref.div(np.sqrt(np.square(x).mean(-1, { keepdims: true }).add(config.normEpsilon))).mul(weight);
+    x.ref.div(np.sqrt(np.square(x).mean(-1, { keepdims: true }).add(config.norm.epsilon))).mul(weight);
   const lora = (x: Tensor, { a, b }: Lora): Tensor =>
     np.matmul(np.matmul(x, a.transpose()), b.transpose()).mul(loraScale);
   const byHead = (x: Tensor): Tensor => x.reshape([sequences, length, -1, headDim]);
@@ -109,7 +109,7 @@ function adam(state: State, gradients: Trained, corrections: Tensor): [State, Te
   return [{ trained, first, second }, norm];
 }
 
-function trainedOf(config: DecoderConfig, { lora, rank, head }: RewardAdapter): Trained {
+function trainedOf(config: ModelConfig, { lora, rank, head }: RewardAdapter): Trained {
   const layers = Array.from({ length: config.layers }, (_, layer) => {
     const [query, , value] = layerProjections(config, layer).qkv;
     const [q, v] = [query, value].map(({ path, inputs, outputs }) => ({
@@ -121,7 +121,7 @@ function trainedOf(config: DecoderConfig, { lora, rank, head }: RewardAdapter): 
   return { layers, head: np.array(Float32Array.from(head.weight)) };
 }
 
-async function frozenOf(config: DecoderConfig, pairs: readonly Pair[]): Promise<Frozen> {
+async function frozenOf(config: ModelConfig, pairs: readonly Pair[]): Promise<Frozen> {
   const { embeddings, layers, norm } = await denseModel(config);
   const sequences = pairs.flat();
   const length = Math.max(...sequences.map((ids) => ids.length));
@@ -141,7 +141,7 @@ async function frozenOf(config: DecoderConfig, pairs: readonly Pair[]): Promise<
         ) as Layer,
     ),
     norm: onDevice(norm),
-    rope: np.array(Float32Array.from(ropeTable(config, length)), {
+    rope: np.array(Float32Array.from(ropeTable(config.layerPattern[0].rope!, config.headDim, length)), {
       shape: [length, 1, 2, config.headDim / 2],
     }),
     ids: padded((ids, at) => ids[at] ?? 0, np.int32),
@@ -152,7 +152,7 @@ async function frozenOf(config: DecoderConfig, pairs: readonly Pair[]): Promise<
 
 /** Each run is the next step, and gives its loss and its gradient's norm. */
 export async function jaxStep(
-  config: DecoderConfig,
+  config: ModelConfig,
   { adapter, pairs }: { adapter: RewardAdapter; pairs: readonly Pair[] },
 ): Promise<Workload> {
   await startJax();

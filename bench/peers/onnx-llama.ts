@@ -1,13 +1,14 @@
 // A Llama as ONNX Runtime likes it best: its fused attention and norms, with q/k/v and gate/up each one matmul.
 // Like Merit, it takes only each row's last token through the rest of the last layer and the head.
-import type { DecoderConfig, DenseWeights } from "../../src/hub/types.ts";
+import type { ModelConfig } from "../../src/architectures/types.ts";
+import type { DenseWeights } from "../../src/hub/types.ts";
 import { ropeTable } from "../../src/ops/rope-table.ts";
 import { CONTRIB, ELEMENT, OnnxGraph } from "./onnx-graph.ts";
 import { type Dense, type DenseModel, transposed } from "./weights.ts";
 
-function ropeCaches(config: DecoderConfig, positions: number): Dense[] {
+function ropeCaches(config: ModelConfig, positions: number): Dense[] {
   const half = config.headDim / 2;
-  const table = Float32Array.from(ropeTable(config, positions));
+  const table = Float32Array.from(ropeTable(config.layerPattern[0].rope!, config.headDim, positions));
   return [0, 1].map((part) => ({
     values: table.filter((_, at) => Math.floor(at / half) % 2 === part),
     shape: [positions, half],
@@ -16,11 +17,12 @@ function ropeCaches(config: DecoderConfig, positions: number): Dense[] {
 
 /** With a `head`, a classifier; without, a causal model with a cache. Rows must be of one length. */
 export function onnxLlama(
-  config: DecoderConfig,
+  config: ModelConfig,
   weights: DenseModel,
   { positions, head }: { positions: number; head?: DenseWeights },
 ): Uint8Array {
-  const { heads, kvHeads, headDim, normEpsilon: epsilon } = config;
+  const { heads, kvHeads, headDim } = config;
+  const { epsilon } = config.norm;
   const graph = new OnnxGraph();
   const matmul = (x: string, weight: Dense, outputs?: string[]): string =>
     graph.node("MatMul", [x, graph.floats(transposed(weight))], { outputs });

@@ -8,10 +8,10 @@ import {
   PreTrainedModel,
   Tensor,
 } from "@huggingface/transformers";
+import type { ModelConfig } from "../../src/architectures/types.ts";
 import type { BestOfTask } from "../../src/bench/best-of-work.ts";
 import type { Workload } from "../../src/bench/workload.ts";
 import type { DeviceInfo } from "../../src/core/device.ts";
-import type { DecoderConfig } from "../../src/hub/types.ts";
 import { onnxLlama } from "./onnx-llama.ts";
 import { denseModel } from "./weights.ts";
 
@@ -83,7 +83,7 @@ async function load(
  * `greedy` shows that the policy is the same too.
  */
 export async function transformersBestOf(
-  config: DecoderConfig,
+  config: ModelConfig,
   { adapter, prompt, newTokens }: BestOfTask,
   candidates: number[][],
   device: DeviceInfo,

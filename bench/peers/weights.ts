@@ -1,8 +1,9 @@
 // The random model's weights as the peers take them: f32, and fused as Merit's are.
+import type { ModelConfig } from "../../src/architectures/types.ts";
 import { randomCheckpoint } from "../../src/bench/models.ts";
 import { readFloats } from "../../src/hub/checkpoint.ts";
 import { layerPath, layerProjections, type Projection } from "../../src/hub/projections.ts";
-import type { Adapter, DecoderConfig } from "../../src/hub/types.ts";
+import type { Adapter } from "../../src/hub/types.ts";
 import { NO_ADAPTER } from "../../src/model/parameters.ts";
 import { findTensor } from "../../src/model/upload.ts";
 
@@ -37,7 +38,7 @@ function mergeLora(weight: Float32Array, { path, inputs }: Projection, { lora, r
 }
 
 /** `merged` is added into the weights, so that it costs a peer nothing. */
-export async function denseModel(config: DecoderConfig, merged = NO_ADAPTER): Promise<DenseModel> {
+export async function denseModel(config: ModelConfig, merged = NO_ADAPTER): Promise<DenseModel> {
   const checkpoint = randomCheckpoint(config);
 
   async function read(path: string): Promise<Dense> {

@@ -19,6 +19,6 @@ const encoder = createExchangeEncoder(model, { template });
 const encoded = rows.map(([prompt, response]) => {
   const { ids, secondSegment = Infinity } = encoder.encode(prompt, response).sequence;
   const types = Array.from(ids, (_, index) => Number(index >= secondSegment));
-  return { ids: [...ids], ...(model.config.family === "bert" && { types }) };
+  return { ids: [...ids], ...(model.config.readsPairs && { types }) };
 });
 console.log(JSON.stringify(encoded));

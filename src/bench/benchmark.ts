@@ -1,8 +1,8 @@
 // Merit's part of the benchmark, on whatever device it is given. `npm run bench` adds the peers.
+import type { ModelConfig } from "../architectures/types.ts";
 import type { Backend, ProfileMethod } from "../backends/backend.ts";
 import type { DeviceInfo } from "../core/device.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { DecoderConfig } from "../hub/types.ts";
 import { type BaseModel, loadBaseModel } from "../model/base-model.ts";
 import { bestOfWork, CANDIDATES } from "./best-of-work.ts";
 import { layerProducts, matmulWork, type Product, productFlops, productName } from "./matmul-work.ts";
@@ -11,7 +11,7 @@ import { plainPairs, stepWork, usefulFlops } from "./step-work.ts";
 import { type KernelShare, median, profileOf, secondsOf, type Workload } from "./workload.ts";
 
 export interface BenchmarkSize {
-  config: DecoderConfig;
+  config: ModelConfig;
   /** A step has this many pairs of sequences, each of `length` tokens. */
   pairs: number;
   length: number;
@@ -54,11 +54,7 @@ export function benchmarkSize({ kind, software }: DeviceInfo, layers?: number): 
   return { config, length: 128, promptTokens: 64, ...size };
 }
 
-export function loadRandomModel(
-  backend: Backend,
-  config: DecoderConfig,
-  job?: JobOptions,
-): Promise<BaseModel> {
+export function loadRandomModel(backend: Backend, config: ModelConfig, job?: JobOptions): Promise<BaseModel> {
   return loadBaseModel({ backend, config, checkpoint: randomCheckpoint(config) }, job);
 }
 

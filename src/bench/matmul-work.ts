@@ -1,6 +1,6 @@
+import type { ModelConfig } from "../architectures/types.ts";
 import type { Backend } from "../backends/backend.ts";
 import { layerProjections } from "../hub/projections.ts";
-import type { ModelConfig } from "../hub/types.ts";
 import { writeRows } from "../model/upload.ts";
 import { Arena } from "../ops/arena.ts";
 import { reserveMatrix, reserveWeight } from "../ops/matrix.ts";

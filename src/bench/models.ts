@@ -1,33 +1,30 @@
 // Models of real shapes with seeded random weights, so that a benchmark downloads nothing.
+import { parseConfig } from "../architectures/index.ts";
+import type { ModelConfig } from "../architectures/types.ts";
 import { DEFAULT_LIMITS } from "../backends/backend.ts";
 import { seededRandom } from "../core/random.ts";
 import { matchTargets } from "../hub/projections.ts";
-import type { Adapter, ModelTensors, DecoderConfig, DenseWeights } from "../hub/types.ts";
+import type { Adapter, DenseWeights, ModelTensors } from "../hub/types.ts";
 import { layOutWeights, WeightLayout } from "../model/weights.ts";
 import { Arena } from "../ops/arena.ts";
 
-export const SMOLLM2: DecoderConfig = {
-  family: "llama",
-  layers: 30,
-  hidden: 576,
-  intermediate: 1536,
-  heads: 9,
-  kvHeads: 3,
-  headDim: 64,
-  vocab: 49_152,
-  maxPositions: 8192,
-  normEpsilon: 1e-5,
-  dtype: "bf16",
-  rope: { theta: 1e5 },
-  qkvBias: false,
-  outputBias: false,
-  mlpBias: false,
-  qkNorm: false,
-  tiedEmbeddings: true,
-};
+export const SMOLLM2 = parseConfig({
+  model_type: "llama",
+  num_hidden_layers: 30,
+  hidden_size: 576,
+  intermediate_size: 1536,
+  num_attention_heads: 9,
+  num_key_value_heads: 3,
+  vocab_size: 49_152,
+  max_position_embeddings: 8192,
+  rms_norm_eps: 1e-5,
+  dtype: "bfloat16",
+  rope_theta: 1e5,
+  tie_word_embeddings: true,
+});
 
 /** The vocabulary shrinks with the layers, so that the LM head keeps its share of a decoded token. */
-export function withLayers(config: DecoderConfig, layers: number): DecoderConfig {
+export function withLayers(config: ModelConfig, layers: number): ModelConfig {
   return { ...config, layers, vocab: 64 * Math.ceil((config.vocab * layers) / config.layers / 64) };
 }
 
@@ -54,7 +51,7 @@ export function toBf16(values: Float32Array): Uint16Array<ArrayBuffer> {
 }
 
 /** Each tensor is made as it is read, and comes out the same every time. */
-export function randomCheckpoint(config: DecoderConfig): ModelTensors {
+export function randomCheckpoint(config: ModelConfig): ModelTensors {
   const layout = new WeightLayout(new Arena(), { ...DEFAULT_LIMITS, dtypeOf: () => "bf16" });
   layOutWeights(layout, config, false);
   const tensors = layout.uploads.flatMap((upload) => upload.tensors);
@@ -72,7 +69,7 @@ export function randomCheckpoint(config: DecoderConfig): ModelTensors {
 export type RewardAdapter = Adapter & { head: DenseWeights };
 
 /** Rank 8 on q and v. B is not zero, so that a peer's agreement shows that it applies LoRA. */
-export function randomReward(config: DecoderConfig): RewardAdapter {
+export function randomReward(config: ModelConfig): RewardAdapter {
   const rank = 8;
   const spread = 1 / Math.sqrt(config.hidden);
   const lora: Adapter["lora"] = new Map(
@@ -88,7 +85,7 @@ export function randomReward(config: DecoderConfig): RewardAdapter {
   return { base: { name: "random" }, rank, alpha: 16, rsLora: false, dropout: 0, lora, head };
 }
 
-export function randomIds(config: Pick<DecoderConfig, "vocab">, length: number, seed: number): number[] {
+export function randomIds(config: Pick<ModelConfig, "vocab">, length: number, seed: number): number[] {
   const random = seededRandom(seed, length);
   return Array.from({ length }, () => Math.floor(random() * config.vocab));
 }

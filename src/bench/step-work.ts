@@ -1,9 +1,10 @@
 // A pairwise reward step, through the trainer that real runs use, on one batch again and again.
+import type { ModelConfig } from "../architectures/types.ts";
 import type { JobOptions } from "../core/job.ts";
 import { parseSettings } from "../core/settings.ts";
 import { VERSION_1_READING } from "../hub/encoding.ts";
 import { layerParameters, layerProjections } from "../hub/projections.ts";
-import type { DecoderConfig, TokenSequence } from "../hub/types.ts";
+import type { TokenSequence } from "../hub/types.ts";
 import type { BaseModel } from "../model/base-model.ts";
 import { buildForest } from "../model/forest.ts";
 import type { PreparedRun } from "../train/prepare.ts";
@@ -20,7 +21,7 @@ export const MAX_GRAD_NORM = 1;
 const MOST_STEPS = 1000;
 
 /** Sequences of one length that differ from their first token on. */
-export function plainPairs(config: Pick<DecoderConfig, "vocab">, count: number, length: number): Pair[] {
+export function plainPairs(config: Pick<ModelConfig, "vocab">, count: number, length: number): Pair[] {
   const sequence = (index: number): number[] => [index, ...randomIds(config, length - 1, index)];
   return Array.from({ length: count }, (_, pair) => [sequence(2 * pair), sequence(2 * pair + 1)]);
 }
@@ -33,7 +34,7 @@ export function sequencesOf(ids: readonly number[][]): TokenSequence[] {
  * The multiplications and additions of a step's matmuls, attention and LoRA that its gradient depends on.
  * Whatever is padded, computed twice or computed and not used is left out.
  */
-export function usefulFlops(config: DecoderConfig, adapter: RewardAdapter, pairs: readonly Pair[]): number {
+export function usefulFlops(config: ModelConfig, adapter: RewardAdapter, pairs: readonly Pair[]): number {
   const { tokens, readouts, visiblePairs, readoutPairs } = buildForest(sequencesOf(pairs.flat()), true);
   const [query, key, value] = layerProjections(config, 0).qkv.map(({ inputs, outputs }) => inputs * outputs);
   const layer = layerParameters(config) / config.layers;

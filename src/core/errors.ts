@@ -6,3 +6,6 @@ export class MeritError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** A file that is not what it should be. A fresh download or another copy might mend it. */
+export class DamagedFileError extends MeritError {}

@@ -1,5 +1,6 @@
 // What the reader and the writer of adapters agree on: file names and PEFT's module paths.
-import type { Adapter, LoraWeights, ModelConfig } from "./types.ts";
+import type { ModelConfig } from "../architectures/types.ts";
+import type { Adapter, LoraWeights } from "./types.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 export const ADAPTER_WEIGHTS = "adapter_model.safetensors";
@@ -13,11 +14,7 @@ export const PEFT_PREFIX = "base_model.model.";
 
 /** A projection's path inside transformers' sequence classifier. */
 export function modulePath(config: ModelConfig, path: string): string {
-  return `${config.family === "bert" ? "bert" : "model"}.${path}`;
-}
-
-export function headName(config: ModelConfig): string {
-  return config.family === "bert" ? "classifier" : "score";
+  return `${config.tensorPrefix}.${path}`;
 }
 
 export function loraScale({ alpha, rank, rsLora }: Pick<Adapter, "alpha" | "rank" | "rsLora">): number {

@@ -1,14 +1,16 @@
 // PEFT LoRA adapters. The tensors decide what is adapted and whether there is a head: target_modules may name
 // modules that do not exist, and task_type may be null.
 import { z } from "zod";
+import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
+import { checkShape, isSet } from "../core/json.ts";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from "./adapter-format.ts";
 import { canonicalName, findValueHead, readFloats } from "./checkpoint.ts";
-import { checkShape, isSet, parseFile, readJson } from "./json-file.ts";
+import { parseFile, readJson } from "./json-file.ts";
 import { readMeritFile } from "./merit-file.ts";
 import { allProjections } from "./projections.ts";
 import { readSafetensors } from "./safetensors.ts";
-import type { Adapter, DenseWeights, LoraWeights, ModelConfig, ModelSource, StoredTensor } from "./types.ts";
+import type { Adapter, DenseWeights, LoraWeights, ModelSource, StoredTensor } from "./types.ts";
 
 const baseSchema = z.object({
   base_model_name_or_path: z.string().nullish(),
@@ -166,10 +168,11 @@ export async function readAdapter(source: ModelSource, config: ModelConfig): Pro
       `The adapter ${source.name} has a head with ${labels} labels; a reward model has one.`,
     );
   }
-  const { hidden } = config;
-  const isEncoder = config.family === "bert";
-  const head = await tensors.takeDense("score", [1, hidden], isEncoder);
-  const pooler = isEncoder ? await tensors.takeDense("pooler.dense", [hidden, hidden], true) : undefined;
+  const { hidden, scoreHead } = config;
+  const head = await tensors.takeDense("score", [1, hidden], scoreHead.hasBias);
+  const pooler = scoreHead.pooler
+    ? await tensors.takeDense(scoreHead.pooler, [hidden, hidden], true)
+    : undefined;
   tensors.refuseTheRest();
   if (lora.size === 0 && !head) throw new MeritError(`The adapter ${source.name} holds no weights.`);
 

@@ -19,7 +19,7 @@ const [CHAT_IMPORTS, CHAT_CLASS] = chatTokens
 
 function encodeBody(model: ModelFiles, { template, splitSpecialTokens }: Encoding): string {
   const split = `split_special_tokens=${splitSpecialTokens ? "True" : "False"}`;
-  if (model.config.family === "bert") {
+  if (model.config.readsPairs) {
     const types = model.config.tokenTypes > 1 ? "True" : "False";
     return `${PROMPT_TEXT}
     return tokenizer(text, response, return_token_type_ids=${types}, return_attention_mask=False, ${split})`;

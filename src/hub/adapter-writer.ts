@@ -1,31 +1,31 @@
 // Writes an adapter as PEFT would, with Merit's own facts in a file beside it.
+import type { ModelConfig } from "../architectures/types.ts";
+import { jsonBytes } from "../core/json.ts";
 import {
   ADAPTER_CONFIG,
   ADAPTER_WEIGHTS,
   addLoraUpdate,
   BUNDLED_BASE,
-  headName,
   MERIT_FILE,
   modulePath,
   PEFT_PREFIX,
   README,
 } from "./adapter-format.ts";
 import { adapterReadme } from "./adapter-readme.ts";
-import { jsonBytes } from "./json-file.ts";
 import { meritFile } from "./merit-file.ts";
 import type { ModelFiles } from "./model-files.ts";
-import { allProjections, layerPath, poolerProjection, type Projection } from "./projections.ts";
+import { allProjections, layerPath, type Projection } from "./projections.ts";
 import { writeSafetensors, type FloatTensor } from "./safetensors.ts";
 import { createExchangeEncoder } from "./text-encoder.ts";
-import type { Adapter, DenseWeights, ModelConfig } from "./types.ts";
+import type { Adapter, DenseWeights } from "./types.ts";
 
 /** PEFT refuses an empty list of targets, and has this name for none. */
 const NO_TARGETS = "dummy-target-modules";
 
 /** PEFT cannot both save a module whole and adapt it, so a saved pooler takes in its own LoRA. */
 function withPoolerMerged(adapter: Adapter, config: ModelConfig): Adapter {
-  const { path } = poolerProjection(config);
-  const update = adapter.lora.get(path);
+  const path = config.scoreHead.pooler;
+  const update = path && adapter.lora.get(path);
   if (!adapter.pooler || !update) return adapter;
   const weight = adapter.pooler.weight.slice();
   addLoraUpdate(weight, 0, update, adapter);
@@ -41,18 +41,23 @@ function peftTensors(adapter: Adapter, config: ModelConfig): Map<string, FloatTe
   const tensors = new Map<string, FloatTensor>();
   const add = (name: string, shape: number[], values: Float32Array): void =>
     void tensors.set(PEFT_PREFIX + name, { shape, values });
-  const addDense = (module: string, outputs: number, { weight, bias }: DenseWeights): void => {
+  const addDense = (
+    module: string,
+    outputs: number,
+    { weight, bias }: DenseWeights,
+    hasBias: boolean,
+  ): void => {
     add(`${module}.weight`, [outputs, config.hidden], weight);
-    if (config.family === "bert") add(`${module}.bias`, [outputs], bias ?? new Float32Array(outputs));
+    if (hasBias) add(`${module}.bias`, [outputs], bias ?? new Float32Array(outputs));
   };
   for (const { path, inputs, outputs } of targetsOf(adapter, config)) {
     const { a, b } = adapter.lora.get(path)!;
     add(`${modulePath(config, path)}.lora_A.weight`, [adapter.rank, inputs], a);
     add(`${modulePath(config, path)}.lora_B.weight`, [outputs, adapter.rank], b);
   }
-  if (adapter.pooler)
-    addDense(modulePath(config, poolerProjection(config).path), config.hidden, adapter.pooler);
-  if (adapter.head) addDense(headName(config), 1, adapter.head);
+  const { name, hasBias, pooler } = config.scoreHead;
+  if (pooler && adapter.pooler) addDense(modulePath(config, pooler), config.hidden, adapter.pooler, true);
+  if (adapter.head) addDense(name, 1, adapter.head, hasBias);
   return tensors;
 }
 
@@ -63,17 +68,17 @@ function topLayersOf(adapter: Adapter, config: ModelConfig): number[] | undefine
     paths.some((path) => path.startsWith(`${layerPath(config, layer)}.`)),
   );
   const areTop = layers[0] > 0 && layers[0] + layers.length === config.layers;
-  return areTop && !adapter.lora.has(poolerProjection(config).path) ? layers : undefined;
+  return areTop && !adapter.lora.has(config.scoreHead.pooler ?? "") ? layers : undefined;
 }
 
 function peftConfig(adapter: Adapter, config: ModelConfig): Record<string, unknown> {
-  const saved = [...(adapter.pooler ? ["pooler"] : []), ...(adapter.head ? [headName(config)] : [])];
-  // Whole paths, since PEFT matches by suffix and BERT has many modules named `dense`.
+  const saved = [...(adapter.pooler ? ["pooler"] : []), ...(adapter.head ? [config.scoreHead.name] : [])];
+  // Whole paths, since PEFT matches by suffix and a model may have many modules named `dense`.
   const targets = targetsOf(adapter, config).map(({ path }) => modulePath(config, path));
   const topLayers = topLayersOf(adapter, config);
   return {
     peft_type: "LORA",
-    task_type: adapter.head || config.family === "bert" ? "SEQ_CLS" : "CAUSAL_LM",
+    task_type: adapter.head || !config.causal ? "SEQ_CLS" : "CAUSAL_LM",
     base_model_name_or_path: adapter.base.name,
     revision: adapter.base.revision ?? null,
     r: adapter.rank,

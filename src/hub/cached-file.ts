@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import { fileOfBlob, readText, type FileStore, type ReadableFile } from "../core/file-store.ts";
-import { jsonBytes } from "./json-file.ts";
+import { jsonBytes } from "../core/json.ts";
 
 export const PART_BYTES = 16 * 2 ** 20;
 const MARKER = "complete.json";

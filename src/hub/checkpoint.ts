@@ -1,8 +1,10 @@
 // A model's weights, in one safetensors file or several, under names that do not depend on who saved them.
 import { z } from "zod";
+import { FAMILIES } from "../architectures/index.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import { checkShape, parseFile, readJson } from "./json-file.ts";
+import { checkShape } from "../core/json.ts";
+import { parseFile, readJson } from "./json-file.ts";
 import { elementCount, readSafetensors } from "./safetensors.ts";
 import { DTYPE_BYTES, type ModelTensors, type ModelSource, type StoredTensor } from "./types.ts";
 
@@ -11,8 +13,7 @@ export const WEIGHTS_INDEX = "model.safetensors.index.json";
 
 /** Where LLaMA-Factory saves a reward model's head. */
 export const VALUE_HEAD_FILES = ["value_head.safetensors", "value_head.bin"];
-/** The tensors that belong to no head. */
-export const TRUNK = /^(embed_tokens|layers|norm|embeddings|encoder|pooler)\./;
+const FAMILY_PREFIX = new RegExp(`^(${FAMILIES.map(({ tensorPrefix }) => tensorPrefix).join("|")})\\.`);
 
 const shardName = z.string().regex(/^(?!\.)[^/\\]+$/, "must name a file in the model's own folder");
 const indexSchema = z.object({ weight_map: z.record(z.string(), shardName) });
@@ -23,7 +24,7 @@ export function shardsOf(index: unknown): string[] {
 
 export function canonicalName(name: string): string {
   return name
-    .replace(/^(model|bert)\./, "")
+    .replace(FAMILY_PREFIX, "")
     .replace(/\.gamma$/, ".weight")
     .replace(/\.beta$/, ".bias");
 }

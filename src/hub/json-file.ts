@@ -1,9 +1,10 @@
 // The small files of a model or an adapter, read with messages that say which file is wrong, and how.
-import type { z } from "zod";
-import { MeritError, messageOf } from "../core/errors.ts";
+import { DamagedFileError, messageOf } from "../core/errors.ts";
 import { readText, type ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { ModelSource } from "./types.ts";
+
+export { checkShape } from "../core/json.ts";
 
 const LFS_POINTER = "version https://git-lfs";
 
@@ -33,9 +34,6 @@ export async function parseFile<T>(
   }
 }
 
-/** A file that a fresh download might mend. */
-export class DamagedFileError extends MeritError {}
-
 /** Python writes Infinity and NaN, which JSON lacks. Strings are matched so that they are left alone. */
 function parsePythonJson(text: string): unknown {
   try {
@@ -59,22 +57,4 @@ async function parseJson(file: ReadableFile, label: string): Promise<unknown> {
 /** Undefined if there is no such file. */
 export function readJson(source: ModelSource, path: string, job?: JobOptions): Promise<unknown> {
   return parseFile(source, path, parseJson, job);
-}
-
-export function checkShape<T extends z.ZodType>(schema: T, json: unknown, label: string): z.output<T> {
-  const result = schema.safeParse(json);
-  if (result.success) return result.data;
-  const errors = result.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${path.join(".")}: ${message}` : message,
-  );
-  throw new MeritError(`${label} is not valid. ${errors.slice(0, 5).join("; ")}.`);
-}
-
-export function jsonBytes(value: unknown): Uint8Array {
-  return new TextEncoder().encode(`${JSON.stringify(value, null, 2)}\n`);
-}
-
-/** False for what a config writes when a feature is off: null, false, "", [] and {}. */
-export function isSet(value: unknown): boolean {
-  return typeof value === "object" && value !== null ? Object.keys(value).length > 0 : Boolean(value);
 }

@@ -2,9 +2,10 @@
 import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
+import { checkShape, jsonBytes } from "../core/json.ts";
 import { MERIT_FILE } from "./adapter-format.ts";
 import { encodingSchema } from "./encoding.ts";
-import { checkShape, jsonBytes, readJson } from "./json-file.ts";
+import { readJson } from "./json-file.ts";
 import type { Adapter, Encoding, ModelSource } from "./types.ts";
 
 const VERSION = 2;

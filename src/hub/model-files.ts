@@ -1,16 +1,18 @@
 // Everything of a model but its weights: enough to check it, size it and show what it will read.
 import { z } from "zod";
+import { parseConfig } from "../architectures/index.ts";
+import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError, messageOf } from "../core/errors.ts";
 import { readText } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
+import { checkShape } from "../core/json.ts";
 import { ADAPTER_CONFIG } from "./adapter-format.ts";
 import { WEIGHTS_FILE } from "./checkpoint.ts";
-import { parseConfig } from "./config.ts";
-import { checkShape, parseFile, readJson } from "./json-file.ts";
+import { parseFile, readJson } from "./json-file.ts";
 import { readMeritFile } from "./merit-file.ts";
 import type { TokenizerJson } from "./tokenizer-repairs.ts";
 import { Tokenizer } from "./tokenizer.ts";
-import { STARTER, type Encoding, type ModelConfig, type ModelSource, type Quantization } from "./types.ts";
+import { type Encoding, type ModelSource, type Quantization, STARTER } from "./types.ts";
 
 export interface ModelFiles {
   source: ModelSource;
@@ -120,7 +122,7 @@ export async function openModel(source: ModelSource, job?: JobOptions): Promise<
     tokenizer: await readTokenizer(source, tokenizerConfig, job),
     template: encoding
       ? encoding.template
-      : config.family === "bert"
+      : config.readsPairs
         ? null
         : await readTemplate(source, tokenizerConfig, job),
     encoding,

@@ -1,10 +1,11 @@
 // A checkpoint's own head: the kind that Merit uses, and a sentence that names whatever else is there.
+import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import { headName } from "./adapter-format.ts";
-import { findValueHead, openCheckpoint, readFloats, TRUNK } from "./checkpoint.ts";
+import { findValueHead, openCheckpoint, readFloats } from "./checkpoint.ts";
 import type { ModelFiles } from "./model-files.ts";
-import type { Adapter, ModelTensors, DenseWeights, ModelConfig } from "./types.ts";
+import { isInTrunk } from "./projections.ts";
+import type { Adapter, DenseWeights, ModelTensors } from "./types.ts";
 
 /** Heads that predict tokens, and a buffer that some checkpoints store. Nobody takes these for a reward's. */
 const PRETRAINING = /^(lm_head|cls|rotary_emb)\./;
@@ -16,7 +17,7 @@ export async function readOwnHead(
   checkpoint: ModelTensors,
   config: ModelConfig,
 ): Promise<DenseWeights | undefined> {
-  const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${headName(config)}.${kind}`));
+  const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${config.scoreHead.name}.${kind}`));
   if (weight?.shape.join() !== `1,${config.hidden}`) return undefined;
   return { weight: await readFloats(weight), bias: bias && (await readFloats(bias)) };
 }
@@ -32,17 +33,17 @@ interface Heads {
 async function headsOf({ source, config }: ModelFiles, job?: JobOptions): Promise<Heads> {
   const checkpoint = await openCheckpoint(source, job);
   const head = await readOwnHead(checkpoint, config);
-  const name = headName(config);
+  const name = config.scoreHead.name;
   const used = head ? [`${name}.weight`, `${name}.bias`] : [];
   const tensors = [...checkpoint]
-    .filter(([key]) => !TRUNK.test(key) && !PRETRAINING.test(key) && !used.includes(key))
+    .filter(([key]) => !isInTrunk(config, key) && !PRETRAINING.test(key) && !used.includes(key))
     .map(([key, { shape }]) => `${key} [${shape.join(", ")}]`);
   const parts = [(await findValueHead(source, job)) ?? [], tensors].flat();
   const more = parts.length > MOST_NAMED ? ` and ${parts.length - MOST_NAMED} more` : "";
-  const bias = config.family === "bert" ? undefined : head?.bias?.[0];
+  const bias = config.scoreHead.hasBias ? undefined : head?.bias?.[0];
   return {
     head,
-    strayBias: bias ? `score.bias (${Number(bias.toPrecision(4))}) of ${source.name}` : undefined,
+    strayBias: bias ? `${name}.bias (${Number(bias.toPrecision(4))}) of ${source.name}` : undefined,
     unused:
       parts.length > 0
         ? `${source.name} holds a head that is not used: ${parts.slice(0, MOST_NAMED).join(", ")}${more}. ` +

@@ -1,6 +1,6 @@
-// The linear layers of each family, under the paths that checkpoints and PEFT give them.
+// A model's linear layers, under the paths that checkpoints and PEFT give them.
+import { layerConfig, type Matmul, type ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
-import type { ModelConfig } from "./types.ts";
 
 export interface Projection {
   path: string;
@@ -10,64 +10,53 @@ export interface Projection {
 }
 
 /** A layer's projections, grouped by the input that they share. */
-export type LayerProjections = Record<"qkv" | "output" | "up" | "down", Projection[]>;
+export type LayerProjections = Record<Matmul, Projection[]>;
 
 export function layerPath(config: ModelConfig, layer: number): string {
-  return config.family === "bert" ? `encoder.layer.${layer}` : `layers.${layer}`;
+  return `${config.layerPrefix}.${layer}`;
 }
 
 export function layerProjections(config: ModelConfig, layer: number): LayerProjections {
   const { hidden, intermediate } = config;
   const queries = config.heads * config.headDim;
   const keys = config.kvHeads * config.headDim;
-  const group = (inputs: number, hasBias: boolean, widths: Record<string, number>): Projection[] =>
-    Object.entries(widths).map(([name, outputs]) => ({
+  const group = (matmul: Matmul, inputs: number, ...outputs: number[]): Projection[] => {
+    const { names, hasBias } = layerConfig(config, layer).projections[matmul];
+    return names.map((name, at) => ({
       path: `${layerPath(config, layer)}.${name}`,
       inputs,
-      outputs,
+      outputs: outputs[at],
       hasBias,
     }));
-
-  if (config.family === "bert") {
-    return {
-      qkv: group(hidden, true, {
-        "attention.self.query": queries,
-        "attention.self.key": keys,
-        "attention.self.value": keys,
-      }),
-      output: group(queries, true, { "attention.output.dense": hidden }),
-      up: group(hidden, true, { "intermediate.dense": intermediate }),
-      down: group(intermediate, true, { "output.dense": hidden }),
-    };
-  }
+  };
   return {
-    qkv: group(hidden, config.qkvBias, {
-      "self_attn.q_proj": queries,
-      "self_attn.k_proj": keys,
-      "self_attn.v_proj": keys,
-    }),
-    output: group(queries, config.outputBias, { "self_attn.o_proj": hidden }),
-    up: group(hidden, config.mlpBias, { "mlp.gate_proj": intermediate, "mlp.up_proj": intermediate }),
-    down: group(intermediate, config.mlpBias, { "mlp.down_proj": hidden }),
+    qkv: group("qkv", hidden, queries, keys, keys),
+    output: group("output", queries, hidden),
+    up: group("up", hidden, intermediate, intermediate),
+    down: group("down", intermediate, hidden),
   };
 }
 
-export function poolerProjection({ hidden }: ModelConfig): Projection {
-  return { path: "pooler.dense", inputs: hidden, outputs: hidden, hasBias: true };
+export function poolerProjection({ hidden, scoreHead: { pooler } }: ModelConfig): Projection | undefined {
+  return pooler ? { path: pooler, inputs: hidden, outputs: hidden, hasBias: true } : undefined;
+}
+
+/** Whether a tensor belongs to no head. */
+export function isInTrunk(
+  { embeddings, layerPrefix, finalNorm, scoreHead }: ModelConfig,
+  name: string,
+): boolean {
+  const rootOf = (path?: string): string | undefined => path?.split(".")[0];
+  return [...Object.values(embeddings), layerPrefix, finalNorm, scoreHead.pooler]
+    .map(rootOf)
+    .includes(rootOf(name));
 }
 
 /** Every projection that LoRA can adapt, from the lowest layer up. */
 export function allProjections(config: ModelConfig): Projection[] {
   const layers = Array.from({ length: config.layers }, (_, layer) => layerProjections(config, layer));
   const projections = layers.flatMap((groups) => Object.values(groups).flat());
-  return config.family === "bert" ? [...projections, poolerProjection(config)] : projections;
-}
-
-/** The short names by which a user can pick each kind of projection. */
-export function targetNames(config: ModelConfig): string[] {
-  return config.family === "bert"
-    ? ["query", "key", "value", "intermediate.dense", "output.dense"]
-    : ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"];
+  return projections.concat(poolerProjection(config) ?? []);
 }
 
 /** Matches by suffix, as PEFT does, but a name that matches nothing is an error. Lower layers may be left out. */
@@ -77,13 +66,13 @@ export function matchTargets(
   topLayers = config.layers,
 ): Projection[] {
   const projections = allProjections(config);
-  const names = targets.flatMap((target) => (target === "all-linear" ? targetNames(config) : [target]));
+  const names = targets.flatMap((target) => (target === "all-linear" ? config.targets.all : [target]));
   const matches = ({ path }: Projection, name: string): boolean => `.${path}`.endsWith(`.${name}`);
   const unknown = names.find((name) => !projections.some((projection) => matches(projection, name)));
   if (unknown !== undefined) {
     throw new MeritError(
       `The LoRA target "${unknown}" matches no projection of this ${config.family} model. ` +
-        `Choose from ${targetNames(config).join(", ")} or all-linear.`,
+        `Choose from ${config.targets.all.join(", ")} or all-linear.`,
     );
   }
   if (topLayers === 0) return [];

@@ -3,7 +3,8 @@ import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import { checkShape, readJson } from "./json-file.ts";
+import { checkShape } from "../core/json.ts";
+import { readJson } from "./json-file.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { fitPrompt } from "./prompt-budget.ts";
 import { createExchangeEncoder, generationPrompt } from "./text-encoder.ts";
@@ -25,7 +26,7 @@ export interface PromptEncoder {
 
 export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> = {}): PromptEncoder {
   const { config, source } = model;
-  if (config.family === "bert") {
+  if (!config.causal) {
     throw new MeritError(
       `${source.name} is an encoder: it can score text, but not write it. Choose a chat model.`,
     );

@@ -1,9 +1,10 @@
 // The safetensors format: an 8-byte length, a JSON header, then the tensors' bytes. Only the header is read here.
 import { z } from "zod";
-import { MeritError } from "../core/errors.ts";
+import type { Dtype } from "../architectures/types.ts";
+import { DamagedFileError, MeritError } from "../core/errors.ts";
 import type { ReadableFile } from "../core/file-store.ts";
-import { DamagedFileError, describeStandIn } from "./json-file.ts";
-import { DTYPE_BYTES, type Dtype, type StoredTensor } from "./types.ts";
+import { describeStandIn } from "./json-file.ts";
+import { DTYPE_BYTES, type StoredTensor } from "./types.ts";
 
 const LENGTH_BYTES = 8;
 /** The format's own limit. */

@@ -59,7 +59,7 @@ function rowTokenizer<Row extends unknown[]>(
 
 function pairLayout({ tokenizer, config }: ModelFiles, encode: (text: string) => number[]): Layout {
   const { single, pair, secondSegmentOffset: offset } = tokenizer.frame;
-  const hasTypes = offset !== undefined && config.family === "bert" && config.tokenTypes > 1;
+  const hasTypes = offset !== undefined && config.tokenTypes > 1;
   return (prompt, response) => {
     const first = encode(promptText(prompt));
     // Python's tokenizers take an empty second text for none.
@@ -72,7 +72,7 @@ function pairLayout({ tokenizer, config }: ModelFiles, encode: (text: string) =>
 function layoutOf(model: ModelFiles, encoding: Encoding): Layout {
   const { tokenizer } = model;
   const encode = rowTokenizer(model, encoding, (text: string) => text);
-  if (model.config.family === "bert") return pairLayout(model, encode);
+  if (model.config.readsPairs) return pairLayout(model, encode);
   if (encoding.template !== null) {
     const render = compileChatTemplate(encoding.template, encoding, tokenizer.specialTokens);
     const encodeChat = rowTokenizer(model, encoding, render);
@@ -113,7 +113,7 @@ function resolveEncoding(model: ModelFiles, chosen: Partial<Encoding>): Encoding
     splitSpecialTokens: given.splitSpecialTokens ?? true,
     legacyRendering: given.legacyRendering ?? false,
   };
-  if (config.family === "bert" && encoding.template !== null) {
+  if (config.readsPairs && encoding.template !== null) {
     throw new MeritError(`${source.name} is an encoder: it reads a text pair and takes no chat template.`);
   }
   return encoding;

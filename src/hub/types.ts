@@ -1,9 +1,8 @@
 // What the engine needs to know about a model, free of any one file format.
+import type { Dtype } from "../architectures/types.ts";
 import type { Message, Reply } from "../core/example.ts";
 import type { ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
-
-export type Dtype = "f32" | "f16" | "bf16";
 
 export const DTYPE_BYTES: Record<Dtype, number> = { f32: 4, f16: 2, bf16: 2 };
 
@@ -14,44 +13,6 @@ export type Quantization = "int8" | "nf4";
 export function quantizationOf(setting: Quantization | "none" | undefined): Quantization | undefined {
   return setting === "none" ? undefined : setting;
 }
-
-export interface Llama3RopeScaling {
-  factor: number;
-  lowFrequencyFactor: number;
-  highFrequencyFactor: number;
-  originalMaxPositions: number;
-}
-
-interface Shape {
-  layers: number;
-  hidden: number;
-  intermediate: number;
-  heads: number;
-  kvHeads: number;
-  headDim: number;
-  vocab: number;
-  maxPositions: number;
-  normEpsilon: number;
-  /** As config.json declares it, for estimates before a download. Each tensor states its own. */
-  dtype: Dtype;
-}
-
-export interface DecoderConfig extends Shape {
-  family: "llama" | "qwen2" | "qwen3";
-  rope: { theta: number; scaling?: Llama3RopeScaling };
-  qkvBias: boolean;
-  outputBias: boolean;
-  mlpBias: boolean;
-  qkNorm: boolean;
-  tiedEmbeddings: boolean;
-}
-
-export interface EncoderConfig extends Shape {
-  family: "bert";
-  tokenTypes: number;
-}
-
-export type ModelConfig = DecoderConfig | EncoderConfig;
 
 /** A folder of model files: on the Hub, on disk, dropped on the page or shipped with the app. */
 export interface ModelSource {
@@ -74,7 +35,7 @@ export interface StoredTensor {
   read(offset: number, length: number): Promise<Uint8Array<ArrayBuffer>>;
 }
 
-/** Tensors by name, without a `model.` or `bert.` prefix, and with `gamma` and `beta` renamed. */
+/** Tensors by name, without their family's prefix, and with `gamma` and `beta` renamed. */
 export type ModelTensors = ReadonlyMap<string, StoredTensor>;
 
 /** Everything that decides which tokens a model reads. Saved with an adapter. */

@@ -1,13 +1,16 @@
 // Self-attention with its projections and residual, for decoders and encoders alike. In the last layer every token
 // still makes keys and values, but only those that the head reads make queries and go on.
+import type { RopeConfig } from "../architectures/types.ts";
 import type { DeviceBuffer } from "../ops/arena.ts";
 import type { Matrix } from "../ops/matrix.ts";
 import type { AttentionOperands, HeadShape, Rope, Work } from "../ops/ops.ts";
-import { isCausal } from "./forest.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
 import { forestBuffer, type LayerMemory, readoutRows, tokenRows } from "./pass.ts";
 
-export const ROPE_TABLE = "rope table";
+/** Layers that rotate alike share a table. */
+export function ropeTableName(rope: RopeConfig): string {
+  return `rope table ${JSON.stringify(rope)}`;
+}
 
 /** One matmul's share of the queries, keys and values. */
 interface Projected {
@@ -15,7 +18,7 @@ interface Projected {
   call: LinearCall;
   shape: HeadShape;
   positions: () => DeviceBuffer;
-  /** Before Qwen3's QK norm. */
+  /** Before the QK norm. */
   raw: Matrix;
   heads: Matrix;
 }
@@ -23,7 +26,7 @@ interface Projected {
 /** The first has the queries, and the last the keys and values. Mostly they are the same one. */
 function projectionsOf(memory: LayerMemory, input: Matrix): Projected[] {
   const { pass } = memory;
-  const { qkv: linear, qkNorm } = pass.weights.layers[memory.layer];
+  const { qkv: linear, qkNorm } = memory.weights;
   const { heads, kvHeads, headDim } = pass.config;
   const project = (name: string, shape: HeadShape, call: LinearCall): Projected => {
     const { count } = call.rows;
@@ -68,11 +71,16 @@ function attendedOf(memory: LayerMemory): Matrix {
   return memory.saved("attended", memory.tail.count, heads * headDim);
 }
 
+function shapeOf({ pass, config: { scale } }: LayerMemory): AttentionOperands["shape"] {
+  const { heads, kvHeads, headDim } = pass.config;
+  return { heads, kvHeads, headDim, scale };
+}
+
 function attentionOf(memory: LayerMemory, projections: Projected[]): AttentionOperands {
   const { pass, keepsReadouts, tail } = memory;
   const { config, forest } = pass;
   return {
-    shape: config,
+    shape: shapeOf(memory),
     queries: projections[0].heads,
     keyValues: projections[projections.length - 1].heads,
     ranges: forestBuffer(pass, keepsReadouts ? "readoutRanges" : "ranges"),
@@ -82,15 +90,15 @@ function attentionOf(memory: LayerMemory, projections: Projected[]): AttentionOp
   };
 }
 
-function rotation({ pass }: LayerMemory, { shape, positions }: Projected, qkv: Matrix): Rope {
-  const table = pass.workspace.buffer(ROPE_TABLE, pass.forest.tokens * shape.headDim);
+function rotation({ pass, config }: LayerMemory, { shape, positions }: Projected, qkv: Matrix): Rope {
+  const table = pass.workspace.buffer(ropeTableName(config.rope!), pass.forest.tokens * shape.headDim);
   return { op: "rope", shape, table, positions: positions(), qkv };
 }
 
 /** output = the layer's input + attention(input) */
 export function* attentionBlockForward(memory: LayerMemory, input: Matrix, output: Matrix): Work {
   const { pass, layer } = memory;
-  const { qkNorm: norm, output: linear } = pass.weights.layers[layer];
+  const { qkNorm: norm, output: linear } = memory.weights;
   const projections = projectionsOf(memory, input);
 
   let residual = memory.input;
@@ -104,7 +112,7 @@ export function* attentionBlockForward(memory: LayerMemory, input: Matrix, outpu
     const { call, shape, raw, heads } = projected;
     yield* linearForward(memory, { ...call, output: raw });
     if (norm) yield { op: "qkNorm", shape, norm, input: raw, output: heads };
-    if (isCausal(pass.config))
+    if (memory.config.rope)
       yield {
         ...rotation(memory, projected, heads),
         store: shape.kvHeads > 0 ? pass.cache?.store(layer) : undefined,
@@ -112,7 +120,11 @@ export function* attentionBlockForward(memory: LayerMemory, input: Matrix, outpu
   }
   const attended = attendedOf(memory);
   yield (
-    pass.cache?.attend?.(memory, { shape: pass.config, queries: projections[0].heads, output: attended }) ?? {
+    pass.cache?.attend?.(memory, {
+      shape: shapeOf(memory),
+      queries: projections[0].heads,
+      output: attended,
+    }) ?? {
       op: "attention",
       ...attentionOf(memory, projections),
     }
@@ -126,7 +138,7 @@ export function* attentionBlockBackward(
   { input, dInput, accumulate }: { input: Matrix; dInput: Matrix; accumulate?: boolean },
 ): Work {
   const { pass, dOutput, keepsReadouts, tail } = memory;
-  const { qkNorm: norm, output: linear } = pass.weights.layers[memory.layer];
+  const { qkNorm: norm, output: linear } = memory.weights;
   const projections = projectionsOf(memory, input);
   const attention = attentionOf(memory, projections);
   const dAttended = memory.scratch("dAttended", tail.count, attention.output.cols);
@@ -152,7 +164,7 @@ export function* attentionBlockBackward(
   for (const [index, projected] of projections.entries()) {
     const { call, shape, raw } = projected;
     const gradient = gradients[index];
-    if (isCausal(pass.config)) yield { ...rotation(memory, projected, gradient), backward: true };
+    if (memory.config.rope) yield { ...rotation(memory, projected, gradient), backward: true };
     if (norm) yield { op: "qkNorm", shape, norm, input: raw, output: gradient, backward: true };
     const target = shape.kvHeads === 0 ? { dInput: dReadouts } : goesOn && { dInput, accumulate };
     yield* linearBackward(memory, { ...call, dOutput: gradient, ...target });

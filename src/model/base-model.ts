@@ -1,10 +1,11 @@
 // A frozen model on the device. One copy serves any number of adapters.
+import type { ModelConfig } from "../architectures/types.ts";
 import { type Backend, DEFAULT_LIMITS, type Limits, type MemoryRequest } from "../backends/backend.ts";
 import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
-import { readFloats } from "../hub/checkpoint.ts";
+import { readOwnHead } from "../hub/own-head.ts";
 import { layerProjections } from "../hub/projections.ts";
-import type { ModelTensors, DenseWeights, ModelConfig, Quantization } from "../hub/types.ts";
+import type { DenseWeights, ModelTensors, Quantization } from "../hub/types.ts";
 import { Arena } from "../ops/arena.ts";
 import type { Weight } from "../ops/matrix.ts";
 import { findTensor, uploadWeights } from "./upload.ts";
@@ -15,8 +16,6 @@ export interface ModelShapes {
   config: ModelConfig;
   limits: Limits;
   weights: Weights;
-  /** The LM head. With it, a sequence's score is its targets' log-probability. */
-  outputWeight?: Weight;
 }
 
 export interface BaseRequest {
@@ -30,7 +29,7 @@ export interface BaseModel extends ModelShapes {
   backend: Backend;
   quantize?: Quantization;
   /** The checkpoint's own one-label head, if it has one. */
-  head?: DenseWeights;
+  ownHead?: DenseWeights;
   /** An LM head that is not tied to the embeddings is loaded on first use; a reward run never asks. */
   lmHead(job?: JobOptions): Promise<Weight>;
   dispose(): void;
@@ -65,13 +64,6 @@ export function checkModelFits(backend: Backend, config: ModelConfig, quantize?:
   backend.checkFits(arena, memoryRequest(backend, config, quantize), backend.memoryLimit ?? Infinity);
 }
 
-async function readHead(checkpoint: ModelTensors, config: ModelConfig): Promise<DenseWeights | undefined> {
-  const name = config.family === "bert" ? "classifier" : "score";
-  const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${name}.${kind}`));
-  if (weight?.shape.join() !== `1,${config.hidden}`) return undefined;
-  return { weight: await readFloats(weight), bias: bias && (await readFloats(bias)) };
-}
-
 /** Lays weights out, checks them against the checkpoint, and only then takes memory and fills it. */
 async function loadWeights<T>(
   { backend, config, checkpoint, quantize }: BaseRequest,
@@ -100,8 +92,8 @@ export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}):
   const { backend, config, checkpoint, quantize } = request;
   const { dtype } = findTensor(checkpoint, `${layerProjections(config, 0).qkv[0].path}.weight`);
   await backend.tune(job, { headDim: config.headDim, dtype: quantize ?? dtype });
-  const head = await readHead(checkpoint, config);
-  const hasPooler = checkpoint.has("pooler.dense.weight");
+  const ownHead = await readOwnHead(checkpoint, config);
+  const hasPooler = checkpoint.has(`${config.scoreHead.pooler}.weight`);
   const { loaded: weights, arena } = await loadWeights(
     request,
     (layout) => layOutWeights(layout, config, hasPooler, quantize),
@@ -110,10 +102,10 @@ export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}):
   let untied: { loaded: Weight; arena: Arena } | undefined;
 
   async function lmHead(headJob: JobOptions = {}): Promise<Weight> {
-    if (config.family === "bert") throw new Error("An encoder has no LM head.");
-    if (config.tiedEmbeddings) return weights.embeddings.words;
+    if (!config.causal) throw new Error("An encoder has no LM head.");
+    if (!config.lmHead) return weights.embeddings.words;
     const layOut = (layout: WeightLayout): Weight =>
-      layout.matrix(config.hidden, [["lm_head.weight", config.vocab]]);
+      layout.matrix(config.hidden, [[`${config.lmHead}.weight`, config.vocab]]);
     untied ??= await loadWeights(request, layOut, headJob);
     return untied.loaded;
   }
@@ -123,5 +115,5 @@ export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}):
     untied?.arena.dispose();
   }
 
-  return { backend, config, quantize, limits: backend.limits, weights, head, lmHead, dispose };
+  return { backend, config, quantize, limits: backend.limits, weights, ownHead, lmHead, dispose };
 }

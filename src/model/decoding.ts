@@ -3,9 +3,10 @@
 import type { DeviceBuffer } from "../ops/arena.ts";
 import type { Matrix, Weight } from "../ops/matrix.ts";
 import type { CacheStore, Distribution, Work } from "../ops/ops.ts";
-import { ROPE_TABLE } from "./attention-block.ts";
+import { ropeTableName } from "./attention-block.ts";
 import type { ForestSize } from "./forest.ts";
-import { featuresOf, forwardToFeatures } from "./network.ts";
+import { featuresOf } from "./layers.ts";
+import { forwardToFeatures } from "./network.ts";
 import { forestBuffer, type Pass } from "./pass.ts";
 
 /** The most steps between two readbacks. */
@@ -76,7 +77,8 @@ export function* prefill(decoding: Decoding, forest: ForestSize, draw: Draw): Wo
   const store = (layer: number): CacheStore => ({ cache: cacheOf(decoding, layer), slots, slotOffset: 0 });
   const pass = { ...decoding, forest, cache: { store } };
   // Branches reach positions that no prompt has.
-  workspace.buffer(ROPE_TABLE, capacity.positions * config.headDim);
+  for (const { rope } of config.layerPattern)
+    if (rope) workspace.buffer(ropeTableName(rope), capacity.positions * config.headDim);
   yield* forwardToFeatures(pass);
   const features = workspace.matrix("branch features", draw.rows, config.hidden);
   yield {

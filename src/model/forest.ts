@@ -1,8 +1,9 @@
 // The one batch layout: sequences laid out as a trie, depth first, so that nothing is padded and a shared
 // prefix is computed once. Query i sees key j when ranges[2j] <= i < ranges[2j + 1].
 import { mix } from "../core/random.ts";
-import type { ModelConfig, TokenSequence } from "../hub/types.ts";
+import type { TokenSequence } from "../hub/types.ts";
 import { NO_ROW } from "../ops/ops.ts";
+import type { Head } from "./heads/head.ts";
 import { listTargets, type Target, type TargetArrays } from "./targets.ts";
 
 export interface ForestSize {
@@ -42,11 +43,6 @@ export interface Forest extends ForestSize {
   arrays: ForestArrays & Partial<TargetArrays>;
 }
 
-/** In an encoder every token sees its whole sequence, so nothing can be shared. */
-export function isCausal(config: ModelConfig): boolean {
-  return config.family !== "bert";
-}
-
 export function commonPrefixLength(a: Uint32Array, b: Uint32Array): number {
   const limit = Math.min(a.length, b.length);
   let length = 0;
@@ -59,8 +55,15 @@ export function compareSequences({ ids: a }: TokenSequence, { ids: b }: TokenSeq
   return (a[shared] ?? -1) - (b[shared] ?? -1);
 }
 
-/** A decoder is scored on each sequence's last token, or on those before its targets; an encoder on its first. */
-export function buildForest(sequences: readonly TokenSequence[], causal: boolean): Forest {
+/**
+ * Only causal attention lets sequences share a prefix. A sequence's readouts are the tokens before its targets or, if
+ * it has none, the token that `pooling` names.
+ */
+export function buildForest(
+  sequences: readonly TokenSequence[],
+  causal: boolean,
+  pooling: Head["pooling"] = "last",
+): Forest {
   const order = [...sequences.keys()];
   // Sorted, each sequence shares the most with the one before it: that is a depth-first walk of the trie.
   if (causal) order.sort((a, b) => compareSequences(sequences[a], sequences[b]));
@@ -97,7 +100,7 @@ export function buildForest(sequences: readonly TokenSequence[], causal: boolean
     }
     paths[index] = [...path];
     if (firstTarget === undefined)
-      readout.add((slotOfSequence[index] = path[causal ? tokens.length - 1 : 0]));
+      readout.add((slotOfSequence[index] = path[pooling === "first" ? 0 : tokens.length - 1]));
     for (let position = firstTarget ?? tokens.length; position < tokens.length; position++) {
       readout.add(path[position - 1]);
       targets.push({ slot: path[position - 1], token: tokens[position], sequence: index });

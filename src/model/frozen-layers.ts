@@ -1,11 +1,19 @@
 // When only the top layers train, the output of those below never changes. It is kept in the host's memory, with the
 // base, so that later epochs and later runs skip them. Each row is computed in a forest of its own: its bits then do
 // not depend on what was cached, and a resumed run ends as one that never stopped.
+import type { ModelConfig } from "../architectures/types.ts";
 import { textKey } from "../data/grouping.ts";
-import type { ModelConfig, TokenSequence } from "../hub/types.ts";
-import { buildForest, type Forest, isCausal } from "./forest.ts";
+import type { TokenSequence } from "../hub/types.ts";
+import type { Forest } from "./forest.ts";
 import { forestTokens } from "./micro-batches.ts";
-import { checkSentinel, forwardFrozen, frozenOutputOf, type Network, writeForest } from "./network.ts";
+import {
+  checkSentinel,
+  forestFor,
+  forwardFrozen,
+  frozenOutputOf,
+  type Network,
+  writeForest,
+} from "./network.ts";
 import type { Weights } from "./weights.ts";
 
 const MOST_BYTES = 2 ** 30;
@@ -28,7 +36,7 @@ export function cachesFrozenLayers(
   if (lowestLayer === 0) return false;
   if (lowestLayer === config.layers && rows[0][0].firstTarget !== undefined) return false;
   const statesOf = (row: Sequences): number =>
-    lowestLayer === config.layers ? row.length : forestTokens(row, isCausal(config));
+    lowestLayer === config.layers ? row.length : forestTokens(row, config.causal);
   return 4 * config.hidden * rows.reduce((sum, row) => sum + statesOf(row), 0) <= MOST_BYTES;
 }
 
@@ -79,9 +87,9 @@ export class FrozenLayers {
   }
 
   private async load(row: Sequences, signal?: AbortSignal): Promise<void> {
-    const { backend, workspace, config, parameters } = this.network;
+    const { backend, workspace, parameters } = this.network;
     const key = keyOf(row, parameters.lowestLayer);
-    const pass = { ...this.network, forest: buildForest(row, isCausal(config)) };
+    const pass = { ...this.network, forest: forestFor(this.network, row) };
     let output = this.outputs.get(key);
     if (!output) {
       signal?.throwIfAborted();

@@ -59,7 +59,7 @@ export function generationBytes(
 ): number {
   const arena = new Arena();
   const workspace = new Workspace(arena);
-  const outputWeight = shapes.outputWeight ?? shapes.weights.embeddings.words;
+  const outputWeight = shapes.weights.embeddings.words;
   const capacity = capacityFor(shapes, size);
   workspace.trace(() => traceGeneration({ ...shapes, outputWeight, parameters, workspace, capacity }));
   return arena.bytes;

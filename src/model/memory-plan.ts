@@ -1,6 +1,7 @@
 // How many tokens a micro-batch may hold, and whether layers are recomputed, for the memory at hand.
+import type { ModelConfig } from "../architectures/types.ts";
 import { DEFAULT_LIMITS, type Limits } from "../backends/backend.ts";
-import type { ModelConfig, Quantization } from "../hub/types.ts";
+import type { Quantization } from "../hub/types.ts";
 import type { Arena } from "../ops/arena.ts";
 import { weightShapes } from "./base-model.ts";
 import type { ForestSize } from "./forest.ts";

@@ -1,6 +1,6 @@
 // The feed-forward block. Its activations are the widest, so it runs on chunks of tokens that fit a buffer.
 import { type Matrix, pieces, sliceRows } from "../ops/matrix.ts";
-import type { Activation, Work } from "../ops/ops.ts";
+import type { Work } from "../ops/ops.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
 import type { LayerMemory } from "./pass.ts";
 
@@ -13,7 +13,7 @@ interface Chunk {
 }
 
 function chunksOf(memory: LayerMemory, input: Matrix): Chunk[] {
-  const { up, down } = memory.pass.weights.layers[memory.layer];
+  const { up, down } = memory.weights;
   const chunkRows = Math.max(1, Math.floor(memory.pass.limits.shardBytes / (4 * up.weight.rows)));
   return pieces(input.rows, chunkRows).map(({ first, count }, chunk) => ({
     up: { linear: up, rows: memory.tail, firstRow: first, input: sliceRows(input, first, count) },
@@ -26,9 +26,10 @@ function chunksOf(memory: LayerMemory, input: Matrix): Chunk[] {
 /** output = residual + mlp(input). Without an `output`, leaves only what the backward pass needs. */
 export function* mlpBlockForward(
   memory: LayerMemory,
-  call: { kind: Activation; input: Matrix; residual: Matrix; output?: Matrix },
+  call: { input: Matrix; residual: Matrix; output?: Matrix },
 ): Work {
-  const { kind, residual, output } = call;
+  const kind = memory.config.activation;
+  const { residual, output } = call;
   for (const { up, preActivation, down, rowsOf } of chunksOf(memory, call.input)) {
     yield* linearForward(memory, { ...up, output: preActivation });
     yield { op: "activate", kind, input: preActivation, output: down.input };
@@ -38,9 +39,10 @@ export function* mlpBlockForward(
 
 export function* mlpBlockBackward(
   memory: LayerMemory,
-  call: { kind: Activation; input: Matrix; dOutput: Matrix; dInput: Matrix; accumulate?: boolean },
+  call: { input: Matrix; dOutput: Matrix; dInput: Matrix; accumulate?: boolean },
 ): Work {
-  const { kind, dOutput, dInput, accumulate } = call;
+  const kind = memory.config.activation;
+  const { dOutput, dInput, accumulate } = call;
   for (const { up, preActivation, down, rowsOf } of chunksOf(memory, call.input)) {
     const dActivated = memory.scratch("dActivated", preActivation.rows, down.input.cols);
     const dPreActivation = memory.scratch("dPreActivation", preActivation.rows, preActivation.cols);

@@ -1,9 +1,10 @@
 // An adapter on the device: every trainable number in one flat buffer, or a few if it must be sharded.
 // Ranks are padded to a multiple of four with zeros, whose gradients are zero too, and B is stored
 // transposed so that it is shaped like A.
+import type { ModelConfig } from "../architectures/types.ts";
 import type { Backend } from "../backends/backend.ts";
 import { layerProjections, poolerProjection, type Projection } from "../hub/projections.ts";
-import type { Adapter, ModelConfig } from "../hub/types.ts";
+import type { Adapter } from "../hub/types.ts";
 import type { Arena, DeviceBuffer } from "../ops/arena.ts";
 import { writeRows } from "./upload.ts";
 import { type Linear, WeightLayout } from "./weights.ts";
@@ -36,19 +37,19 @@ export class Parameters {
   readonly groups = new Map<string, LoraGroup>();
   readonly paddedRank: number;
   readonly scale: number;
-  /** The head's weight, then its bias, end the last shard. */
+  /** The head's weight, then its bias, end the last shard. A policy has no such head. */
   readonly headStart: number;
   /** The backward pass stops here. */
   readonly lowestLayer: number;
   readonly pooler?: Linear;
-  /** There is always room for one, which a policy does not use. */
-  private hasHead = false;
+  private readonly hasHead: boolean;
   private readonly config: ModelConfig;
   private readonly initial: Adapter;
 
   constructor(arena: Arena, config: ModelConfig, adapter: Adapter, shardBytes: number) {
     this.config = config;
     this.initial = adapter;
+    this.hasHead = adapter.head !== undefined;
     this.paddedRank = 4 * Math.ceil(adapter.rank / 4);
     this.scale = adapter.alpha / (adapter.rsLora ? Math.sqrt(adapter.rank) : adapter.rank);
 
@@ -61,7 +62,8 @@ export class Parameters {
     const layers = Array.from({ length: config.layers }, (_, layer) =>
       Object.values(layerProjections(config, layer)),
     );
-    for (const fused of [...layers.flat(), [poolerProjection(config)]]) {
+    const pooler = [poolerProjection(config) ?? []].flat();
+    for (const fused of [...layers.flat(), pooler]) {
       const adapted = fused.filter(({ path }) => adapter.lora.has(path));
       if (adapted.length === 0) continue;
       let next = claim(
@@ -77,15 +79,13 @@ export class Parameters {
       });
       this.groups.set(fused[0].path, { shard: lengths.length - 1, projections });
     }
-    this.headStart = claim(config.hidden + 4);
-    this.shards = lengths.map((floats) => arena.reserve("parameters", 4 * floats));
+    this.headStart = claim(this.hasHead ? config.hidden + 4 : 0);
+    this.shards = lengths.filter(Boolean).map((floats) => arena.reserve("parameters", 4 * floats));
 
     const lowest = layers.findIndex((layer) => layer.some(([{ path }]) => this.groups.has(path)));
     this.lowestLayer = lowest < 0 ? config.layers : lowest;
     if (adapter.pooler) {
-      this.pooler = new WeightLayout(arena, { shardBytes, dtypeOf: () => "f32" }).linear([
-        poolerProjection(config),
-      ]);
+      this.pooler = new WeightLayout(arena, { shardBytes, dtypeOf: () => "f32" }).linear(pooler);
     }
   }
 
@@ -95,16 +95,13 @@ export class Parameters {
 
   /** Weight decay applies to this many of a shard's floats: all but the head's bias. */
   decayedFloats(shard: number): number {
-    return shard === this.headShard ? this.headStart + this.config.hidden : this.shards[shard].bytes / 4;
-  }
-
-  get hasBias(): boolean {
-    return this.config.family === "bert";
+    return this.hasHead && shard === this.headShard
+      ? this.headStart + this.config.hidden
+      : this.shards[shard].bytes / 4;
   }
 
   /** `adapter` must have the rank and targets of the one that this was laid out for, as must `buffers`. */
   write(backend: Backend, adapter = this.initial, buffers = this.shards): void {
-    this.hasHead ||= adapter.head !== undefined;
     const flat = this.shards.map(({ bytes }) => new Float32Array(bytes / 4));
     for (const { shard, projections } of this.groups.values()) {
       for (const { path, outputs, aStart, bStart } of projections) {
@@ -114,8 +111,10 @@ export class Parameters {
         flat[shard].set(transposed(weights.b, outputs), bStart);
       }
     }
-    flat[this.headShard].set(adapter.head?.weight ?? [], this.headStart);
-    flat[this.headShard].set(adapter.head?.bias ?? [], this.headStart + this.config.hidden);
+    if (this.hasHead && adapter.head) {
+      flat[this.headShard].set(adapter.head.weight, this.headStart);
+      flat[this.headShard].set(adapter.head.bias ?? [], this.headStart + this.config.hidden);
+    }
     buffers.forEach((buffer, shard) => backend.write(buffer, flat[shard]));
 
     if (buffers !== this.shards || !adapter.pooler || !this.pooler?.bias) return;
@@ -134,12 +133,11 @@ export class Parameters {
         lora.set(path, { a, b: transposed(flat[shard].subarray(bStart, bStart + rank * outputs), rank) });
       }
     }
+    if (!this.hasHead) return { ...this.initial, lora };
     const biasStart = this.headStart + this.config.hidden;
     const weight = flat[this.headShard].slice(this.headStart, biasStart);
-    const head = this.hasBias
-      ? { weight, bias: flat[this.headShard].slice(biasStart, biasStart + 1) }
-      : { weight };
-    return { ...this.initial, lora, ...(this.hasHead && { head }) };
+    const bias = flat[this.headShard].slice(biasStart, biasStart + 1);
+    return { ...this.initial, lora, head: this.config.scoreHead.hasBias ? { weight, bias } : { weight } };
   }
 }
 

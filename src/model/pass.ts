@@ -1,11 +1,12 @@
 // What one walk through the network needs, and where its activations live.
+import { type LayerConfig, layerConfig } from "../architectures/types.ts";
 import type { DeviceBuffer } from "../ops/arena.ts";
 import type { Matrix } from "../ops/matrix.ts";
 import type { CachedAttention, CacheStore } from "../ops/ops.ts";
 import type { ModelShapes } from "./base-model.ts";
 import type { ForestArrays, ForestSize } from "./forest.ts";
 import type { Parameters } from "./parameters.ts";
-import type { Linear } from "./weights.ts";
+import type { LayerWeights, Linear } from "./weights.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Training {
@@ -23,8 +24,6 @@ export interface Pass extends ModelShapes {
   workspace: Workspace;
   forest: ForestSize;
   training?: Training;
-  /** Score tokens and not sequences: a policy, each target's log-probability; a score head, each readout. */
-  perToken?: { temperature: number };
   /** The input of the lowest adapted layer is in place, so the layers below are skipped. */
   skipsFrozen?: boolean;
   /** The tokens are a few new ones, after others that are in the cache. */
@@ -82,7 +81,6 @@ export class LayerMemory {
   readonly tail: Rows;
   private readonly hasBackward: boolean;
 
-  /** The head counts as the layer after the last. */
   constructor(pass: Pass, layer: number) {
     this.pass = pass;
     this.layer = layer;
@@ -90,6 +88,19 @@ export class LayerMemory {
     this.keepsReadouts = this.isLast && !pass.readsAll;
     this.tail = this.keepsReadouts ? readoutRows(pass) : tokenRows(pass);
     this.hasBackward = pass.training !== undefined && layer >= pass.parameters.lowestLayer;
+  }
+
+  /** The head counts as the layer after the last. */
+  static ofHead(pass: Pass): LayerMemory {
+    return new LayerMemory(pass, pass.config.layers);
+  }
+
+  get config(): LayerConfig {
+    return layerConfig(this.pass.config, this.layer);
+  }
+
+  get weights(): LayerWeights {
+    return this.pass.weights.layers[this.layer];
   }
 
   get input(): Matrix {

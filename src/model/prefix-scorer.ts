@@ -7,7 +7,8 @@ import type { Work } from "../ops/ops.ts";
 import type { BaseModel } from "./base-model.ts";
 import { buildForest, commonPrefixLength } from "./forest.ts";
 import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
-import { checkSentinel, forward, nextSentinel, scoresOf, writeForest } from "./network.ts";
+import { scoreHead } from "./heads/score-head.ts";
+import { checkSentinel, forward, nextSentinel, scoresOf, type ScoringPass, writeForest } from "./network.ts";
 import type { Parameters } from "./parameters.ts";
 import type { Pass } from "./pass.ts";
 import type { Workspace } from "./workspace.ts";
@@ -58,7 +59,7 @@ export class PrefixScorer {
   }
 
   /** For `count` tokens after `known` that are in the cache. A token's slot there is its position. */
-  private passOf({ workspace, capacity }: Room, known: number, count: number): Pass {
+  private passOf({ workspace, capacity }: Room, known: number, count: number): ScoringPass {
     const { kvHeads, headDim } = this.base.config;
     const visiblePairs = count * known + (count * (count + 1)) / 2;
     const paths = workspace.buffer("paths", capacity.tokens);
@@ -82,6 +83,7 @@ export class PrefixScorer {
     }
     return {
       ...this.base,
+      head: scoreHead(this.base.config),
       parameters: this.parameters,
       workspace,
       forest: { tokens: count, sequences: 1, readouts: 1, visiblePairs, readoutPairs: known + count },

@@ -4,13 +4,14 @@ import type { JobOptions } from "../core/job.ts";
 import type { Adapter, TokenSequence } from "../hub/types.ts";
 import { Arena } from "../ops/arena.ts";
 import type { BaseModel } from "./base-model.ts";
-import { buildForest, type Forest, isCausal } from "./forest.ts";
+import type { Forest } from "./forest.ts";
 import { GrowingWorkspace, withHeadroom } from "./growing-workspace.ts";
+import { scoredFeaturesOf, scoreHead } from "./heads/score-head.ts";
 import { fullForest, MOST_SEQUENCES, PREFERRED_TOKENS } from "./memory-plan.ts";
 import { type Capacity, cutIntoMicroBatches } from "./micro-batches.ts";
 import {
   checkSentinel,
-  featuresOf,
+  forestFor,
   forward,
   type Network,
   nextSentinel,
@@ -30,17 +31,16 @@ async function* forwardInForests(
   job: JobOptions,
 ): AsyncGenerator<{ indices: number[]; pass: Pass & { forest: Forest }; scores: Float32Array }> {
   const { backend, workspace, capacity, frozen } = network;
-  const causal = isCausal(network.config);
   let done = 0;
   for (const indices of cutIntoMicroBatches(
     sequences.map((sequence) => [sequence]),
     capacity,
-    causal,
+    network.config.causal,
   )) {
     job.signal?.throwIfAborted();
     job.onProgress?.({ label: "Scoring", done, total: sequences.length });
     const batch = indices.map((index) => sequences[index]);
-    const pass = { ...network, forest: buildForest(batch, causal), skipsFrozen: frozen !== undefined };
+    const pass = { ...network, forest: forestFor(network, batch), skipsFrozen: frozen !== undefined };
     const sentinel = nextSentinel();
     if (frozen) await frozen.write(pass.forest, batch, job.signal);
     else writeForest(backend, workspace, pass.forest);
@@ -72,7 +72,7 @@ export async function readFeatures(
 ): Promise<Float32Array[]> {
   const result = new Array<Float32Array>(sequences.length);
   for await (const { indices, pass } of forwardInForests(network, sequences, job)) {
-    const { buffer, rows, cols } = featuresOf(pass);
+    const { buffer, rows, cols } = scoredFeaturesOf(pass);
     const features = await network.backend.read(buffer, rows * cols);
     pass.forest.arrays.readoutOfSequence.forEach(
       (row, at) => (result[indices[at]] = features.subarray(row * cols, (row + 1) * cols)),
@@ -93,12 +93,18 @@ export class Scorer {
     this.base = base;
     this.parameters = new Parameters(this.parameterArena, base.config, adapter, base.limits.shardBytes);
     this.memory = new GrowingWorkspace(base, ({ workspace, capacity }) =>
-      forward({ ...base, parameters: this.parameters, workspace, forest: fullForest(capacity) }),
+      forward({
+        ...base,
+        head: scoreHead(base.config),
+        parameters: this.parameters,
+        workspace,
+        forest: fullForest(capacity),
+      }),
     );
   }
 
   static async create(base: BaseModel, adapter: Adapter | undefined, job: JobOptions = {}): Promise<Scorer> {
-    const head = adapter?.head ?? base.head;
+    const head = adapter?.head ?? base.ownHead;
     if (!head) {
       throw new MeritError(
         adapter
@@ -132,7 +138,7 @@ export class Scorer {
 
   /** For a text that is being typed: a decoder computes only what follows the last change. */
   rescore(sequences: readonly TokenSequence[], job: JobOptions = {}): Promise<number[]> {
-    if (!isCausal(this.base.config)) return this.score(sequences, job);
+    if (!this.base.config.causal) return this.score(sequences, job);
     this.prefixScorer ??= new PrefixScorer(this.base, this.parameters);
     return this.prefixScorer.score(sequences, job).catch((error: unknown) => {
       if (error instanceof TooBigError) return this.score(sequences, job);
@@ -154,6 +160,12 @@ export class Scorer {
     };
     const { workspace } = await this.memory.fit(capacity, request, job);
     // Not the workspace's own capacity: where sequences are cut, and so the bits, would depend on earlier calls.
-    return { ...this.base, parameters: this.parameters, workspace, capacity };
+    return {
+      ...this.base,
+      head: scoreHead(this.base.config),
+      parameters: this.parameters,
+      workspace,
+      capacity,
+    };
   }
 }

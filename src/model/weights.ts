@@ -1,5 +1,6 @@
 // Where each tensor of a checkpoint goes on the device. Laying out allocates nothing, so the same code
 // sizes a model before it is downloaded.
+import { type Dtype, layerConfig, type ModelConfig } from "../architectures/types.ts";
 import {
   layerPath,
   layerProjections,
@@ -7,7 +8,7 @@ import {
   poolerProjection,
   type Projection,
 } from "../hub/projections.ts";
-import type { Dtype, ModelConfig, Quantization } from "../hub/types.ts";
+import type { Quantization } from "../hub/types.ts";
 import type { Arena, DeviceBuffer } from "../ops/arena.ts";
 import { reserveWeight, type Weight } from "../ops/matrix.ts";
 import type { Norm } from "../ops/ops.ts";
@@ -20,17 +21,15 @@ export interface Linear {
 }
 
 export interface LayerWeights extends Record<keyof LayerProjections, Linear> {
-  /** Before its block in a decoder, after it in an encoder. */
   attentionNorm: Norm;
   mlpNorm: Norm;
   qkNorm?: Norm;
 }
 
 export interface Weights {
-  embeddings: { words: Weight; positions?: Weight; types?: Weight };
+  embeddings: { words: Weight; positions?: Weight; types?: Weight; norm?: Norm };
   layers: LayerWeights[];
-  /** After a decoder's layers; before an encoder's. */
-  outerNorm: Norm;
+  finalNorm?: Norm;
   pooler?: Linear;
 }
 
@@ -92,43 +91,43 @@ export function layOutWeights(
   hasPooler: boolean,
   quantize?: Quantization,
 ): Weights {
-  const { hidden, headDim, normEpsilon: epsilon } = config;
-  const isEncoder = config.family === "bert";
+  const { hidden, headDim, embeddings: names } = config;
+  const { kind, hasBias, epsilon } = config.norm;
   const table = (path: string, rows: number): Weight => layout.matrix(hidden, [[`${path}.weight`, rows]]);
   const norm = (path: string): Norm => ({
+    centred: kind === "layer",
     weight: layout.vector([[`${path}.weight`, hidden]]),
-    bias: isEncoder ? layout.vector([[`${path}.bias`, hidden]]) : undefined,
-    epsilon,
-  });
-  const qkNorm = (path: string): Norm => ({
-    weight: layout.vector(["q_norm", "k_norm"].map((name) => [`${path}.self_attn.${name}.weight`, headDim])),
+    bias: hasBias ? layout.vector([[`${path}.bias`, hidden]]) : undefined,
     epsilon,
   });
 
-  const embeddings = isEncoder
-    ? {
-        words: table("embeddings.word_embeddings", config.vocab),
-        positions: table("embeddings.position_embeddings", config.maxPositions),
-        types: table("embeddings.token_type_embeddings", config.tokenTypes),
-      }
-    : { words: table("embed_tokens", config.vocab) };
+  const tables = {
+    words: table(names.words, config.vocab),
+    positions: names.positions ? table(names.positions, config.maxPositions) : undefined,
+    types: names.types ? table(names.types, config.tokenTypes) : undefined,
+  };
   const layers = Array.from({ length: config.layers }, (_, layer): LayerWeights => {
     const path = layerPath(config, layer);
+    const { attentionNorm, mlpNorm, qkNorm } = layerConfig(config, layer);
     const { qkv, output, up, down } = layerProjections(config, layer);
     return {
       qkv: layout.linear(qkv, quantize),
       output: layout.linear(output, quantize),
       up: layout.linear(up, quantize),
       down: layout.linear(down, quantize),
-      attentionNorm: norm(`${path}.${isEncoder ? "attention.output.LayerNorm" : "input_layernorm"}`),
-      mlpNorm: norm(`${path}.${isEncoder ? "output.LayerNorm" : "post_attention_layernorm"}`),
-      qkNorm: !isEncoder && config.qkNorm ? qkNorm(path) : undefined,
+      attentionNorm: norm(`${path}.${attentionNorm}`),
+      mlpNorm: norm(`${path}.${mlpNorm}`),
+      qkNorm: qkNorm && {
+        weight: layout.vector(qkNorm.map((name) => [`${path}.${name}.weight`, headDim])),
+        epsilon,
+      },
     };
   });
+  const pooler = poolerProjection(config);
   return {
-    embeddings,
+    embeddings: { ...tables, norm: names.norm ? norm(names.norm) : undefined },
     layers,
-    outerNorm: norm(isEncoder ? "embeddings.LayerNorm" : "norm"),
-    pooler: isEncoder && hasPooler ? layout.linear([poolerProjection(config)]) : undefined,
+    finalNorm: config.finalNorm ? norm(config.finalNorm) : undefined,
+    pooler: pooler && hasPooler ? layout.linear([pooler]) : undefined,
   };
 }

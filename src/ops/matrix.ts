@@ -1,4 +1,5 @@
-import { type Dtype, DTYPE_BYTES, type Quantization } from "../hub/types.ts";
+import type { Dtype } from "../architectures/types.ts";
+import { DTYPE_BYTES, type Quantization } from "../hub/types.ts";
 import type { Arena, DeviceBuffer } from "./arena.ts";
 import { BLOCK_FORMATS, BLOCK_WEIGHTS, isQuantized } from "./quantize.ts";
 

@@ -1,5 +1,6 @@
 // Every operation that a model asks of a back end, as plain data. Each back end has a kernel for each.
 // A `sentinel` is a number that the op writes beside its result, to show the reader that it really ran.
+import type { Activation } from "../architectures/types.ts";
 import type { DeviceBuffer } from "./arena.ts";
 import type { Matrix, Weight } from "./matrix.ts";
 import type { TrainingOp } from "./training.ts";
@@ -66,8 +67,9 @@ export interface Lora extends LoraOperands {
   op: "loraDown" | "loraUp" | "loraGradient";
 }
 
-/** LayerNorm if it has a bias, else RMSNorm. */
 export interface Norm {
+  /** LayerNorm, and not RMSNorm. */
+  centred?: boolean;
   weight: DeviceBuffer;
   bias?: DeviceBuffer;
   epsilon: number;
@@ -88,9 +90,6 @@ export interface NormBackward {
   dInput: Matrix;
   accumulate?: boolean;
 }
-
-/** SwiGLU's input row is [gate, up]. GELU is the erf form. */
-export type Activation = "swiglu" | "gelu" | "tanh";
 
 export interface Activate {
   op: "activate";
@@ -144,7 +143,8 @@ export interface Rope {
 }
 
 export interface AttentionOperands {
-  shape: HeadShape;
+  /** `scale` multiplies the logits, and is 1 / √headDim unless given. */
+  shape: HeadShape & { scale?: number };
   /** Each row begins with its queries. */
   queries: Matrix;
   /** Each row ends with its keys and values. It is `queries` itself, unless only some tokens have a query. */

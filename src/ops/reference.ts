@@ -1,5 +1,5 @@
 // What some ops mean, in plain f64. Tests and a new GPU's self-test compare with them; no model's result comes from here.
-import type { HeadShape } from "./ops.ts";
+import type { AttentionOperands } from "./ops.ts";
 
 type Values = ArrayLike<number>;
 
@@ -21,7 +21,7 @@ export function referenceMatmul(
 }
 
 export function referenceAttention(
-  { heads, kvHeads, headDim }: HeadShape,
+  { heads, kvHeads, headDim, scale = 1 / Math.sqrt(headDim) }: AttentionOperands["shape"],
   { qkv, ranges, dOutput }: Record<"qkv" | "ranges" | "dOutput", Values>,
 ): Record<"output" | "dQkv", Float64Array> {
   const tokens = Array.from({ length: ranges.length / 2 }, (_, token) => token);
@@ -39,7 +39,7 @@ export function referenceAttention(
     for (let head = 0; head < heads; head++) {
       const keyHead = heads + Math.floor((head * kvHeads) / heads);
       const [q, o] = [at(query, head), (query * heads + head) * headDim];
-      const scores = keys.map((key) => dot(qkv, q, qkv, at(key, keyHead)) / Math.sqrt(headDim));
+      const scores = keys.map((key) => dot(qkv, q, qkv, at(key, keyHead)) * scale);
       const peak = Math.max(...scores);
       const mass = scores.reduce((sum, score) => sum + Math.exp(score - peak), 0);
       const weights = scores.map((score) => Math.exp(score - peak) / mass);
@@ -47,7 +47,7 @@ export function referenceAttention(
       const delta = weights.reduce((sum, weight, index) => sum + weight * dWeights[index], 0);
       keys.forEach((key, index) => {
         const [k, v] = [at(key, keyHead), at(key, keyHead + kvHeads)];
-        const dScore = (weights[index] * (dWeights[index] - delta)) / Math.sqrt(headDim);
+        const dScore = weights[index] * (dWeights[index] - delta) * scale;
         for (let d = 0; d < headDim; d++) {
           output[o + d] += weights[index] * qkv[v + d];
           dQkv[v + d] += weights[index] * dOutput[o + d];
@@ -60,17 +60,16 @@ export function referenceAttention(
   return { output, dQkv };
 }
 
-/** LayerNorm if there is a bias, else RMSNorm. */
 export function referenceNorm(
   input: Values,
-  norm: { weight: Values; bias?: Values; epsilon: number },
+  norm: { centred?: boolean; weight: Values; bias?: Values; epsilon: number },
 ): Float64Array {
-  const { weight, bias, epsilon } = norm;
+  const { centred, weight, bias, epsilon } = norm;
   const cols = weight.length;
   const output = Float64Array.from(input);
   for (let start = 0; start < input.length; start += cols) {
     const row = output.subarray(start, start + cols);
-    const mean = bias ? row.reduce((sum, x) => sum + x) / cols : 0;
+    const mean = centred ? row.reduce((sum, x) => sum + x) / cols : 0;
     const variance = row.reduce((sum, x) => sum + (x - mean) ** 2, 0) / cols;
     row.set(
       row.map((x, col) => ((x - mean) / Math.sqrt(variance + epsilon)) * weight[col] + (bias?.[col] ?? 0)),

@@ -1,7 +1,6 @@
-import type { DecoderConfig, Llama3RopeScaling } from "../hub/types.ts";
+import type { RopeConfig } from "../architectures/types.ts";
 
-/** Llama 3 slows the long wavelengths by `factor`, keeps the short ones, and blends in between. */
-function scaledFrequency(frequency: number, scaling: Llama3RopeScaling): number {
+function scaledFrequency(frequency: number, scaling: NonNullable<RopeConfig["scaling"]>): number {
   const turns = (scaling.originalMaxPositions * frequency) / (2 * Math.PI);
   const blend =
     (turns - scaling.lowFrequencyFactor) / (scaling.highFrequencyFactor - scaling.lowFrequencyFactor);
@@ -10,10 +9,7 @@ function scaledFrequency(frequency: number, scaling: Llama3RopeScaling): number 
 }
 
 /** [positions, headDim], cosines then sines. Angles are rounded to f32 as PyTorch rounds them, which shows at far positions. */
-export function ropeTable(
-  { rope, headDim }: Pick<DecoderConfig, "rope" | "headDim">,
-  positions: number,
-): Float32Array {
+export function ropeTable(rope: RopeConfig, headDim: number, positions: number): Float32Array {
   const half = headDim / 2;
   const table = new Float32Array(positions * headDim);
   for (let d = 0; d < half; d++) {

@@ -1,8 +1,8 @@
 // An adapter as named f32 tensors and a few facts. Unlike PEFT's format, this needs no model to read, and merges nothing.
 import { z } from "zod";
+import { DamagedFileError } from "../core/errors.ts";
 import { fileOfBytes } from "../core/file-store.ts";
 import { readFloats } from "../hub/checkpoint.ts";
-import { DamagedFileError } from "../hub/json-file.ts";
 import { type FloatTensor, readSafetensors } from "../hub/safetensors.ts";
 import type { Adapter, DenseWeights, LoraWeights } from "../hub/types.ts";
 

@@ -1,6 +1,7 @@
 // One checkpoint: the trainer's state as tensors and JSON, and the curves as far as they had come.
 import { z } from "zod";
-import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
+import { DamagedFileError } from "../core/errors.ts";
+import { jsonBytes } from "../core/json.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import type { Adapter } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";

@@ -1,6 +1,6 @@
 // A run's checkpoints: the last two, and the best on validation. Each save is a new folder, so none is ever half replaced.
+import { DamagedFileError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
-import { DamagedFileError } from "../hub/json-file.ts";
 import {
   type StoredCheckpoint,
   type CheckpointFacts,

@@ -4,10 +4,10 @@ import { MeritError } from "../core/errors.ts";
 import { type Message, messageText } from "../core/example.ts";
 import { mapStore, type ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
+import { jsonBytes } from "../core/json.ts";
 import { Pacer } from "../core/pacer.ts";
 import { ADAPTER_WEIGHTS, BUNDLED_BASE } from "../hub/adapter-format.ts";
 import { writeAdapter } from "../hub/adapter-writer.ts";
-import { jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import { plainFrame, promptFitter } from "../hub/text-encoder.ts";
@@ -71,7 +71,7 @@ async function readingFacts(
   return {
     encoding,
     specialTokens: model.tokenizer.specialTokens,
-    frame: encoding.template === null && model.config.family !== "bert" ? plainFrame(model) : undefined,
+    frame: encoding.template === null && !model.config.readsPairs ? plainFrame(model) : undefined,
     prompts: await new Pacer(job).map(
       "Shortening prompts",
       rows,
@@ -96,11 +96,11 @@ function* adapterShells(
   model: ModelFiles,
   isReward: boolean,
 ): Generator<[string, Uint8Array]> {
-  const { hidden, family } = model.config;
+  const { hidden, scoreHead } = model.config;
   const adapter = { ...start, head: isReward ? { weight: new Float32Array(hidden) } : undefined };
   const shells = {
     adapter,
-    ...(family === "bert" && { "adapter-with-pooler": { ...adapter, pooler: identityPooler(hidden) } }),
+    ...(scoreHead.pooler && { "adapter-with-pooler": { ...adapter, pooler: identityPooler(hidden) } }),
   };
   for (const [folder, shell] of Object.entries(shells))
     for (const [name, bytes] of writeAdapter(shell, model))

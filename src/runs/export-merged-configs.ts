@@ -1,14 +1,14 @@
 // The config and tokenizer of a merged model: the base's own, changed so that transformers reads text as the run did.
 import { z } from "zod";
 import type { JobOptions } from "../core/job.ts";
-import { jsonBytes, readJson } from "../hub/json-file.ts";
+import { jsonBytes } from "../core/json.ts";
+import { readJson } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { readEndTokens } from "../hub/prompt-encoder.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import type { Encoding } from "../hub/types.ts";
 import { selfContainedTemplate } from "./export-merged-template.ts";
 
-const CLASS_PREFIXES = { llama: "Llama", qwen2: "Qwen2", qwen3: "Qwen3", bert: "Bert" };
 const ONE_SCORE = {
   id2label: { 0: "score" },
   label2id: { score: 0 },
@@ -79,7 +79,7 @@ export async function mergedConfigs(
   };
   const modelConfig = {
     ...(await read("config.json")),
-    architectures: [CLASS_PREFIXES[config.family] + (isReward ? "ForSequenceClassification" : "ForCausalLM")],
+    architectures: [config.className + (isReward ? "ForSequenceClassification" : "ForCausalLM")],
     // transformers loads in the declared width, and a narrower one would round the merged weights.
     dtype: "float32",
     torch_dtype: "float32",

@@ -1,23 +1,18 @@
 // A base with an adapter merged in, as transformers saves a model. Weights are read, changed and handed on a few
 // rows at a time, so a model of any size takes little memory.
+import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import { addLoraUpdate, headName, MERIT_FILE, modulePath, README } from "../hub/adapter-format.ts";
+import { jsonBytes } from "../core/json.ts";
+import { addLoraUpdate, MERIT_FILE, modulePath, README } from "../hub/adapter-format.ts";
 import { mergedReadme } from "../hub/adapter-readme.ts";
-import { openCheckpoint, readFloats, TRUNK, WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
-import { jsonBytes } from "../hub/json-file.ts";
+import { openCheckpoint, readFloats, WEIGHTS_FILE, WEIGHTS_INDEX } from "../hub/checkpoint.ts";
 import { meritFile } from "../hub/merit-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
-import { allProjections, poolerProjection } from "../hub/projections.ts";
+import { allProjections, isInTrunk } from "../hub/projections.ts";
 import { elementCount, safetensorsHeader, tensorBytes } from "../hub/safetensors.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
-import {
-  type Adapter,
-  type ModelTensors,
-  DTYPE_BYTES,
-  type ModelConfig,
-  type StoredTensor,
-} from "../hub/types.ts";
+import { type Adapter, DTYPE_BYTES, type ModelTensors, type StoredTensor } from "../hub/types.ts";
 import { BLOCK_WEIGHTS, dequantizeBlocks, quantizeBlocks } from "../ops/quantize.ts";
 import { findTensor } from "../model/upload.ts";
 import type { ExportFiles, StreamedFile } from "./export-files.ts";
@@ -30,7 +25,6 @@ export interface MergeLimits {
 }
 
 const LIMITS: MergeLimits = { shardBytes: 2e9, chunkValues: 2 ** 21 };
-const EMBEDDINGS = "embed_tokens.weight";
 /** Leaves out the buffers that old checkpoints stored. */
 const PARAMETER = /\.(weight|bias)$/;
 
@@ -66,21 +60,22 @@ function mergedTensors(
   adapter: Adapter,
   vocab: number,
 ): Entry[] {
-  const { hidden } = config;
+  const { hidden, scoreHead, lmHead } = config;
+  const embeddings = `${config.embeddings.words}.weight`;
   const trunk = new Map<string, MergedTensor>(
-    [...checkpoint].filter(([name]) => TRUNK.test(name) && PARAMETER.test(name)),
+    [...checkpoint].filter(([name]) => isInTrunk(config, name) && PARAMETER.test(name)),
   );
   if (vocab > config.vocab)
-    trunk.set(EMBEDDINGS, withRows(findTensor(trunk, EMBEDDINGS, [config.vocab, hidden]), vocab));
+    trunk.set(embeddings, withRows(findTensor(trunk, embeddings, [config.vocab, hidden]), vocab));
   if (adapter.pooler) {
-    const { path } = poolerProjection(config);
+    const path = scoreHead.pooler;
     trunk.set(`${path}.weight`, inMemory(adapter.pooler.weight, [hidden, hidden]));
     trunk.set(`${path}.bias`, inMemory(adapter.pooler.bias ?? new Float32Array(hidden), [hidden]));
   }
   for (const { path, inputs, outputs } of allProjections(config)) {
     const stored = findTensor(trunk, `${path}.weight`, [outputs, inputs]);
     const update = adapter.lora.get(path);
-    const quantize = path === poolerProjection(config).path ? undefined : adapter.base.quantize;
+    const quantize = path === scoreHead.pooler ? undefined : adapter.base.quantize;
     const change: MergedTensor["change"] = (rows, first) => {
       if (quantize) rows.set(dequantizeBlocks(quantizeBlocks(rows, quantize), quantize));
       if (update) addLoraUpdate(rows, first, update, adapter);
@@ -90,13 +85,13 @@ function mergedTensors(
 
   const entries = [...trunk].map(([name, tensor]): Entry => [modulePath(config, name), tensor]);
   if (adapter.head) {
-    entries.push([`${headName(config)}.weight`, inMemory(adapter.head.weight, [1, hidden])]);
-    if (config.family === "bert")
-      entries.push([`${headName(config)}.bias`, inMemory(adapter.head.bias ?? new Float32Array(1), [1])]);
-  } else if (config.family === "bert") {
+    entries.push([`${scoreHead.name}.weight`, inMemory(adapter.head.weight, [1, hidden])]);
+    if (scoreHead.hasBias)
+      entries.push([`${scoreHead.name}.bias`, inMemory(adapter.head.bias ?? new Float32Array(1), [1])]);
+  } else if (!config.causal) {
     throw new MeritError("This adapter has no score head, and an encoder is of no use without one.");
-  } else if (!config.tiedEmbeddings) {
-    entries.push(["lm_head.weight", findTensor(checkpoint, "lm_head.weight", [config.vocab, hidden])]);
+  } else if (lmHead) {
+    entries.push([`${lmHead}.weight`, findTensor(checkpoint, `${lmHead}.weight`, [config.vocab, hidden])]);
   }
   return entries;
 }
@@ -168,7 +163,10 @@ export async function exportMerged(
 ): Promise<ExportFiles> {
   const encoding = adapter.encoding ?? createExchangeEncoder(model).encoding;
   const isReward = adapter.head !== undefined;
-  const pad = isReward && model.config.family !== "bert" ? await padTokenOf(model, encoding, job) : undefined;
+  const pad =
+    isReward && model.config.scoreHead.pooling === "last"
+      ? await padTokenOf(model, encoding, job)
+      : undefined;
   const vocab = Math.max(model.config.vocab, (pad?.id ?? 0) + 1);
   const tensors = mergedTensors(await openCheckpoint(model.source, job), model.config, adapter, vocab);
   return new Map([

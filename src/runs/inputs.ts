@@ -1,9 +1,10 @@
 // What a run was given: its rows, and copies of the adapters that it starts from or is scored by.
 import { z } from "zod";
+import { DamagedFileError } from "../core/errors.ts";
 import { type Example, messageSchema, replySchema as reply } from "../core/example.ts";
 import { fileOfBytes, type FileStore } from "../core/file-store.ts";
+import { jsonBytes } from "../core/json.ts";
 import { encodingSchema } from "../hub/encoding.ts";
-import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import { folderSource } from "../hub/sources.ts";

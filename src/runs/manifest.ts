@@ -1,6 +1,6 @@
 // A folder that counts only once its list of checksums is there. The list is written last, in sha256sum's format.
+import { DamagedFileError } from "../core/errors.ts";
 import { type FileStore, readText } from "../core/file-store.ts";
-import { DamagedFileError } from "../hub/json-file.ts";
 
 export const MANIFEST = "SHA256SUMS";
 /** No part starts with a dot, so a path cannot leave the folder. */

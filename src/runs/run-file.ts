@@ -1,9 +1,9 @@
 // A run on the move: copied from one store to another, or packed as one file, which is a zip of its folder.
 import { unzipSync, type Zippable, zipSync } from "fflate";
-import { MeritError, messageOf } from "../core/errors.ts";
+import { DamagedFileError, MeritError, messageOf } from "../core/errors.ts";
 import { fileOfBytes, type FileStore, mapStore, type ReadableFile } from "../core/file-store.ts";
 import { formatBytes } from "../core/format.ts";
-import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
+import { jsonBytes } from "../core/json.ts";
 import { RunInputs } from "./inputs.ts";
 import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER } from "./layout.ts";
 import { savingError } from "./saving-error.ts";

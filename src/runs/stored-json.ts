@@ -1,7 +1,7 @@
 // A run's JSON files, each of which states its format's version.
 import type { z } from "zod";
-import { MeritError, messageOf } from "../core/errors.ts";
-import { checkShape, DamagedFileError } from "../hub/json-file.ts";
+import { DamagedFileError, MeritError, messageOf } from "../core/errors.ts";
+import { checkShape } from "../core/json.ts";
 
 /** Such a file is left alone: it is not damaged, and a newer Merit can still use it. */
 export class NewerFormatError extends MeritError {}

@@ -1,9 +1,9 @@
 // A run in a folder of any store. It holds all that it needs to go on, except a base that is on the Hub or on disk.
-import { MeritError } from "../core/errors.ts";
+import { DamagedFileError, MeritError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
+import { jsonBytes } from "../core/json.ts";
 import { VERSION_1_READING } from "../hub/encoding.ts";
-import { DamagedFileError, jsonBytes } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter, Encoding, ModelSource } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";

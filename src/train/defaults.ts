@@ -1,6 +1,6 @@
 // What suits a small model does not suit a large one. docs/training.md has the measurements.
+import type { ModelConfig } from "../architectures/types.ts";
 import { layerParameters } from "../hub/projections.ts";
-import type { ModelConfig } from "../hub/types.ts";
 import type { ObjectiveName } from "./objectives/index.ts";
 
 export interface RecommendedSettings {
@@ -41,12 +41,12 @@ export function recommendedSettings(
   objective: ObjectiveName = "pairwise",
 ): RecommendedSettings {
   const parameters = layerParameters(config);
-  if (config.family === "bert") {
+  if (!config.causal) {
     return {
       ...USUAL,
       epochs: 2,
       learningRate: parameters < 3e7 ? 2e-3 : 5e-4,
-      targetModules: ["query", "value"],
+      targetModules: config.targets.usual,
     };
   }
   const tier = DECODER_RATES.find(({ upToParameters }) => parameters <= upToParameters);
@@ -56,6 +56,6 @@ export function recommendedSettings(
     learningRate: Number(
       ((tier?.learningRate ?? LARGE_DECODER_RATE) * (POLICY_RATE_FACTORS[objective] ?? 1)).toPrecision(3),
     ),
-    targetModules: objective in POLICY_RATE_FACTORS ? ["all-linear"] : ["q_proj", "v_proj"],
+    targetModules: objective in POLICY_RATE_FACTORS ? ["all-linear"] : config.targets.usual,
   };
 }

@@ -80,8 +80,7 @@ function writingSeconds(step: TrainStep): number {
   const workspace = new Workspace(new Arena());
   const decoding = {
     ...network,
-    perToken: undefined,
-    outputWeight: network.outputWeight!,
+    outputWeight: network.weights.embeddings.words,
     workspace,
     capacity,
   };

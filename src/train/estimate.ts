@@ -30,13 +30,8 @@ export function estimateRun(run: PreparedRun, backend: Backend): RunEstimate {
   const { weights, arena } = weightShapes(config, limits, quantizationOf(settings.quantize));
   const objective = OBJECTIVES[settings.objective];
   const { words } = weights.embeddings;
-  const isTied = config.family === "bert" || config.tiedEmbeddings;
-  const outputWeight =
-    objective.trains === "policy"
-      ? isTied
-        ? words
-        : reserveWeight(arena, "LM head", words, limits.shardBytes)
-      : undefined;
+  const isUntied = objective.trains === "policy" && config.lmHead !== undefined;
+  const outputWeight = isUntied ? reserveWeight(arena, "LM head", words, limits.shardBytes) : words;
   const model = { backend, config, limits, weights, outputWeight };
   const { hasRollouts } = objective;
   const start = initialAdapters(run);

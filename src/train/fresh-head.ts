@@ -47,7 +47,7 @@ export async function freshHead(
   job: JobOptions,
 ): Promise<DenseWeights> {
   const weight = new Float32Array(run.config.hidden);
-  if (network.parameters.hasBias) return { weight, bias: Float32Array.of(target) };
+  if (run.config.scoreHead.hasBias) return { weight, bias: Float32Array.of(target) };
   if (target === 0) return { weight };
   const features = await readFeatures(network, sampleOf(run), {
     signal: job.signal,

@@ -1,6 +1,5 @@
 // The room that a run's longest rows ask for, in training and in sampling.
 import type { Limits } from "../backends/backend.ts";
-import { isCausal } from "../model/forest.ts";
 import type { GenerationSize } from "../model/generation-plan.ts";
 import { type MemoryNeeds, MOST_SEQUENCES, PREFERRED_TOKENS } from "../model/memory-plan.ts";
 import { forestTokens } from "../model/micro-batches.ts";
@@ -10,7 +9,7 @@ import { validationSampling } from "./schedule.ts";
 
 /** In tokens: the longest row, and the batch of the longest rows. */
 function longestOf({ config, train, validation, settings }: PreparedRun): { row: number; batch: number } {
-  const lengths = train.concat(validation).map(({ sequences }) => forestTokens(sequences, isCausal(config)));
+  const lengths = train.concat(validation).map(({ sequences }) => forestTokens(sequences, config.causal));
   lengths.sort((a, b) => b - a);
   return {
     row: lengths[0],

@@ -1,4 +1,5 @@
 // Everything about a run that needs no GPU: its settings filled in, its rows split and tokenized.
+import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 import type { Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
@@ -10,7 +11,7 @@ import { startingHeadNote } from "../hub/own-head.ts";
 import { matchTargets } from "../hub/projections.ts";
 import { readStopTokens } from "../hub/prompt-encoder.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
-import type { Adapter, Encoding, ModelConfig, ExchangeEncoder } from "../hub/types.ts";
+import type { Adapter, Encoding, ExchangeEncoder } from "../hub/types.ts";
 import type { ResponseRules } from "../sample/growing-response.ts";
 import { recommendedSettings } from "./defaults.ts";
 import { encodeRows } from "./encode-rows.ts";
@@ -80,7 +81,7 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
     );
   }
   const { trains, kind, needs } = OBJECTIVES[name];
-  if (trains === "policy" && model.config.family === "bert") {
+  if (trains === "policy" && !model.config.causal) {
     const cause = settings.objective
       ? `The ${name} objective trains a policy`
       : "These rows have no labels, so they would train a policy";

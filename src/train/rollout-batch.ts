@@ -64,7 +64,9 @@ async function measure(
     const scores = await backend.read(scoresOf(pass), scoreCount(pass));
     const { bySequence, readoutOfTarget } = placesOf(forest);
     bySequence.forEach((places, at) => {
-      result[indices[at]] = places.map((place) => scores[pass.outputWeight ? place : readoutOfTarget[place]]);
+      result[indices[at]] = places.map(
+        (place) => scores[pass.head.outputs === "targets" ? place : readoutOfTarget[place]],
+      );
     });
   }
   return result;

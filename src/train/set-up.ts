@@ -1,7 +1,7 @@
 // Puts a run on the device: chooses a memory plan that fits, and gives the train step its starting state.
-import { type Backend, TooBigError } from "../backends/backend.ts";
+import { TooBigError } from "../backends/backend.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { BaseModel, ModelShapes } from "../model/base-model.ts";
+import type { BaseModel } from "../model/base-model.ts";
 import { cachesFrozenLayers, FrozenLayers } from "../model/frozen-layers.ts";
 import { generationBytes } from "../model/generation-plan.ts";
 import { Generator } from "../model/generator.ts";
@@ -12,17 +12,15 @@ import { generationSize, memoryNeeds } from "./memory-needs.ts";
 import { OBJECTIVES } from "./objectives/index.ts";
 import type { PreparedRun } from "./prepare.ts";
 import type { TrainState } from "./train-state.ts";
-import { type StartingAdapters, TrainStep } from "./train-step.ts";
+import { type StartingAdapters, type TrainedModel, TrainStep } from "./train-step.ts";
 
 /** With rollouts and a memory limit, the rest is left for the reward model's workspace. */
 const TRAINING_SHARE = 0.75;
 const UNSCALED = { mean: 0, scale: 1 };
 
-type Model = ModelShapes & { backend: Backend };
-
 /** The quickest plan within `freeBytes`, or else the smallest. Allocates nothing. */
 export function planStep(
-  model: Model,
+  model: TrainedModel,
   run: PreparedRun,
   start: StartingAdapters,
   freeBytes: number,
@@ -36,7 +34,7 @@ export function planStep(
 
 /** Only the device knows what fits, so a plan that it refuses is followed by one of half the size. */
 async function allocateStep(
-  model: Model,
+  model: TrainedModel,
   run: PreparedRun,
   start: StartingAdapters,
   { memory, bytes }: { memory?: MemoryPlan; bytes: number },
@@ -61,7 +59,9 @@ async function allocateStep(
 export function startsTrained(base: BaseModel, { settings, start }: PreparedRun): boolean {
   const { trains, hasRollouts, beta } = OBJECTIVES[settings.objective];
   // A fresh head scores every row alike, and so does a policy against its own reference.
-  return trains === "reward" ? (start?.head ?? base.head) !== undefined : hasRollouts || beta === undefined;
+  return trains === "reward"
+    ? (start?.head ?? base.ownHead) !== undefined
+    : hasRollouts || beta === undefined;
 }
 
 /** `memoryBytes` is the most that the plan may take. To `resume`, the run must be prepared as it was then. */
@@ -79,9 +79,9 @@ export async function createTrainStep(
   const { adapter } = start;
   const units = (!adapter.head && objective.unitsOf?.(run.train)) || UNSCALED;
   if (isReward) {
-    if (base.config.family === "bert" && !base.weights.pooler)
+    if (base.config.scoreHead.pooler && !base.weights.pooler)
       adapter.pooler ??= identityPooler(base.config.hidden);
-    adapter.head ??= base.head && scaledHead(base.head, 1 / units.scale);
+    adapter.head ??= base.ownHead && scaledHead(base.ownHead, 1 / units.scale);
   }
   const sampled = objective.hasRollouts ? generationSize(run) : undefined;
   const { freeBytes } = base.backend;

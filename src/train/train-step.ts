@@ -5,12 +5,14 @@ import type { JobOptions } from "../core/job.ts";
 import { hash } from "../core/random.ts";
 import type { Adapter, TokenSequence } from "../hub/types.ts";
 import type { ModelShapes } from "../model/base-model.ts";
-import { buildForest, type Forest, type ForestSize, isCausal } from "../model/forest.ts";
+import type { Forest, ForestSize } from "../model/forest.ts";
 import type { Generator } from "../model/generator.ts";
+import { valueHead } from "../model/heads/score-head.ts";
 import { fullForest, type MemoryPlan } from "../model/memory-plan.ts";
 import { cutIntoMicroBatches } from "../model/micro-batches.ts";
 import {
   backward,
+  forestFor,
   forward,
   type Network,
   scoreCount,
@@ -21,6 +23,7 @@ import {
 import { Parameters } from "../model/parameters.ts";
 import { Workspace } from "../model/workspace.ts";
 import { Arena, type DeviceBuffer } from "../ops/arena.ts";
+import type { Weight } from "../ops/matrix.ts";
 import type { Work } from "../ops/ops.ts";
 import { OBJECTIVES } from "./objectives/index.ts";
 import type { Objective, Row } from "./objectives/objective.ts";
@@ -53,6 +56,9 @@ export interface StartingAdapters {
   value?: Adapter;
 }
 
+/** A policy needs `outputWeight`, the LM head's matrix. */
+export type TrainedModel = ModelShapes & { backend: Backend; outputWeight?: Weight };
+
 type DeviceState = Omit<TrainState, "step" | "lastValidatedStep">;
 
 export class TrainStep {
@@ -77,7 +83,7 @@ export class TrainStep {
   private readonly traced: Work;
 
   constructor(
-    model: ModelShapes & { backend: Backend },
+    model: TrainedModel,
     run: PreparedRun,
     memory: MemoryPlan,
     { adapter, value }: StartingAdapters,
@@ -89,21 +95,21 @@ export class TrainStep {
       new Parameters(arena, model.config, of, model.limits.shardBytes);
     this.run = run;
     this.memory = memory;
-    this.network = {
-      ...model,
-      capacity: memory,
-      parameters: reserve(adapter),
-      workspace: new Workspace(arena),
-      ...(objective.hasRollouts && { perToken: { temperature: settings.temperature } }),
-    };
-    this.value = value && { ...this.network, parameters: reserve(value), outputWeight: undefined };
+    const head = objective.headOf(model, settings);
+    // A fresh score head is worked out later, and needs its room now.
+    const isFresh = objective.trains === "reward" && !adapter.head;
+    const parameters = reserve(
+      isFresh ? { ...adapter, head: { weight: new Float32Array(model.config.hidden) } } : adapter,
+    );
+    this.network = { ...model, head, parameters, capacity: memory, workspace: new Workspace(arena) };
+    this.value = value && { ...this.network, head: valueHead(model.config), parameters: reserve(value) };
     if (objective.beta !== undefined) this.reference = reserve(adapter);
 
-    const forest = fullForest(memory, model.outputWeight !== undefined);
+    const forest = fullForest(memory, head.pooling === "targets");
     const floats = objective.lossFloats(forest, settings);
     this.targets = arena.reserve("targets", 4 * floats.targets);
     this.losses = arena.reserve("losses", 4 * floats.losses);
-    const trained = this.networks.map(({ parameters }) => parameters);
+    const trained = this.networks.map((network) => network.parameters);
     this.optimiser = new Optimiser(model.backend, arena, trained, this.losses, settings);
     this.traced = this.network.workspace.trace(() => [
       ...this.networks.flatMap((network) => [...forward({ ...network, forest })]),
@@ -136,19 +142,18 @@ export class TrainStep {
   }
 
   microBatches(rows: readonly Row[]): MicroBatch[] {
-    const causal = isCausal(this.network.config);
     const divisor = this.objective.divisorOf?.(rows) ?? rows.length;
     let rowsDone = 0;
     return cutIntoMicroBatches(
       rows.map((row) => row.sequences),
       this.memory,
-      causal,
+      this.network.config.causal,
     ).map((indices) => {
       const sequences = indices.flatMap((index) => rows[index].sequences);
       const firstRow = rowsDone;
       rowsDone += indices.length;
       const targets = indices.map((index) => rows[index].target);
-      const forest = buildForest(sequences, causal);
+      const forest = forestFor(this.network, sequences);
       return { forest, sequences, indices, firstRow, rows: indices.length, divisor, targets };
     });
   }

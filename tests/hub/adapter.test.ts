@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { parseConfig } from "../../src/architectures/index.ts";
 import { fileOfBlob } from "../../src/core/file-store.ts";
 import { readAdapter, readAdapterBase } from "../../src/hub/adapter-reader.ts";
 import { writeAdapter } from "../../src/hub/adapter-writer.ts";
 import { readFloats } from "../../src/hub/checkpoint.ts";
-import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { readSafetensors, writeSafetensors } from "../../src/hub/safetensors.ts";
 import { folderSource } from "../../src/hub/sources.ts";

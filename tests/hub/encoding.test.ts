@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { jsonBytes } from "../../src/core/json.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { VERSION_1_READING } from "../../src/hub/encoding.ts";
 import { readMeritFile } from "../../src/hub/merit-file.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { createPromptEncoder, readStopTokens } from "../../src/hub/prompt-encoder.ts";
 import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
-import { jsonBytes } from "../../src/hub/json-file.ts";
 import { StoredRun } from "../../src/runs/stored-run.ts";
 import { GrowingResponse } from "../../src/sample/growing-response.ts";
 import { prepareRun } from "../../src/train/prepare.ts";

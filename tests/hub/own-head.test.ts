@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { parseConfig } from "../../src/architectures/index.ts";
 import { MeritError } from "../../src/core/errors.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
-import { parseConfig } from "../../src/hub/config.ts";
 import { scoringHeadNote, startingHeadNote } from "../../src/hub/own-head.ts";
 import { elementCount, writeSafetensors } from "../../src/hub/safetensors.ts";
 import { fixtureJson, fixtureSource, memorySource } from "./support.ts";
@@ -10,7 +10,7 @@ const HIDDEN = 16;
 
 function modelWith(shapes, files = {}, family = "qwen") {
   const tensors = Object.entries({
-    "model.norm.weight": [HIDDEN],
+    [family === "bert" ? "bert.embeddings.LayerNorm.weight" : "model.norm.weight"]: [HIDDEN],
     "lm_head.weight": [4, HIDDEN],
     ...shapes,
   }).map(([name, shape]) => [name, { shape, values: new Float32Array(elementCount(shape)).fill(5) }]);

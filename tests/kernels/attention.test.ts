@@ -74,7 +74,7 @@ onEachBackend(
   (device, name) => {
     const shapes = [
       { heads: 3, kvHeads: 3, headDim: 8 },
-      { heads: 6, kvHeads: 2, headDim: 40 },
+      { heads: 6, kvHeads: 2, headDim: 40, scale: 0.11 },
       { heads: 2, kvHeads: 1, headDim: 64 },
       // The widest heads of each staged tile size fill the most workgroup memory. Direct ones take long to compile.
       ...(name === "webgpu" ? [] : [128, 256].map((headDim) => ({ heads: 1, kvHeads: 1, headDim }))),

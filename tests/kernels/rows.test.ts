@@ -7,7 +7,11 @@ import { expectClose, numericalGradient, randomValues, Rig } from "../support/ke
 onEachBackend(
   (device) => {
     describe("norm", () => {
-      it.each([false, true])("centred %s", async (centred) => {
+      it.each([
+        [false, false],
+        [true, true],
+        [true, false],
+      ])("centred %s, with a bias %s", async (centred, hasBias) => {
         for (const [rows, cols, accumulate] of [
           [1, 8, false],
           [13, 76, true],
@@ -18,7 +22,8 @@ onEachBackend(
           const [dOutputs, before] = [2, 3].map((seed) => randomValues(rows * cols, seed));
           const twin = {
             weight: randomValues(cols, 4),
-            bias: centred ? randomValues(cols, 5) : undefined,
+            centred,
+            bias: hasBias ? randomValues(cols, 5) : undefined,
             epsilon: 0.01,
           };
           const norm = { ...twin, weight: rig.buffer(twin.weight), bias: twin.bias && rig.buffer(twin.bias) };
@@ -95,7 +100,7 @@ onEachBackend(
           );
         const common = {
           shape,
-          table: rig.buffer(ropeTable({ rope: { theta: 500 }, headDim: 24 }, 11)),
+          table: rig.buffer(ropeTable({ theta: 500 }, 24, 11)),
           positions: rig.buffer(order),
         };
         const [qkv, gradient] = [inputs, dOutputs].map((values) => rig.matrix(tokens, cols, values));

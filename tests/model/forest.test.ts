@@ -16,14 +16,14 @@ function slotsSeenBy(query, { ids, ranges }) {
 describe("the token forest", () => {
   it("shows each scored token exactly its own sequence, in order", () => {
     const property = fc.property(sequences, fc.boolean(), (batch, causal) => {
-      const { arrays } = buildForest(batch, causal);
+      const { arrays } = buildForest(batch, causal, causal ? "last" : "first");
       batch.forEach(({ ids }, index) => {
-        const pick = arrays.pickOfSequence[index];
-        const seen = slotsSeenBy(arrays.pickSlots[pick], arrays);
+        const readout = arrays.readoutOfSequence[index];
+        const seen = slotsSeenBy(arrays.readoutSlots[readout], arrays);
         expect(seen.map((slot) => arrays.ids[slot])).toEqual([...ids]);
         expect(seen.map((slot) => arrays.positions[slot])).toEqual([...ids.keys()]);
-        expect(arrays.pickSlots[pick]).toBe(seen.at(causal ? -1 : 0));
-        expect(arrays.pickOfSlot[arrays.pickSlots[pick]]).toBe(pick);
+        expect(arrays.readoutSlots[readout]).toBe(seen.at(causal ? -1 : 0));
+        expect(arrays.readoutOfSlot[arrays.readoutSlots[readout]]).toBe(readout);
         // Dropout follows the prefix, not the batch.
         expect(seen.map((slot) => arrays.prefixHashes[slot])).toEqual([
           ...buildForest([{ ids }], causal).arrays.prefixHashes,

@@ -20,7 +20,7 @@ async function load(name, { backend } = device) {
   const head = storedFloats(Float32Array.from(greedy.head.flat()), [config.vocab, config.hidden]);
   const base = await loadBaseModel({
     backend,
-    config: { ...config, tiedEmbeddings: false },
+    config: { ...config, lmHead: "lm_head" },
     checkpoint: new Map(checkpoint).set("lm_head.weight", head),
   });
   return { base, adapter: run.start, greedy };

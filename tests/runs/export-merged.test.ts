@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { Template } from "@huggingface/jinja";
 import { unzipSync } from "fflate";
 import { expect, test } from "vitest";
+import { parseConfig } from "../../src/architectures/index.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
 import { openCheckpoint, readFloats } from "../../src/hub/checkpoint.ts";
-import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { zipExport } from "../../src/runs/export-files.ts";
@@ -61,7 +61,7 @@ test.each(["llama", "qwen2", "qwen3", "bert", "qwen2-sft", "qwen3-dpo"])(
     }
     const head = merged.get("score.weight") ?? merged.get("classifier.weight");
     expect(head && (await readFloats(head))).toEqual(adapter.head?.weight);
-    expect(merged.has("lm_head.weight")).toBe(!adapter.head && !model.config.tiedEmbeddings);
+    expect(merged.has("lm_head.weight")).toBe(!adapter.head && model.config.lmHead !== undefined);
   },
 );
 

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { parseConfig } from "../../src/architectures/index.ts";
 import { openFile } from "../../src/cli/folder-store.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
 import { openCheckpoint } from "../../src/hub/checkpoint.ts";
-import { parseConfig } from "../../src/hub/config.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { loadBaseModel } from "../../src/model/base-model.ts";

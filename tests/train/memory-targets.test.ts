@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { SMOLLM2 } from "../../src/bench/models.ts";
+import { parseConfig } from "../../src/architectures/index.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { DEFAULT_LIMITS } from "../../src/backends/backend.ts";
 import { openCheckpoint } from "../../src/hub/checkpoint.ts";
@@ -10,13 +10,15 @@ import { loadStarter, sampleExamples, startTrainer } from "../support/fixture-mo
 import { useGpu } from "../support/backends.ts";
 
 const GIB = 2 ** 30;
-const QWEN = { ...SMOLLM2, family: "qwen2", qkvBias: true, maxPositions: 32_768 };
+const qwen = (layers, hidden, intermediate, heads, kvHeads, vocab, isTied) =>
+  parseConfig({
+    ...{ model_type: "qwen2", dtype: "bfloat16", num_hidden_layers: layers, tie_word_embeddings: isTied },
+    ...{ hidden_size: hidden, intermediate_size: intermediate, vocab_size: vocab },
+    ...{ num_attention_heads: heads, num_key_value_heads: kvHeads },
+  });
 /** From each model's config.json. */
-const SMALL = { ...QWEN, layers: 24, hidden: 896, intermediate: 4864, heads: 14, kvHeads: 2, vocab: 151_936 };
-const LARGE = {
-  ...{ ...QWEN, layers: 28, hidden: 3584, intermediate: 18_944, heads: 28, kvHeads: 4, headDim: 128 },
-  ...{ vocab: 152_064, tiedEmbeddings: false },
-};
+const SMALL = qwen(24, 896, 4864, 14, 2, 151_936, true);
+const LARGE = qwen(28, 3584, 18_944, 28, 4, 152_064, false);
 
 async function prepare(examples, settings) {
   const { model } = await loadStarter();

@@ -14,7 +14,7 @@ const RELATIVE_COST = { forest: 2.5, cached: 4 };
 type Operands = Pick<AttentionOperands, "shape" | "queries" | "output" | "visiblePairs">;
 
 function sharedArguments(
-  { shape: { heads, kvHeads, headDim }, queries, output }: Operands,
+  { shape: { heads, kvHeads, headDim, scale = 1 / Math.sqrt(headDim) }, queries, output }: Operands,
   { tile }: Machine,
 ): Launch["args"] {
   if (headDim > LARGEST_HEAD)
@@ -26,7 +26,7 @@ function sharedArguments(
     queryHeads: heads,
     keyHeads: kvHeads,
     quads: headDim / 4,
-    scale: 1 / Math.sqrt(headDim),
+    scale,
     rows: (queries.rows * heads) / kvHeads,
     queries,
     queryStride: queries.cols / 4,

@@ -1,13 +1,7 @@
 // From ops to launches of the kernels in wasm/.
+import type { Activation } from "../../architectures/types.ts";
 import { asWeight, type Matrix } from "../../ops/matrix.ts";
-import {
-  type Activation,
-  applyTable,
-  drawParameters,
-  type HeadShape,
-  type Op,
-  type OpTable,
-} from "../../ops/ops.ts";
+import { applyTable, drawParameters, type HeadShape, type Op, type OpTable } from "../../ops/ops.ts";
 import {
   adamwFactors,
   FLOATS_PER_PARTIAL,
@@ -96,9 +90,10 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
       }),
     );
   },
-  norm: ({ norm, input, output }) => byRow("norm", input, 3, { bias: undefined, ...norm, input, output }),
+  norm: ({ norm, input, output }) =>
+    byRow("norm", input, 3, { centred: false, bias: undefined, ...norm, input, output }),
   normBackward: ({ norm, input, dOutput, dInput, accumulate = false }) =>
-    byRow("normBackward", input, 6, { bias: undefined, ...norm, input, dOutput, dInput, accumulate }),
+    byRow("normBackward", input, 6, { centred: false, ...norm, input, dOutput, dInput, accumulate }),
   activate: ({ kind, input, output }) =>
     byRow("activate", output, 6, { kind: ACTIVATIONS.indexOf(kind), input, dOutput: undefined, output }),
   activateBackward: ({ kind, input, dOutput, dInput }) =>

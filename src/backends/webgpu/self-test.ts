@@ -1,7 +1,7 @@
 // Drivers have bugs. Before a variant is used on a new device, it must get known answers right at shapes
 // that leave every tile part empty.
+import type { Dtype } from "../../architectures/types.ts";
 import { seededRandom } from "../../core/random.ts";
-import type { Dtype } from "../../hub/types.ts";
 import { Arena, growBuffer } from "../../ops/arena.ts";
 import { type Matrix, reserveMatrix, reserveWeight, type WeightFormat } from "../../ops/matrix.ts";
 import type { Op } from "../../ops/ops.ts";

@@ -1,10 +1,11 @@
 // The one device, and the few base models on it. They are opened when first needed and again after a failure.
 // Everything here, and every use of what it returns, must happen inside a turn of `session.onDevice`.
+import type { ModelConfig } from "../../architectures/types.ts";
 import type { Backend } from "../../backends/backend.ts";
 import { MeritError, messageOf } from "../../core/errors.ts";
 import type { JobOptions } from "../../core/job.ts";
 import { openCheckpoint } from "../../hub/checkpoint.ts";
-import type { Adapter, ModelConfig, Quantization } from "../../hub/types.ts";
+import type { Adapter, Quantization } from "../../hub/types.ts";
 import { type BaseModel, checkModelFits, loadBaseModel } from "../../model/base-model.ts";
 import { weightBytes } from "../../model/memory-plan.ts";
 import { Scorer } from "../../model/scorer.ts";

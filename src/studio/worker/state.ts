@@ -1,5 +1,6 @@
 // What the page knows. The worker owns it and sends the page each part that changes, so all of it is small,
 // plain data; rows, tokens and weights stay in session.ts.
+import type { ModelConfig } from "../../architectures/types.ts";
 import type { DeviceInfo } from "../../core/device.ts";
 import type { Example, PairExample } from "../../core/example.ts";
 import type { Progress } from "../../core/job.ts";
@@ -14,7 +15,6 @@ import type {
   WinnerCoding,
 } from "../../data/types.ts";
 import type { CachedModel } from "../../hub/model-cache.ts";
-import type { ModelConfig } from "../../hub/types.ts";
 import type { BulkState, SamplingState } from "./best-of/state.ts";
 import type { Choices, ModelSlot } from "./choices.ts";
 import type { Bins } from "./data/histogram.ts";

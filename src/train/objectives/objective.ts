@@ -4,13 +4,14 @@ import type { Reward } from "../../core/reward.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { TokenSequence } from "../../hub/types.ts";
 import type { ForestSize } from "../../model/forest.ts";
+import type { Head } from "../../model/heads/head.ts";
 import type { Pass } from "../../model/pass.ts";
 import type { DeviceBuffer } from "../../ops/arena.ts";
 import type { Op } from "../../ops/ops.ts";
 import type { Evaluation, RolloutMetrics, RolloutValidation, StepMetrics, Validation } from "../metrics.ts";
 import type { RunSettings } from "../prepare.ts";
 import type { SampledResponse } from "../rollouts.ts";
-import type { MicroBatchSize, TrainStep } from "../train-step.ts";
+import type { MicroBatchSize, TrainedModel, TrainStep } from "../train-step.ts";
 
 export interface Row {
   example: Example;
@@ -66,6 +67,7 @@ export type StepResult = Pick<StepMetrics, "loss" | "grad_norm" | "tokens" | "sk
 export interface Objective extends ObjectiveFacts {
   /** It learns from responses that the policy writes, and not from those that the rows hold. */
   hasRollouts: boolean;
+  headOf(model: TrainedModel, settings: RunSettings): Head;
   /** The room that the loss needs in the train step's `targets` and `losses`. */
   lossFloats(forest: ForestSize, settings: RunSettings): { targets: number; losses: number };
   /** Turns the scores of a forward pass into their gradient. */

@@ -1,7 +1,7 @@
 // Objectives that learn from what the policy writes: each step samples, has the samples scored, and learns from them.
 import { hash } from "../../core/random.ts";
 import { mean, sampleVariance, standardDeviation } from "../../inspect/statistics.ts";
-import { entropiesOf, targetStartsOf } from "../../model/lm-head.ts";
+import { entropiesOf, targetStartsOf, tokenLmHead } from "../../model/heads/lm-head.ts";
 import { pieces } from "../../ops/matrix.ts";
 import { SAMPLED_FIELDS, SUM_FIELDS } from "../../ops/training.ts";
 import type { RolloutValidation } from "../metrics.ts";
@@ -124,6 +124,7 @@ export function rolloutObjective(objective: RolloutObjective): Objective & Rollo
     kind: "prompt",
     needs: "prompts",
     hasRollouts: true,
+    headOf: ({ outputWeight }, { temperature }) => tokenLmHead(outputWeight!, temperature),
     divisorOf: targetTokens,
     lossFloats: ({ targets = 0, readouts }) => ({
       targets: SAMPLED_FIELDS.length * targets,

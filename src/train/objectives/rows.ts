@@ -1,6 +1,8 @@
 // Objectives that learn from the responses that the rows hold. Labels are divided by their scale on the way in, so
 // that 0-100 trains as 0-1 does; scores, losses and the exported head are in the labels' own units.
 import type { Settings } from "../../core/settings.ts";
+import { sequenceLmHead } from "../../model/heads/lm-head.ts";
+import { scoreHead } from "../../model/heads/score-head.ts";
 import { scoreSequences } from "../../model/scorer.ts";
 import type { RowLoss, RowLossOperands } from "../../ops/training.ts";
 import type { PreparedRun } from "../prepare.ts";
@@ -43,6 +45,8 @@ export function rowObjective(objective: RowObjective): Objective & RowObjective 
   return {
     ...objective,
     hasRollouts: false,
+    headOf: ({ config, outputWeight }) =>
+      objective.trains === "reward" ? scoreHead(config) : sequenceLmHead(outputWeight!),
     lossFloats: ({ sequences }, { batchSize }) => ({ targets: sequences, losses: batchSize }),
 
     lossOp: ({ targets, losses, run }, _, { forest: { sequences }, rows, firstRow, divisor }, scores) =>

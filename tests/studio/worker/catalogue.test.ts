@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { parseConfig } from "../../../src/hub/config.ts";
+import { parseConfig } from "../../../src/architectures/index.ts";
 import { weightBytes } from "../../../src/model/memory-plan.ts";
 import { listModels } from "../../../src/studio/worker/model/catalogue.ts";
 import { testSession } from "../support.ts";

@@ -56,7 +56,7 @@ function launch(
       keyStride: keyValues.cols / 4,
       heads: shape.heads,
       kvHeads: shape.kvHeads,
-      scale: 1 / Math.sqrt(shape.headDim),
+      scale: shape.scale ?? 1 / Math.sqrt(shape.headDim),
     },
     groups: groupsFor(owners.rows * geometry.lanes) * heads,
     cost: pass.products * attentionProductCost(shape, op.visiblePairs),

@@ -38,7 +38,7 @@ export function* cachedAttention(op: CachedAttention, { lanes }: Variants): Iter
       heads,
       kvHeads,
       generated,
-      scale: 1 / Math.sqrt(headDim),
+      scale: shape.scale ?? 1 / Math.sqrt(headDim),
     },
     groups: groupsFor(queries.rows * heads * lanes),
     cost: 2 * attentionProductCost(shape, op.visiblePairs),

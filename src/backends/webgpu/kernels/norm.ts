@@ -6,7 +6,7 @@ import type { Dispatch } from "../dispatch.ts";
 import type { Variants } from "./variants.ts";
 import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
-const shader = defineShader<{ lanes: number; centred: boolean; backward: boolean }>(
+const shader = defineShader<{ lanes: number; centred: boolean; hasBias: boolean; backward: boolean }>(
   "norm",
   math,
   lanesSource,
@@ -15,10 +15,10 @@ const shader = defineShader<{ lanes: number; centred: boolean; backward: boolean
 
 export function* norm(op: NormForward | NormBackward, { lanes }: Variants): Iterable<Dispatch> {
   const { input } = op;
-  const { weight, bias, epsilon } = op.norm;
+  const { centred = false, weight, bias, epsilon } = op.norm;
   const backward = op.op === "normBackward";
   yield {
-    shader: shader({ lanes, centred: bias !== undefined, backward }),
+    shader: shader({ lanes, centred, hasBias: bias !== undefined, backward }),
     buffers: {
       input: input.buffer,
       weight,

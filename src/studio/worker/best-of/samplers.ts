@@ -109,7 +109,7 @@ export async function enginePolicyOf(
   job: Job,
 ): Promise<Policy> {
   const { model, adapter } = weights;
-  if (model.files.config.family === "bert") {
+  if (!model.files.config.causal) {
     throw new MeritError(
       `${model.choice.name} is an encoder: it can score text but not write it. Choose a chat model as the policy.`,
     );

@@ -1,5 +1,5 @@
 // The Model panel's short list. Shapes are repeated here so that memory can be shown before any request.
-import { parseConfig } from "../../../hub/config.ts";
+import { parseConfig } from "../../../architectures/index.ts";
 import { STARTER } from "../../../hub/types.ts";
 import { weightBytes } from "../../../model/memory-plan.ts";
 import { whyTooBig } from "../device.ts";
@@ -86,6 +86,6 @@ export function listModels(session: Session): ListedModel[] {
       weightBytes: weightBytes(config, quantize),
       tooBig: whyTooBig(session, config, quantize) !== undefined,
     });
-    return { ...entry, ...sized(), quantized: sized("nf4"), canWrite: config.family !== "bert" };
+    return { ...entry, ...sized(), quantized: sized("nf4"), canWrite: config.causal };
   });
 }

@@ -9,7 +9,6 @@ import { hubSource } from "../../../hub/hub-source.ts";
 import { readJson } from "../../../hub/json-file.ts";
 import { listCachedModels, removeCachedModel } from "../../../hub/model-cache.ts";
 import { openModel } from "../../../hub/model-files.ts";
-import { targetNames } from "../../../hub/projections.ts";
 import { folderSource, urlSource } from "../../../hub/sources.ts";
 import { createExchangeEncoder } from "../../../hub/text-encoder.ts";
 import { type ModelSource, STARTER } from "../../../hub/types.ts";
@@ -94,7 +93,7 @@ export function showModel(session: Session, model: OpenModel): void {
       isTransient: choice.origin === "folder" && !choice.files,
       tooBig: whyTooBig(session, config, "nf4"),
       recommended: textsOf(recommendedSettings(config)),
-      targets: targetNames(config),
+      targets: config.targets.all,
     },
   });
 }

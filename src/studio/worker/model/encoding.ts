@@ -56,7 +56,7 @@ export function viewTokens(
   const tokens = tokenTexts(files, encoded.sequence.ids);
   return {
     tokens,
-    scored: files.config.family === "bert" ? 0 : tokens.length - 1,
+    scored: files.config.scoreHead.pooling === "first" ? 0 : tokens.length - 1,
     shortened: encoded.shortened,
   };
 }

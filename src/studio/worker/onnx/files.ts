@@ -1,10 +1,11 @@
 // An ONNX model's files: which graph to use, and its tokenizer and template, whatever its architecture.
 import { z } from "zod";
+import { parseConfig } from "../../../architectures/index.ts";
 import { MeritError } from "../../../core/errors.ts";
 import { fileOfBlob, type ReadableFile } from "../../../core/file-store.ts";
 import type { JobOptions } from "../../../core/job.ts";
-import { parseConfig } from "../../../hub/config.ts";
-import { checkShape, describeStandIn, readJson } from "../../../hub/json-file.ts";
+import { checkShape } from "../../../core/json.ts";
+import { describeStandIn, readJson } from "../../../hub/json-file.ts";
 import { openModel, type ModelFiles } from "../../../hub/model-files.ts";
 import type { ModelSource } from "../../../hub/types.ts";
 

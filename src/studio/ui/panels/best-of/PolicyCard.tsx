@@ -35,7 +35,7 @@ function ChatModelFields({ label, help }: { label: string; help?: string }): Rea
   const model = useStudio((state) => state.model);
   const chosen = useStudio(({ choices }) => choices.policyModel);
   const names = new Set([
-    ...(model && model.config.family !== "bert" ? [model.name] : []),
+    ...(model?.config.causal ? [model.name] : []),
     ...listed.flatMap(({ id, canWrite, tooBig }) => (canWrite && !tooBig ? id : [])),
   ]);
   names.delete(base);

@@ -40,7 +40,7 @@ export function ChosenModel({ model }: { model: ModelState }): ReactNode {
       <Facts
         facts={{
           Name: model.name,
-          Shape: `${family} ${family === "bert" ? "encoder" : "decoder"}, ${layers} layers of width ${formatInteger(hidden)}, a vocabulary of ${formatInteger(vocab)}, up to ${formatInteger(maxPositions)} tokens`,
+          Shape: `${family} ${model.config.causal ? "decoder" : "encoder"}, ${layers} layers of width ${formatInteger(hidden)}, a vocabulary of ${formatInteger(vocab)}, up to ${formatInteger(maxPositions)} tokens`,
           Weights: `${formatBytes(model.weightBytes)} in memory, in ${dtype}. ${describeWeights(model, isCached)}`,
         }}
       />

@@ -150,7 +150,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
 const NO_CHOICE: TemplateChoice = {};
 
 export function TemplateCard({ model }: { model: ModelState }): ReactNode {
-  if (model.config.family !== "bert") return <TemplateEditor model={model} />;
+  if (!model.config.readsPairs) return <TemplateEditor model={model} />;
   return (
     <Card
       title="Text format"

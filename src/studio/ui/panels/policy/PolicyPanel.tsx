@@ -55,7 +55,7 @@ function needOf(state: StudioState): keyof typeof NEEDS | undefined {
   const { model } = state;
   const isBare = !startingPolicy(state);
   if (isBare && !model) return "model";
-  if (isBare && model?.config.family === "bert") return "writer";
+  if (isBare && model?.config.causal === false) return "writer";
   if (usesReward(objectiveOf(state)) && !chosenReward(state)) return "reward";
   return isBare && model?.tooBig ? "room" : undefined;
 }

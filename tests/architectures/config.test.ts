@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { parseConfig } from "../../src/architectures/index.ts";
 import { MeritError } from "../../src/core/errors.ts";
-import { parseConfig } from "../../src/hub/config.ts";
 
 const SHAPE = {
   num_hidden_layers: 4,
@@ -9,7 +9,14 @@ const SHAPE = {
   num_attention_heads: 4,
   vocab_size: 99,
 };
-const parse = (model_type, fields = {}) => parseConfig({ model_type, ...SHAPE, ...fields });
+/** The config, with its one kind of layer and that layer's biases beside the other facts. */
+function parse(model_type, fields = {}) {
+  const config = parseConfig({ model_type, ...SHAPE, ...fields });
+  const [layer] = config.layerPattern;
+  const biased = Object.keys(layer.projections).filter((name) => layer.projections[name].hasBias);
+  return { qkNorm: undefined, lmHead: undefined, ...config, ...layer, biased };
+}
+
 const LLAMA3 = {
   factor: 32,
   low_freq_factor: 1,
@@ -44,26 +51,33 @@ test.each([
     {
       kvHeads: 4,
       headDim: 16,
-      normEpsilon: 1e-6,
+      norm: { kind: "rms", hasBias: false, epsilon: 1e-6 },
       rope: { theta: 1e4 },
-      qkvBias: false,
-      tiedEmbeddings: false,
+      biased: [],
+      lmHead: "lm_head",
     },
   ],
-  ["llama", { attention_bias: true, mlp_bias: true }, { qkvBias: true, outputBias: true, mlpBias: true }],
+  ["llama", { attention_bias: true, mlp_bias: true }, { biased: ["qkv", "output", "up", "down"] }],
   ["llama", { num_key_value_heads: 2, head_dim: 40, rope_scaling: null }, { kvHeads: 2, headDim: 40 }],
-  ["qwen2", {}, { qkvBias: true, outputBias: false, qkNorm: false }],
+  ["qwen2", {}, { biased: ["qkv"], qkNorm: undefined }],
   ["qwen2", { sliding_window: 32768, use_sliding_window: false, max_window_layers: 2 }, { family: "qwen2" }],
   ["qwen2", { sliding_window: 32768, use_sliding_window: true, max_window_layers: 4 }, { family: "qwen2" }],
   [
     "qwen3",
     { tie_word_embeddings: true },
-    { headDim: 128, qkvBias: false, qkNorm: true, tiedEmbeddings: true },
+    { headDim: 128, biased: [], qkNorm: ["self_attn.q_norm", "self_attn.k_norm"], lmHead: undefined },
   ],
   [
     "bert",
     {},
-    { headDim: 16, kvHeads: 4, normEpsilon: 1e-12, tokenTypes: 2, maxPositions: 512, dtype: "f32" },
+    {
+      headDim: 16,
+      kvHeads: 4,
+      norm: { kind: "layer", hasBias: true, epsilon: 1e-12 },
+      tokenTypes: 2,
+      maxPositions: 512,
+      dtype: "f32",
+    },
   ],
 ])("%s with %j", (family, fields, expected) => {
   expect(parse(family, fields)).toMatchObject(expected);
