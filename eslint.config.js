@@ -9,6 +9,8 @@ import tseslint from "typescript-eslint";
 const FACES = ["studio", "cli"];
 /** From the top down. A layer imports only from those after it. */
 const ENGINE = [
+  "platform",
+  "api",
   "bench",
   "runs",
   "train",
@@ -26,7 +28,7 @@ const UNRELATED = { backends: ["data"], ops: ["data"] };
 
 const NODE = {
   regex: `^(node:|(${builtinModules.join("|")})$)`,
-  message: "Only src/cli and a back end's node.ts may use Node.",
+  message: "Only src/cli, src/platform/node and a back end's node.ts may use Node.",
 };
 const REACT = {
   regex: "^(react|react-dom|radix-ui|lucide-react|uplot)(/|$)",
@@ -53,7 +55,24 @@ const BEHIND_THE_SEAM = {
   regex: "backends/(webgpu|wasm)/",
   message: "Only a back end's own folder knows its kernels. Use backends/backend.ts.",
 };
-const engineAboveCore = ENGINE.filter((layer) => layer !== "core");
+/** The studio has folders named like layers, so only a path that leaves it is meant. @type {(face: string, depths: number[]) => import("eslint").Linter.Config[]} */
+const onlyEntryPoints = (face, depths) =>
+  depths.map((depth) => ({
+    files: [`src/${face}/${"*/".repeat(depth - 1)}*.{ts,tsx}`],
+    rules: {
+      "@typescript-eslint/no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            {
+              regex: `^(\\.\\./){${depth}}(?!(index|node|browser|toolkit|toolkit-node)\\.ts$|\\.\\./package\\.json$)`,
+              message: "The studio and the command import only the package's entry points.",
+            },
+          ],
+        },
+      ],
+    },
+  }));
 
 export default defineConfig(
   globalIgnores(["dist", "test-results", "playwright-report", ".venv"]),
@@ -74,23 +93,9 @@ export default defineConfig(
     },
   },
   { files: ["src/studio/ui/**"], extends: [reactHooks.configs.flat.recommended] },
-  layerRules(
-    "studio/ui",
-    [
-      NODE,
-      importsOf(["cli"], upward),
-      {
-        ...importsOf(engineAboveCore, "The page reaches the engine through the worker."),
-        allowTypeImports: true,
-      },
-    ],
-    NODE_GLOBALS,
-  ),
-  layerRules(
-    "studio/worker",
-    [NODE, REACT, importsOf(["ui", "cli"], upward)],
-    [...PAGE_GLOBALS, ...NODE_GLOBALS],
-  ),
+  FACES.flatMap((face) => onlyEntryPoints(face, [1, 2, 3, 4, 5])),
+  layerRules("studio/ui", [NODE], NODE_GLOBALS),
+  layerRules("studio/worker", [NODE, REACT, importsOf(["ui"], upward)], [...PAGE_GLOBALS, ...NODE_GLOBALS]),
   {
     files: ["src/studio/worker/**"],
     // The entry of another worker, which holds one ONNX model and ends with it.
@@ -102,7 +107,7 @@ export default defineConfig(
       ],
     },
   },
-  layerRules("cli", [REACT, importsOf(["studio"], upward)], BROWSER_GLOBALS),
+  layerRules("cli", [REACT], BROWSER_GLOBALS),
   ENGINE.map((layer, index) =>
     layerRules(
       layer,
@@ -110,6 +115,8 @@ export default defineConfig(
       [...BROWSER_GLOBALS, ...NODE_GLOBALS],
     ),
   ),
+  layerRules("platform/node", [REACT, importsOf(FACES, upward)], BROWSER_GLOBALS),
+  layerRules("platform/browser", [NODE, REACT, importsOf(FACES, upward)], [...PAGE_GLOBALS, ...NODE_GLOBALS]),
   // The files in which a back end meets its platform.
   {
     files: ["src/backends/**/{node,find-chrome}.ts"],

@@ -1,8 +1,9 @@
 // The pairs that steps are timed on, read and tokenized as `merit train` would.
 import { basename, join } from "node:path";
+import { openWeights } from "../src/api/weights.ts";
 import { type Pair, sequencesOf } from "../src/bench/step-work.ts";
-import { loadData } from "../src/cli/data-input.ts";
-import { openModelAndAdapter } from "../src/cli/model-input.ts";
+import { loadData } from "../src/cli/flags/data.ts";
+import { runtimeFor } from "../src/cli/flags/device.ts";
 import { showProgress } from "../src/cli/terminal.ts";
 import { parseSettings, type Settings } from "../src/core/settings.ts";
 import type { ModelFiles } from "../src/hub/model-files.ts";
@@ -44,8 +45,9 @@ export async function preparePairs(
   given: Partial<Settings> = {},
 ): Promise<{ model: ModelFiles; run: PreparedRun; origin: string }> {
   const job = { onProgress: showProgress };
-  const { examples } = await loadData(data ?? [SAMPLE], { ...job, map, encoding, kind: "pair" });
-  const { model } = await openModelAndAdapter({ model: name }, job);
+  const runtime = runtimeFor();
+  const { examples } = await loadData(runtime, data ?? [SAMPLE], { map, encoding }, { kind: "pair" });
+  const { model } = await openWeights(runtime, { model: name }, job);
   const settings = parseSettings({ objective: "pairwise", valFraction: 0, batchSize: 8, ...given });
   const origin =
     data?.map((source) => basename(source)).join(", ") ?? "the synthetic sample (--data takes real pairs)";

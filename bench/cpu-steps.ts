@@ -1,10 +1,9 @@
 // The rows that train real checkpoints on the CPU back end. They run in Node, beside TRL.
+import { createRuntime } from "../src/api/runtime.ts";
 import type { Backend } from "../src/backends/backend.ts";
-import { openNodeBackend } from "../src/backends/node.ts";
 import { randomFloats } from "../src/bench/models.ts";
 import { LEARNING_RATE, type Pair, plainPairs, sequencesOf, stepsOf } from "../src/bench/step-work.ts";
 import type { Workload } from "../src/bench/workload.ts";
-import { loadBase } from "../src/cli/device.ts";
 import { describeDevice } from "../src/core/device.ts";
 import { formatCount } from "../src/core/format.ts";
 import { writeAdapter } from "../src/hub/adapter-writer.ts";
@@ -72,9 +71,9 @@ async function taskOf(name: string, flags: Flags, { isPlain = false } = {}): Pro
 }
 
 async function meritSteps({ model, run }: Task, threads?: number): Promise<Workload & { backend: Backend }> {
-  const backend = await openNodeBackend({ device: "cpu", threads });
-  const steps = await stepsOf(await loadBase(backend, model, {}), run);
-  return { backend, run: steps.run, dispose: () => backend.destroy() };
+  const runtime = createRuntime({ device: "cpu", threads });
+  const base = await runtime.baseOf(model, {});
+  return { backend: base.backend, run: (await stepsOf(base, run)).run, dispose: () => runtime.dispose() };
 }
 
 async function rowOf(

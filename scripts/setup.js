@@ -1,4 +1,4 @@
-// Brings a checkout up to date, doing only what is stale: `node scripts/setup.js [site] [cli] [chrome]`.
+// Brings a checkout up to date, doing only what is stale: `node scripts/setup.js [site] [cli] [lib] [chrome]`.
 // Plain JavaScript, as it runs before anything is installed. It writes to stderr only.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -33,6 +33,7 @@ const COMMON_INPUTS = [
 const BUILDS = {
   site: { config: "vite.config.ts", inputs: ["index.html", "public"], output: "dist/site/index.html" },
   cli: { config: "vite.cli.config.ts", inputs: [], output: "dist/cli/merit.js" },
+  lib: { config: "vite.lib.config.ts", inputs: ["tsconfig.lib.json"], output: "dist/types/node.d.ts" },
 };
 
 /** @type {(command: string, args: string[], env?: NodeJS.ProcessEnv) => boolean} */
@@ -103,9 +104,14 @@ function build(name) {
   const stamp = join(STAMPS, name);
   const sources = fingerprint([config, ...inputs, ...COMMON_INPUTS]);
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources + fingerprint([output])) return;
-  console.error(name === "site" ? "Building the studio..." : "Building the command...");
+  console.error(`Building the ${{ site: "studio", cli: "command", lib: "library" }[name]}...`);
   const vite = ["node_modules/vite/bin/vite.js", "build", "--config", config, "--logLevel", "error"];
   if (!run(process.execPath, vite, { ...process.env, NODE_ENV: "production" })) fail("The build failed.");
+  if (
+    name === "lib" &&
+    !run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.lib.json"])
+  )
+    fail("The type declarations could not be written.");
   mkdirSync(STAMPS, { recursive: true });
   writeFileSync(stamp, sources + fingerprint([output]));
 }
@@ -188,6 +194,7 @@ export async function setUp(steps) {
   installDependencies();
   if (steps.includes("site")) build("site");
   if (steps.includes("cli")) build("cli");
+  if (steps.includes("lib")) build("lib");
   if (steps.includes("chrome")) await installChrome();
   rmSync(LOCK, { force: true });
 }

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { LEARNING_RATE, type Pair } from "../../src/bench/step-work.ts";
 import type { Workload } from "../../src/bench/workload.ts";
-import { folderStore } from "../../src/cli/folder-store.ts";
+import { folderStore } from "../../src/platform/node/folder-store.ts";
 
 const OWN_PYTHON = join(import.meta.dirname, "../../.venv/bin/python");
 const PYTHON = process.env.PYTHON || (existsSync(OWN_PYTHON) ? OWN_PYTHON : "python3");

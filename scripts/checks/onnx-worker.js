@@ -1,6 +1,6 @@
 // The worker of onnx-browser.js. It opens one model as the studio does, and answers each of its calls.
 import { hubSource } from "../../src/hub/sources.ts";
-import { memoryStore } from "../../src/studio/worker/workspace/blob-store.ts";
+import { memoryStore } from "../../src/platform/browser/blob-store.ts";
 
 async function generate(policy, { prompt, sampling, stopAfter }) {
   const stop = new AbortController();

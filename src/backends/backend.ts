@@ -49,10 +49,13 @@ export interface KernelTime {
 export type ProfileMethod = "timestamps" | "waiting" | "clock";
 
 /** A smaller request may still succeed. */
-export class TooBigError extends MeritError {}
+export class TooBigError extends MeritError {
+  override name = "TooBigError";
+}
 
 /** The device cannot be used again, but a new one may work. */
 export class DeviceFailure extends MeritError {
+  override name = "DeviceFailure";
   readonly outOfMemory: boolean;
 
   constructor(message: string, outOfMemory = false) {

@@ -89,6 +89,7 @@ export async function stepWork(
     })),
     validation: [],
     setAside: [],
+    alreadySeen: 0,
     shortened: 0,
     totalSteps: MOST_STEPS,
   };

@@ -1,7 +1,6 @@
 // Best-of-n results as the commands give them: JSON for programs, a table for people.
-import { formatCount } from "../core/format.ts";
-import { bestCandidate, type BestOf } from "../sample/best-of.ts";
-import type { BulkSummary, Gain } from "../sample/bulk.ts";
+import type { BestOf } from "../node.ts";
+import { bestCandidate, type BulkSummary, formatCount, type Gain } from "../toolkit.ts";
 
 export function resultJson(result: BestOf): object {
   return {

@@ -1,5 +1,6 @@
 // The `merit` command. Results go to stdout; progress and messages to stderr.
-import { MeritError, messageOf } from "../core/errors.ts";
+import { MeritError } from "../node.ts";
+import { messageOf } from "../toolkit.ts";
 import { Interrupted } from "./interrupt.ts";
 import { createProgram } from "./program.ts";
 import { say } from "./terminal.ts";

@@ -1,16 +1,16 @@
 // The commands of `merit`.
 import { Command } from "commander";
 import { version } from "../../package.json";
-import { addBenchCommand } from "./bench-command.ts";
-import { addBestOfCommand } from "./best-of-command.ts";
-import { addDataCommand } from "./data-command.ts";
-import { addEvalCommand } from "./eval-command.ts";
-import { addExportCommand } from "./export-command.ts";
-import { warnOfRepeatedFlags } from "./repeated-flags.ts";
-import { addScoreCommand } from "./score-command.ts";
-import { addServeCommand } from "./serve-command.ts";
-import { addStudioCommand } from "./studio-command.ts";
-import { addTrainCommand } from "./train-command.ts";
+import { addBenchCommand } from "./commands/bench.ts";
+import { addBestOfCommand } from "./commands/best-of.ts";
+import { addDataCommand } from "./commands/data.ts";
+import { addEvalCommand } from "./commands/eval.ts";
+import { addExportCommand } from "./commands/export.ts";
+import { addScoreCommand } from "./commands/score.ts";
+import { addServeCommand } from "./commands/serve.ts";
+import { addStudioCommand } from "./commands/studio.ts";
+import { addTrainCommand } from "./commands/train.ts";
+import { warnOfRepeatedFlags } from "./flags/repeated.ts";
 
 const COMMANDS = [
   addStudioCommand,
@@ -26,7 +26,7 @@ const COMMANDS = [
 
 export function createProgram(): Command {
   const program = new Command("merit")
-    .description("Train LoRA reward models on your own GPU. With no command, serves the studio.")
+    .description("Train LoRA reward models on your own GPU or CPU. With no command, serves the studio.")
     .version(version);
   for (const add of COMMANDS) add(program);
   program.commands.forEach(warnOfRepeatedFlags);

@@ -1,9 +1,8 @@
 // Results on stdout. Messages and progress on stderr: one line that redraws on a terminal, a line now and then in a log.
 import { once } from "node:events";
 import { fstatSync, writeFileSync } from "node:fs";
-import { formatBytes } from "../core/format.ts";
-import type { Progress } from "../core/job.ts";
-import { savingError } from "../runs/saving-error.ts";
+import type { Progress } from "../node.ts";
+import { formatBytes, savingError } from "../toolkit.ts";
 
 const { stdout, stderr } = process;
 const INTERVAL_MS = stderr.isTTY ? 100 : 5000;
@@ -15,11 +14,6 @@ let isShowing = false;
 /** Names from a model's files could hold control characters, which a terminal would obey. */
 function printable(text: string): string {
   return text.replace(/(?!\n)\p{Cc}/gu, " ");
-}
-
-/** For a command that the user may paste into a shell. */
-export function shellQuoted(text: string): string {
-  return /^[\w=,+./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 export function clearStatus(): void {

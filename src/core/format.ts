@@ -16,3 +16,17 @@ export function formatDuration(seconds: number): string {
 export function formatCount(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** A setting's name on the command line. */
+export function flagOf(name: string): string {
+  return `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+/** For a command that the user may paste into a shell. */
+export function shellQuoted(text: string): string {
+  return /^[\w=,+./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export function baseName(path: string): string {
+  return path.split(/[/\\]/).findLast(Boolean) ?? "";
+}

@@ -6,7 +6,16 @@ export interface Exchange<Response extends Reply = string> {
   response: Response;
 }
 
-export type Scored = { score: number; tokens?: number } | { score?: undefined; reason: string };
+export type Scored =
+  | {
+      score: number;
+      tokens?: number;
+      /** The prompt was cut to fit the length limit. */
+      shortened?: boolean;
+      /** The fields of messages that the chat template does not print. */
+      omitted?: (keyof Message)[];
+    }
+  | { score?: undefined; reason: string };
 
 /** Anything that scores responses: a trained adapter, an ONNX classifier, a rule. */
 export interface Reward {

@@ -1,6 +1,6 @@
 // A wrong setting, in plain words: the same beside a field, in a terminal and in the server's answer.
 import type { z } from "zod";
-import { MeritError } from "./errors.ts";
+import { SettingsError } from "./errors.ts";
 
 const KINDS: Record<string, string | undefined> = {
   int: "a whole number",
@@ -41,5 +41,5 @@ export function parseWorded<T extends z.ZodObject, Name extends string>(
     const given = Number.isFinite(value) ? ` It is ${value}.` : "";
     return path.length > 0 ? `${nameOf(path[0] as Name)}: ${message}${given}` : message;
   });
-  throw new MeritError([...new Set(errors)].join("\n"));
+  throw new SettingsError([...new Set(errors)].join("\n"));
 }

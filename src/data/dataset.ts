@@ -1,5 +1,5 @@
 // Rows and a mapping to examples. Every row comes out as an example or as set aside, with its reason.
-import { MeritError } from "../core/errors.ts";
+import { DataError, type MeritError } from "../core/errors.ts";
 import { type Example, type PairExample, repliesOf, responsesOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Pacer } from "../core/pacer.ts";
@@ -11,7 +11,7 @@ import { holdsConversation, RowFault } from "./messages.ts";
 import { lastName, NAMES } from "./names.ts";
 import { cellOf, cellsOf, hasStep, shownCellOf } from "./paths.ts";
 import { textsOf } from "./row-texts.ts";
-import type { Dataset, LabelOptions, Mapping, Origin, Row, SetAside, Table, Verdict } from "./types.ts";
+import type { Dataset, LabelOptions, Mapping, Origin, Row, SetAside, Table, RowVerdict } from "./types.ts";
 import { isBlank } from "./values.ts";
 import { winnerOf } from "./winners.ts";
 
@@ -19,7 +19,7 @@ type Refusal = Omit<SetAside, keyof Origin>;
 
 interface Made {
   example: Example;
-  verdict?: Verdict;
+  verdict?: RowVerdict;
 }
 
 interface FileRules {
@@ -125,7 +125,7 @@ function checkComplete(
   { kind, prompt, response, value, chosen, rejected, winner = [], coding }: Mapping,
   labelsOptional = false,
 ): void {
-  const needs = (what: string): MeritError => new MeritError(`The column mapping needs ${what}.`);
+  const needs = (what: string): MeritError => new DataError(`The column mapping needs ${what}.`);
   if (kind === "pair" && !(chosen && rejected)) throw needs("a column for each of the two responses");
   if (byScores({ coding }) && ![2, 3].includes(winner.length) && !winner.some(hasStep))
     throw needs(`a winner column for each response, and at most one more for ties, to find the ${coding}`);

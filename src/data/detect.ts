@@ -1,5 +1,5 @@
 // Works out a mapping from the columns' names and contents. Where two readings are plausible, it asks.
-import { MeritError } from "../core/errors.ts";
+import { DataError } from "../core/errors.ts";
 import { usedParts, withPaths } from "./mapping.ts";
 import { holdsConversation } from "./messages.ts";
 import { NAMES } from "./names.ts";
@@ -65,7 +65,7 @@ function checkParts(table: Table, given: readonly string[] = []): void {
   const parts = partsOf(table);
   const unknown = given.find((part) => !parts.includes(part));
   if (unknown !== undefined && parts.length > 0)
-    throw new MeritError(`There is no part "${unknown}". The parts are ${listNames(parts)}.`);
+    throw new DataError(`There is no part "${unknown}". The parts are ${listNames(parts)}.`);
 }
 
 /** A question about columns may come of a first row that was taken the wrong way. */

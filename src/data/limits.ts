@@ -1,4 +1,4 @@
-import { MeritError } from "../core/errors.ts";
+import { DataError } from "../core/errors.ts";
 import { formatBytes, formatCount } from "../core/format.ts";
 
 /** Rows live in the JavaScript heap, which ends at about 4 GB in a browser and in Node. */
@@ -14,25 +14,25 @@ export const LIMITS = {
   cells: 30_000_000,
 };
 
-export function tooLarge(name: string, limit = LIMITS.bytes): MeritError {
-  return new MeritError(
+export function tooLarge(name: string, limit = LIMITS.bytes): DataError {
+  return new DataError(
     `${name} takes the data past the limit of ${formatBytes(limit)}, uncompressed. Use a part of it.`,
   );
 }
 
-export function tooMany(name: string, limit: number, noun: string): MeritError {
-  return new MeritError(
+export function tooMany(name: string, limit: number, noun: string): DataError {
+  return new DataError(
     `${name} takes the data past the limit of ${formatCount(limit, noun)}. Use a part of it.`,
   );
 }
 
-export function rowTooLong(place: string): MeritError {
-  return new MeritError(
+export function rowTooLong(place: string): DataError {
+  return new DataError(
     `${place}: the row is longer than the limit of ${formatCount(LIMITS.rowCharacters, "character")}. ` +
       "Remove it, or look for a missing quote or bracket.",
   );
 }
 
-export function tooDeep(place: string): MeritError {
-  return new MeritError(`${place}: the row is nested deeper than the limit of ${LIMITS.depth} levels.`);
+export function tooDeep(place: string): DataError {
+  return new DataError(`${place}: the row is nested deeper than the limit of ${LIMITS.depth} levels.`);
 }

@@ -1,5 +1,5 @@
 // A mapping on one line, as `--map` takes it: prompt=instruction+input,response=output,value=0.7*a+0.3*b
-import { MeritError } from "../core/errors.ts";
+import { DataError } from "../core/errors.ts";
 import { comparesList } from "./items.ts";
 import { parsePartialMapping } from "./mapping.ts";
 import type { Column, Mapping, WeightedColumn } from "./types.ts";
@@ -45,7 +45,7 @@ function parseLabelWords(text: string): Record<string, number> {
   const entries = text.split(/(?<=:\s*-?[\d.]+\s*)\+/).map((entry): [string, number] => {
     const [, word, number] = /^\s*(.+?)\s*:\s*(-?\d*\.?\d+)\s*$/s.exec(entry) ?? [];
     if (word) return [word, Number(number)];
-    throw new MeritError(`Cannot read "${entry}" in the labels. Write WORD:NUMBER, as in poor:1+good:2.`);
+    throw new DataError(`Cannot read "${entry}" in the labels. Write WORD:NUMBER, as in poor:1+good:2.`);
   });
   return Object.fromEntries(entries);
 }
@@ -64,7 +64,7 @@ export function parseMappingText(text: string, columns: readonly Column[] = []):
     const [, name = "", value = ""] = /^\s*(\w+)\s*=\s*(.*?)\s*$/s.exec(entry) ?? [];
     const key = SYNONYMS.get(name) ?? name;
     if (!KEYS.includes(key)) {
-      throw new MeritError(
+      throw new DataError(
         `Cannot read "${entry}" in the mapping. Write NAME=COLUMN; the names are ${listNames([...KEYS, ...SYNONYMS.keys(), "responses"], 20)}.`,
       );
     }

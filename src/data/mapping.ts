@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MeritError } from "../core/errors.ts";
+import { DataError } from "../core/errors.ts";
 import type { Mapping, WinnerCoding } from "./types.ts";
 
 export const WINNER_CODINGS: Record<WinnerCoding, string> = {
@@ -34,7 +34,7 @@ function check<T>(schema: z.ZodType<T>, json: unknown): T {
   const result = schema.safeParse(json);
   if (result.success) return result.data;
   const faults = result.error.issues.map(({ path, message }) => [...path.slice(0, 1), message].join(": "));
-  throw new MeritError(`The column mapping is not valid. ${faults.join("; ")}.`);
+  throw new DataError(`The column mapping is not valid. ${faults.join("; ")}.`);
 }
 
 export function parseMapping(json: unknown): Mapping {
@@ -90,4 +90,9 @@ export function mappedColumns(mapping: Partial<Mapping>): string[] {
   const { system, prompt = [], response, chosen, rejected, winner = [] } = mapping;
   const texts = [system, ...prompt, response, chosen, rejected].filter((path) => path !== undefined);
   return [...texts, ...winner, ...numberColumns(mapping)];
+}
+
+/** Whole conversations: every assistant turn is a demonstration, and not only the last. */
+export function learnsEveryTurn({ kind, response }: Mapping): boolean {
+  return kind === "demonstration" && response === undefined;
 }

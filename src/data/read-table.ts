@@ -1,5 +1,5 @@
 // Files to rows. A file's format is known by its content, not by its name.
-import { MeritError } from "../core/errors.ts";
+import { DataError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Pacer } from "../core/pacer.ts";
 import { ColumnSurvey, placeOf } from "./columns.ts";
@@ -14,7 +14,7 @@ import type { DataFile, FileSummary, Mapping, ReadOptions, Row, Table } from "./
 type Reader = (reading: Reading) => Promise<ReadFile>;
 
 function refusal(what: string): Reader {
-  return ({ name }) => Promise.reject(new MeritError(`${name} is ${what}.`));
+  return ({ name }) => Promise.reject(new DataError(`${name} is ${what}.`));
 }
 
 /** By first bytes. Anything else is text. */
@@ -59,7 +59,7 @@ export async function readTable(
   files: readonly DataFile[],
   job: JobOptions & ReadOptions = {},
 ): Promise<Table> {
-  if (files.length === 0) throw new MeritError("No data file was given.");
+  if (files.length === 0) throw new DataError("No data file was given.");
   let stored = 0;
   for (const { name, blob } of files) {
     if ((stored += blob.size) > LIMITS.bytes) throw tooLarge(name);
@@ -70,10 +70,10 @@ export async function readTable(
   const summaries: FileSummary[] = [];
   const rows: Row[] = [];
   for (const { name, blob, encoding } of files) {
-    if (blob.size === 0) throw new MeritError(`${name} is empty.`);
+    if (blob.size === 0) throw new DataError(`${name} is empty.`);
     const reading = { name, blob, encoding, given: job.given, pacer, room };
     const { container, rows: read, ...remarks } = await readFile(reading);
-    if (read.length === 0) throw new MeritError(`${name} has no rows.`);
+    if (read.length === 0) throw new DataError(`${name} has no rows.`);
     checkRoom(reading, { rows: read.length });
     room.rows -= read.length;
     await pacer.map(`Surveying ${name}`, read, (fileRow) => {
@@ -85,7 +85,7 @@ export async function readTable(
     summaries.push({ name, container, bytes: blob.size, rows: read.length, ...remarks });
   }
   if (rows.every(({ fault }) => fault)) {
-    throw new MeritError(`No row could be read. ${placeOf(rows[0])}: ${rows[0].fault?.reason}.`);
+    throw new DataError(`No row could be read. ${placeOf(rows[0])}: ${rows[0].fault?.reason}.`);
   }
   return { files: summaries, rows, columns: survey.columns };
 }

@@ -1,7 +1,7 @@
 // Data by URL, or a Hub data set by id. The Hub keeps a Parquet copy of every public data set and lists its
 // files by subset and split, which spares Merit the many layouts that a repository can have.
 import { z } from "zod";
-import { MeritError } from "../core/errors.ts";
+import { DataError, MeritError } from "../core/errors.ts";
 import { WatchedRequest } from "../core/http.ts";
 import type { JobOptions } from "../core/job.ts";
 import { DEFAULT_ENDPOINT } from "../hub/hub-client.ts";
@@ -13,12 +13,19 @@ import { listNames } from "./values.ts";
 const HUB_ID = /^(\w[\w.-]*\/\w[\w.-]*)(?:\/(\w[\w.-]*))?(?::(\w[\w.-]*))?$/;
 const listingSchema = z.record(z.string(), z.record(z.string(), z.array(z.string())));
 
-export function isUrl(source: string): boolean {
+function isUrl(source: string): boolean {
   return /^https?:\/\//i.test(source);
 }
 
-export function isHubId(source: string): boolean {
+function isHubId(source: string): boolean {
   return HUB_ID.test(source);
+}
+
+/** A URL, or a Hub id that does not look like the path of a data file. */
+export function isRemote(source: string): boolean {
+  return (
+    isUrl(source) || (isHubId(source) && !/\.(jsonl?|ndjson|csv|tsv|txt|parquet|xlsx?|gz)$/i.test(source))
+  );
 }
 
 class Downloader {
@@ -42,7 +49,7 @@ class Downloader {
     try {
       response = await request.fetch(url, { headers });
       if (!response.ok)
-        throw new MeritError(
+        throw new DataError(
           `${url.host} answered ${response.status} for ${name}. ${this.#remedy(response, url)}${hint}`,
         );
       return await this.#readBody(request, response, name);
@@ -52,7 +59,7 @@ class Downloader {
       const message = response
         ? `The connection broke while downloading ${name}. Try again.`
         : `Could not reach ${url.host} for ${name}. Check the address and the connection; in a browser, the server must also allow CORS.`;
-      throw new MeritError(message, { cause: error });
+      throw new DataError(message, { cause: error });
     } finally {
       request.close();
     }
@@ -88,7 +95,7 @@ class Downloader {
 }
 
 function parseUrl(text: string): URL {
-  if (!URL.canParse(text)) throw new MeritError(`"${text}" is not a valid URL.`);
+  if (!URL.canParse(text)) throw new DataError(`"${text}" is not a valid URL.`);
   return new URL(text);
 }
 
@@ -101,7 +108,7 @@ function pick(
 ): string {
   const name = asked ?? (names.length === 1 ? names[0] : usual);
   if (names.includes(name)) return name;
-  throw new MeritError(refusal(listNames(names, 30)));
+  throw new DataError(refusal(listNames(names, 30)));
 }
 
 async function fetchHubDataset(
@@ -116,7 +123,7 @@ async function fetchHubDataset(
   const listing = await Promise.resolve(answer)
     .then((text) => listingSchema.parse(JSON.parse(text)))
     .catch(() => ({}) as z.infer<typeof listingSchema>);
-  if (Object.keys(listing).length === 0) throw new MeritError(`The Hub lists no files for ${id}.${hint}`);
+  if (Object.keys(listing).length === 0) throw new DataError(`The Hub lists no files for ${id}.${hint}`);
 
   const subset = pick(
     Object.keys(listing),
@@ -153,7 +160,7 @@ export async function fetchDataFiles(
   const address = source.trim();
   if (isHubId(address)) return fetchHubDataset(address, options, downloader);
   if (!isUrl(address))
-    throw new MeritError(`"${address}" is neither an http(s) URL nor a Hub id such as owner/name.`);
+    throw new DataError(`"${address}" is neither an http(s) URL nor a Hub id such as owner/name.`);
   const url = parseUrl(address);
   if (url.origin === downloader.hub.origin) {
     // People paste the address of the page that they are looking at.

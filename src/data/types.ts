@@ -167,10 +167,10 @@ export interface Kept extends Origin {
   /** Index into `Dataset.examples`. */
   example: number;
   /** Under a `winner` mapping, the side that won. Absent where labels are optional and the row has none. */
-  verdict?: Verdict;
+  verdict?: RowVerdict;
 }
 
-export type Verdict = "first" | "second" | "tie";
+export type RowVerdict = "first" | "second" | "tie";
 
 export interface Dataset {
   table: Table;

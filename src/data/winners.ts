@@ -3,12 +3,12 @@ import type { Item } from "./items.ts";
 import { byScores } from "./mapping.ts";
 import { RowFault } from "./messages.ts";
 import { leavesOf } from "./paths.ts";
-import type { Row, Verdict } from "./types.ts";
+import type { Row, RowVerdict } from "./types.ts";
 import { excerpt, listNames } from "./values.ts";
 import { placesOf, Ranking, votesIn } from "./votes.ts";
 
 /** From each response's own score or count of votes, with a third for ties. */
-function highestOf([first, second, tie = -Infinity]: readonly number[]): Verdict {
+function highestOf([first, second, tie = -Infinity]: readonly number[]): RowVerdict {
   if (first > Math.max(second, tie)) return "first";
   return second > Math.max(first, tie) ? "second" : "tie";
 }
@@ -18,7 +18,7 @@ export function winnerOf(
   row: Row,
   { mapping, sides }: Item,
   numberAt: (path: string, column: number) => number,
-): Verdict {
+): RowVerdict {
   const { winner = [], coding, chosen = "", rejected = "" } = mapping;
   const [first, second] = [sides.indexOf(chosen), sides.lastIndexOf(rejected)];
   if (byScores(mapping)) {

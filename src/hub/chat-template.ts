@@ -33,7 +33,9 @@ function compile(source: string, isLegacy: boolean): ReturnType<typeof compileJi
 }
 
 /** A conversation that the template refuses, or in which it leaves out a turn. */
-export class TemplateError extends MeritError {}
+export class TemplateError extends MeritError {
+  override name = "TemplateError";
+}
 
 type TemplateInputs = Pick<Encoding, "templateVars" | "date" | "trim" | "legacyRendering">;
 

@@ -1,10 +1,10 @@
 // A Hub repository as a folder. The first answer pins the commit; from then on a cached file needs no request.
-import { MeritError } from "../core/errors.ts";
+import { MeritError, NotFoundError } from "../core/errors.ts";
 import type { FileStore, ReadableFile } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { cacheFile, openCachedFile, PART_BYTES, storedParts, writeMarker } from "./cached-file.ts";
 import { VALUE_HEAD_FILES, WEIGHTS_FILE } from "./checkpoint.ts";
-import { DEFAULT_ENDPOINT, download, type Download } from "./hub-client.ts";
+import { DEFAULT_ENDPOINT, type Download, download } from "./hub-client.ts";
 import { fileFolder, isCommit, readRef, writeRef } from "./model-cache.ts";
 import type { ModelSource } from "./types.ts";
 
@@ -71,7 +71,9 @@ export function hubSource(id: string, options: HubOptions): ModelSource {
       from,
     );
     if (!answer && !repositoryExists) {
-      throw new MeritError(`The Hub has no ${path} for ${id} at revision ${requested} (404). Check the id.`);
+      throw new NotFoundError(
+        `The Hub has no ${path} for ${id} at revision ${requested} (404). Check the id.`,
+      );
     }
     if (!answer) {
       await writeMarker(store, folderOf(path), null);
@@ -111,6 +113,7 @@ export function hubSource(id: string, options: HubOptions): ModelSource {
       queue = file.catch(() => undefined);
       return file;
     },
+    mustDownload: async (path) => !opened.get(path) && !(await openCachedFile(store, folderOf(path))),
     async discard(path) {
       opened.delete(path);
       await store.remove(folderOf(path)).catch(() => undefined);

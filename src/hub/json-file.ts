@@ -1,6 +1,6 @@
 // The small files of a model or an adapter, read with messages that say which file is wrong, and how.
 import { DamagedFileError, messageOf } from "../core/errors.ts";
-import { readText, type ReadableFile } from "../core/file-store.ts";
+import { type ReadableFile, readText } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { ModelSource } from "./types.ts";
 

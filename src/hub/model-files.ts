@@ -129,3 +129,21 @@ export async function openModel(source: ModelSource, job?: JobOptions): Promise<
     bundledFiles: source.name === STARTER ? await readBundledFiles(source, job) : undefined,
   };
 }
+
+export function bundlesTheSame({ bundledFiles: a }: ModelFiles, { bundledFiles: b }: ModelFiles): boolean {
+  const isSame = ([name, bytes]: [string, Uint8Array]): boolean => {
+    const other = b?.get(name);
+    return other?.length === bytes.length && other.every((byte, index) => byte === bytes[index]);
+  };
+  return a?.size === b?.size && [...(a ?? [])].every(isSame);
+}
+
+/** Whether one copy of the weights serves both. An adapter's own copy of the starter may be of another release. */
+export function isSameBase(a: ModelFiles, b: ModelFiles): boolean {
+  const isSameSource = (["name", "revision", "copy"] as const).every(
+    (key) => a.source[key] === b.source[key],
+  );
+  return (
+    isSameSource && a.quantize === b.quantize && (a.bundledFiles === b.bundledFiles || bundlesTheSame(a, b))
+  );
+}

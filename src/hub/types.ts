@@ -19,6 +19,10 @@ export interface ModelSource {
   /** What an adapter records as its base: a Hub id, a folder or "starter". */
   name: string;
   revision?: string;
+  /** Tells apart two folders of one name. */
+  copy?: string;
+  /** Only a Hub repository has this. */
+  mustDownload?(path: string): Promise<boolean>;
   /** Downloads the file first if it must. */
   open(path: string, job?: JobOptions): Promise<ReadableFile | undefined>;
   /** Forgets a cached file that proved to be damaged, so that the next `open` downloads it again. */

@@ -3,7 +3,7 @@ import type { Example } from "../core/example.ts";
 import { histogramOf, meansAlongX, samplePoints } from "./bins.ts";
 import { DEFAULT_SEED, FEWEST_PROMPTS, resamplesFor } from "./bootstrap.ts";
 import { scoreDistribution } from "./distribution.ts";
-import { arePairs, labelledRows, marginOf, type Labelled, type Pair, type Single } from "./labelled-rows.ts";
+import { arePairs, type Labelled, labelledRows, marginOf, type Pair, type Single } from "./labelled-rows.ts";
 import { lengthEffect } from "./length-effect.ts";
 import { correlations, mainContest, measure } from "./metrics.ts";
 import type { Calibration, EvaluateOptions, Evaluation, Mistake, Point, RowScores } from "./types.ts";
@@ -55,7 +55,7 @@ function describeSingles(singles: Single[], seed: number): OfKind {
   };
 }
 
-export async function evaluate(
+export async function evaluateRows(
   examples: readonly Example[],
   rows: readonly RowScores[],
   options: EvaluateOptions = {},

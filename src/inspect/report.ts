@@ -1,6 +1,6 @@
 // Everything that is known of a reward on a data set, as one record for JSON or a page.
 import { placeOf } from "../data/columns.ts";
-import { evaluate } from "./evaluate.ts";
+import { evaluateRows } from "./evaluate.ts";
 import { sliceBy, sliceColumns } from "./slices.ts";
 import type { EvaluateOptions, Report, ReportParts, Slicing } from "./types.ts";
 
@@ -9,7 +9,7 @@ const DEFAULT_SLICINGS = 4;
 export async function buildReport(parts: ReportParts, options: EvaluateOptions = {}): Promise<Report> {
   const { rewardName, dataset, rows, subset, probes = [] } = parts;
   const { table, origins, examples, setAside } = dataset;
-  const evaluation = await evaluate(examples, rows, options);
+  const evaluation = await evaluateRows(examples, rows, options);
   const slicings: Slicing[] = [];
   for (const column of parts.columns ?? sliceColumns(dataset).slice(0, DEFAULT_SLICINGS))
     slicings.push(await sliceBy(dataset, rows, column, options));

@@ -5,16 +5,16 @@ import { type Example, messageSchema, replySchema as reply } from "../core/examp
 import { fileOfBytes, type FileStore } from "../core/file-store.ts";
 import { jsonBytes } from "../core/json.ts";
 import { encodingSchema } from "../hub/encoding.ts";
-import type { ModelFiles } from "../hub/model-files.ts";
+import { bundlesTheSame, type ModelFiles } from "../hub/model-files.ts";
 import { writeSafetensors } from "../hub/safetensors.ts";
 import { folderSource } from "../hub/sources.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
-import type { Adapter, Encoding, ModelSource, ExchangeEncoder } from "../hub/types.ts";
+import type { Adapter, Encoding, ExchangeEncoder, ModelSource } from "../hub/types.ts";
 import type { RunRequest } from "../train/prepare.ts";
 import { loraFactsOf, loraFactsSchema, readTensors, tensorsOf, weightsFrom } from "./adapter-tensors.ts";
 import { INPUTS_FOLDER } from "./layout.ts";
-import { baseSchema } from "./record.ts";
 import { MANIFEST, ManifestFolder, writeManifestFolder } from "./manifest.ts";
+import { baseSchema } from "./record.ts";
 import { jsonLinesBytes, linesOf, parseStored } from "./stored-json.ts";
 
 export type ScorerRole = "reward" | "judge";
@@ -61,14 +61,6 @@ function* adapterFiles(role: string, adapter?: Adapter): Generator<[string, Uint
 
 function* bundledFiles(folder: string, model?: ModelFiles): Generator<[string, Uint8Array]> {
   for (const [name, bytes] of model?.bundledFiles ?? []) yield [`${folder}/${name}`, bytes];
-}
-
-export function bundlesTheSame({ bundledFiles: a }: ModelFiles, { bundledFiles: b }: ModelFiles): boolean {
-  const isSame = ([name, bytes]: [string, Uint8Array]): boolean => {
-    const other = b?.get(name);
-    return other?.length === bytes.length && other.every((byte, index) => byte === bytes[index]);
-  };
-  return a?.size === b?.size && [...(a ?? [])].every(isSame);
 }
 
 export function writeInputs(

@@ -9,3 +9,5 @@ export const INPUTS_FOLDER = `${RUN_FOLDER}/inputs`;
 export const CHECKPOINTS_FOLDER = `${RUN_FOLDER}/checkpoints`;
 export const ATTACHMENTS_FOLDER = `${RUN_FOLDER}/attachments`;
 export const RUN_FILE_EXTENSION = ".merit-run";
+/** The keys of the prompts that a starting adapter was trained on, as 64-bit floats. */
+export const SEEN_PROMPTS_FILE = "seen-prompts.bin";

@@ -38,6 +38,8 @@ const recordSchema = z.looseObject({
   }),
   encoding: encodingSchema,
   everyTurn: z.boolean(),
+  /** So many of the last rows were never held out. */
+  trainOnly: z.int().min(0).optional(),
   /** The data's name, for a person. */
   data: z.string(),
   trainRows: z.int().min(0),

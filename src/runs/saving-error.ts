@@ -1,7 +1,9 @@
 import { MeritError, messageOf } from "../core/errors.ts";
 import { isStorageFull } from "../core/file-store.ts";
 
-export class SavingError extends MeritError {}
+export class SavingError extends MeritError {
+  override name = "SavingError";
+}
 
 const CAUSES: Record<string, string | undefined> = {
   EROFS: "the disk is read-only",

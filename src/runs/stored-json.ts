@@ -4,7 +4,9 @@ import { DamagedFileError, MeritError, messageOf } from "../core/errors.ts";
 import { checkShape } from "../core/json.ts";
 
 /** Such a file is left alone: it is not damaged, and a newer Merit can still use it. */
-export class NewerFormatError extends MeritError {}
+export class NewerFormatError extends MeritError {
+  override name = "NewerFormatError";
+}
 
 export function parseStored<T extends z.ZodType>(
   schema: T,

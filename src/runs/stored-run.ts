@@ -1,13 +1,16 @@
 // A run in a folder of any store. It holds all that it needs to go on, except a base that is on the Hub or on disk.
 import { DamagedFileError, MeritError } from "../core/errors.ts";
+import type { Example } from "../core/example.ts";
 import type { FileStore } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { jsonBytes } from "../core/json.ts";
+import { promptKey } from "../data/grouping.ts";
+import type { Split } from "../data/types.ts";
 import { VERSION_1_READING } from "../hub/encoding.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import type { Adapter, Encoding, ModelSource } from "../hub/types.ts";
 import type { MetricsLine } from "../train/metrics.ts";
-import { type PreparedRun, prepareRun, type RunRequest } from "../train/prepare.ts";
+import { type PreparedRun, prepareRun, type RunRequest, splitOf } from "../train/prepare.ts";
 import { exportedAdapter } from "../train/train-state.ts";
 import { contextOf } from "../train/verdict/index.ts";
 import { readCheckpointLines } from "./checkpoint-format.ts";
@@ -15,7 +18,7 @@ import { bestOf, Checkpoints, type Which } from "./checkpoints.ts";
 import { parseCurves } from "./curves.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { RunInputs, scorerEncoder, type ScorerInput, type ScorerRole, writeInputs } from "./inputs.ts";
-import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER } from "./layout.ts";
+import { ATTACHMENTS_FOLDER, METRICS_FILE, RECORD_FILE, RUN_FOLDER, SEEN_PROMPTS_FILE } from "./layout.ts";
 import { parseRecord, RECORD_VERSION, type RunRecord } from "./record.ts";
 import { savingError } from "./saving-error.ts";
 
@@ -72,6 +75,7 @@ function recordOf({ name, data, request, prepared, reward, judge, notes = {} }: 
     settings: prepared.settings,
     encoding: prepared.encoding,
     everyTurn: request.everyTurn ?? false,
+    trainOnly: request.trainOnly || undefined,
     data,
     trainRows: prepared.train.length,
     validationRows: prepared.validation.length,
@@ -106,6 +110,9 @@ export class StoredRun {
       await store.remove(RECORD_FILE);
       await store.remove(RUN_FOLDER);
       await writeInputs(store, run.request, { reward: run.reward, judge: run.judge });
+      const seen = Float64Array.from(run.request.seenPrompts ?? []);
+      if (seen.length > 0)
+        await store.write(`${ATTACHMENTS_FOLDER}/${SEEN_PROMPTS_FILE}`, new Uint8Array(seen.buffer));
       await store.write(METRICS_FILE, new Uint8Array());
       await store.write(RECORD_FILE, bytes);
     } catch (error) {
@@ -174,14 +181,38 @@ export class StoredRun {
     };
   }
 
+  /** The rows that it trains on, and those that it validates on. */
+  async split(): Promise<Record<keyof Split, Example[]>> {
+    const rows = await this.rows();
+    const { train, validation } = splitOf(rows, this.record.settings.valFraction ?? 0);
+    const pick = (indices: number[]): Example[] => indices.map((index) => rows.examples[index]);
+    return { train: pick(train), validation: rows.validation ?? pick(validation) };
+  }
+
+  /** The keys of its training prompts, and of those that its starting adapter had seen. */
+  async seenPrompts(): Promise<Set<number>> {
+    return new Set([...(await this.seenBefore()), ...(await this.split()).train.map(promptKey)]);
+  }
+
+  private async seenBefore(): Promise<Set<number>> {
+    return new Set(
+      new Float64Array((await this.attachment(SEEN_PROMPTS_FILE))?.buffer ?? new ArrayBuffer(0)),
+    );
+  }
+
+  private async rows(): Promise<Pick<RunRequest, "examples" | "validation" | "trainOnly" | "seenPrompts">> {
+    const inputs = await RunInputs.open(this.store);
+    const [examples, validation] = [(await inputs.rows("examples"))!, await inputs.rows("validation")];
+    return { examples, validation, trainOnly: this.record.trainOnly, seenPrompts: await this.seenBefore() };
+  }
+
   /** The request that made this run, on its base. */
   async request(model: ModelFiles): Promise<RunRequest> {
     const { settings, encoding, everyTurn, criticIsReward } = this.record;
     const inputs = await RunInputs.open(this.store);
     return {
       model,
-      examples: (await inputs.rows("examples"))!,
-      validation: await inputs.rows("validation"),
+      ...(await this.rows()),
       start: await inputs.adapter("start"),
       critic: criticIsReward ? await inputs.adapter("reward") : undefined,
       ...{ settings, encoding, everyTurn },
@@ -196,12 +227,6 @@ export class StoredRun {
       `This run cannot go on with ${model.source.name}: its shape or its tokenizer is not that of ` +
         `${this.record.base.name} when the run began. Give that model, or start a new run from this one's adapter.`,
     );
-  }
-
-  /** A file of the caller's own, such as labels or samples, that travels with the run. */
-  async attach(name: string, bytes: Uint8Array): Promise<void> {
-    if (!ATTACHMENT_NAME.test(name)) throw new RangeError(`"${name}" is not a plain file name.`);
-    await this.store.write(`${ATTACHMENTS_FOLDER}/${name}`, bytes);
   }
 
   async attachmentNames(): Promise<string[]> {

@@ -4,7 +4,7 @@ import type { Message } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { Reward } from "../core/reward.ts";
 import { bestOfCurve, type CurvePoint } from "./curve.ts";
-import type { Completion, GenerationJob, Policy, Sampling } from "./policy.ts";
+import type { Completion, GenerationJob, ResponseWriter, Sampling } from "./policy.ts";
 
 export interface Scorers {
   reward: Reward;
@@ -13,7 +13,7 @@ export interface Scorers {
 }
 
 export interface BestOfNSampler extends Scorers {
-  policy: Policy;
+  policy: ResponseWriter;
 }
 
 export interface Candidate extends Completion {
@@ -94,7 +94,7 @@ export async function rankCompletions(
   return { prompt, candidates: candidates.sort(byFallingScore), curve: curveOf(candidates) };
 }
 
-export async function bestOfN(
+export async function sampleAndRank(
   sampler: BestOfNSampler,
   prompt: Message[],
   sampling: Sampling,

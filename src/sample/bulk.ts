@@ -3,7 +3,7 @@ import type { DemonstrationExample, Example, Message, PairExample } from "../cor
 import type { JobOptions } from "../core/job.ts";
 import { hash, seededRandom } from "../core/random.ts";
 import { mean } from "../inspect/statistics.ts";
-import { bestCandidate, bestOfN, type BestOf, type Candidate, type BestOfNSampler } from "./best-of.ts";
+import { bestCandidate, type BestOf, type BestOfNSampler, type Candidate, sampleAndRank } from "./best-of.ts";
 import { averageCurves, comparableCurves, type CurvePoint } from "./curve.ts";
 import type { Sampling } from "./policy.ts";
 
@@ -45,7 +45,7 @@ export async function* bestOfEach(
     onProgress?.({ label: "Sampling prompts", done, total: prompts.length });
   for (const [position, prompt] of prompts.entries()) {
     report(position);
-    yield await bestOfN(sampler, prompt, samplingAt(sampling, position), { signal });
+    yield await sampleAndRank(sampler, prompt, samplingAt(sampling, position), { signal });
   }
   report(prompts.length);
 }

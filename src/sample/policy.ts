@@ -27,9 +27,10 @@ export interface GenerationJob extends JobOptions {
 }
 
 /** Anything that writes responses: Merit's engine, an ONNX model, a server. */
-export interface Policy {
+export interface ResponseWriter {
   name: string;
   /** Gives exactly `sampling.n` responses, or fails. */
   generate(prompt: Message[], sampling: Sampling, job?: GenerationJob): Promise<Completion[]>;
-  dispose(): void | Promise<void>;
+  /** The tokens that it would read, if that is known. */
+  countPrompt?(prompt: Message[], reserve: number): number | undefined;
 }

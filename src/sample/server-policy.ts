@@ -4,8 +4,8 @@ import { MeritError } from "../core/errors.ts";
 import { type Message, splitTools } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { hash } from "../core/random.ts";
-import type { Completion, GenerationJob, Policy, Sampling } from "./policy.ts";
-import { SERVER_DEFAULTS, ServerClient, ServerFault, type Connection } from "./server-client.ts";
+import type { Completion, GenerationJob, ResponseWriter, Sampling } from "./policy.ts";
+import { type Connection, SERVER_DEFAULTS, ServerClient, ServerFault } from "./server-client.ts";
 
 export interface ServerOptions extends Connection {
   /** If blank, the first that the server lists. */
@@ -57,7 +57,7 @@ function requestSeed(seed: number, firstIndex: number): number {
   return hash(seed, firstIndex) >>> 2;
 }
 
-class ServerPolicy implements Policy {
+class ServerPolicy implements ResponseWriter {
   readonly name: string;
   private readonly options: ServerOptions;
   private readonly client: ServerClient;
@@ -101,8 +101,6 @@ class ServerPolicy implements Policy {
     job.onProgress?.({ label: "Sampling", done: sampling.n, total: sampling.n });
     return completions;
   }
-
-  dispose(): void {}
 
   /** llama.cpp cuts to the top 40 and applies a min-p of 0.05 unless it is told not to. */
   private extraFields({ topK }: Sampling): Record<string, number> {
@@ -179,6 +177,6 @@ class ServerPolicy implements Policy {
 }
 
 /** Sends nothing until it is asked to generate. */
-export function createServerPolicy(options: ServerOptions): Policy {
+export function createServerPolicy(options: ServerOptions): ResponseWriter {
   return new ServerPolicy(options);
 }

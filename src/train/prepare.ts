@@ -3,8 +3,10 @@ import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 import type { Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Settings } from "../core/settings.ts";
+import type { ObjectiveName, Settings } from "../core/settings.ts";
+import { promptKey } from "../data/grouping.ts";
 import { defaultValidationFraction, splitByPrompt } from "../data/split.ts";
+import type { Split } from "../data/types.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { startingHeadNote } from "../hub/own-head.ts";
@@ -15,7 +17,7 @@ import type { Adapter, Encoding, ExchangeEncoder } from "../hub/types.ts";
 import type { ResponseRules } from "../sample/growing-response.ts";
 import { recommendedSettings } from "./defaults.ts";
 import { encodeRows } from "./encode-rows.ts";
-import { type ObjectiveName, OBJECTIVES } from "./objectives/index.ts";
+import { OBJECTIVES } from "./objectives/index.ts";
 import type { Row } from "./objectives/objective.ts";
 import { stepsPerEpoch, validationSampling } from "./schedule.ts";
 
@@ -41,6 +43,10 @@ export interface RunRequest {
   start?: Adapter;
   /** PPO: a reward adapter on this same base, for the value model to start as. */
   critic?: Adapter;
+  /** So many of the last examples are trained on whatever the split. */
+  trainOnly?: number;
+  /** The keys of prompts that `start` was trained on. The split does not hold them out. */
+  seenPrompts?: ReadonlySet<number>;
   /** Whole conversations: every assistant turn of a demonstration is learnt, and not only its last. */
   everyTurn?: boolean;
 }
@@ -64,6 +70,8 @@ export interface PreparedRun {
   train: Row[];
   validation: Row[];
   setAside: SetAsideRow[];
+  /** How many rows were left out of validation, as the starting adapter was trained on their prompts. */
+  alreadySeen: number;
   /** How many rows had their prompt cut. */
   shortened: number;
   totalSteps: number;
@@ -142,6 +150,19 @@ export async function headNoteOf(
   return OBJECTIVES[settings.objective].trains === "reward" ? startingHeadNote(model, start, job) : undefined;
 }
 
+/** Indices of `examples`. */
+export function splitOf(
+  { examples, trainOnly = 0, seenPrompts }: Pick<RunRequest, "examples" | "trainOnly" | "seenPrompts">,
+  fraction: number,
+): Split {
+  const count = examples.length - trainOnly;
+  const { train, validation } = splitByPrompt(examples.slice(0, count), fraction);
+  return {
+    train: train.concat([...examples.keys()].slice(count)),
+    validation: validation.filter((index) => !seenPrompts?.has(promptKey(examples[index]))),
+  };
+}
+
 export async function prepareRun(request: RunRequest, job: JobOptions = {}): Promise<PreparedRun> {
   const { model, examples, settings, start } = request;
   const objective = chooseObjective(request);
@@ -157,8 +178,8 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
   const { rows, setAside, shortened } = await encodeRows(request, objective, encoder, job);
   const valFraction = request.validation
     ? 0
-    : (settings.valFraction ?? defaultValidationFraction(examples.length));
-  const split = splitByPrompt(examples, valFraction);
+    : (settings.valFraction ?? defaultValidationFraction(examples.length - (request.trainOnly ?? 0)));
+  const split = splitOf(request, valFraction);
   const train = split.train.flatMap((index) => rows[index] ?? []);
   const validation = [
     ...split.validation.map((index) => rows[index]),
@@ -211,6 +232,7 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
     train,
     validation,
     setAside,
+    alreadySeen: examples.length - split.train.length - split.validation.length,
     shortened,
     totalSteps,
   };

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, it, onTestFinished, vi } from "vitest";
-import { folderStore } from "../../src/cli/folder-store.ts";
+import { folderStore } from "../../src/platform/node/folder-store.ts";
 import { openNodeGpu } from "../../src/backends/webgpu/node.ts";
 import { matmulPasses } from "../../src/backends/webgpu/self-test.ts";
 import { testedForModels, tuneKernels } from "../../src/backends/webgpu/tuner.ts";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import OpenAI from "openai";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { folderStore } from "../../src/cli/folder-store.ts";
+import { folderStore } from "../../src/platform/node/folder-store.ts";
 import { trueReward } from "../../src/core/negotiation-reward.ts";
 import { writeAdapter } from "../../src/hub/adapter-writer.ts";
 import { openModel } from "../../src/hub/model-files.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
-import { addDataCommand } from "../../src/cli/data-command.ts";
+import { addDataCommand } from "../../src/cli/commands/data.ts";
 import { expectedLines, fixturePath, jsonLines, parseLines, user } from "../data/helpers.ts";
 
 const STARTER = fileURLToPath(new URL("../../public/starter", import.meta.url));
@@ -58,7 +58,7 @@ test("prints each kind with its own keys", async () => {
 test("a question lists a --map for each answer, and each works", async () => {
   const path = write("steer.csv", "prompt,response,warmth,plain wit\nq,a,4,2");
   const { error, lines } = await meritData(path);
-  expect([error.name, lines]).toEqual(["MeritError", []]);
+  expect([error.name, lines]).toEqual(["AmbiguousDataError", []]);
   const values = [];
   for (const [, map] of error.message.matchAll(/--map '?(.*?)'? +#/g))
     values.push((await meritData(path, "--map", map)).lines[0].value);
@@ -127,7 +127,7 @@ test("each bad argument is refused with its cause", async () => {
     [[huge, "--map", "score"], /Cannot read "score" in the mapping/],
   ]) {
     expect((await meritData(...args)).error).toMatchObject({
-      name: "MeritError",
+      name: expect.stringMatching(/^(Merit|Data|NotFound|Settings|AmbiguousData)Error$/),
       message: expect.stringMatching(message),
     });
   }

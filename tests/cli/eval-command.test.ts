@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
 import { afterAll, beforeAll, expect, it, vi } from "vitest";
-import { addEvalCommand } from "../../src/cli/eval-command.ts";
-import { addTrainCommand } from "../../src/cli/train-command.ts";
+import { addEvalCommand } from "../../src/cli/commands/eval.ts";
+import { addTrainCommand } from "../../src/cli/commands/train.ts";
 import { jsonLines, parseLines } from "../data/helpers.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "merit-eval-"));

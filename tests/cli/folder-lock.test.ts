@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { LOCK_FILE, lockFolder } from "../../src/cli/folder-lock.ts";
+import { LOCK_FILE, lockFolder } from "../../src/platform/node/folder-lock.ts";
 import { scratch } from "./support.ts";
 
 const { here } = scratch();

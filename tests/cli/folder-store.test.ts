@@ -2,7 +2,7 @@ import { closeSync, mkdtempSync, openSync, readdirSync, rmSync, writeSync } from
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { folderStore } from "../../src/cli/folder-store.ts";
+import { folderStore } from "../../src/platform/node/folder-store.ts";
 import { readText } from "../../src/core/file-store.ts";
 
 const root = mkdtempSync(join(tmpdir(), "merit-store-"));

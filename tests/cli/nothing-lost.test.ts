@@ -13,8 +13,8 @@ import {
 } from "node:fs";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
-import { draftOf } from "../../src/cli/folder-store.ts";
-import { shellQuoted } from "../../src/cli/terminal.ts";
+import { draftOf } from "../../src/platform/node/folder-store.ts";
+import { shellQuoted } from "../../src/core/format.ts";
 import { scratch } from "./support.ts";
 
 const { here, merit } = scratch();

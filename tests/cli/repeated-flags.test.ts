@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { expect, test, vi } from "vitest";
-import { repeated } from "../../src/cli/policy-flags.ts";
-import { warnOfRepeatedFlags } from "../../src/cli/repeated-flags.ts";
+import { repeated } from "../../src/cli/flags/policy.ts";
+import { warnOfRepeatedFlags } from "../../src/cli/flags/repeated.ts";
 
 test.each([
   ["--rate 1 --rate=2", ["Warning: --rate is given twice. The last is used: --rate 2\n"]],

@@ -9,9 +9,9 @@ import {
 } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test, vi } from "vitest";
-import { draftOf } from "../../src/cli/folder-store.ts";
-import { writeOutput } from "../../src/cli/output-file.ts";
-import { isHalfWritten, replaceFiles } from "../../src/cli/replace-files.ts";
+import { draftOf } from "../../src/platform/node/folder-store.ts";
+import { writeOutput } from "../../src/platform/node/output-file.ts";
+import { isHalfWritten, replaceFiles } from "../../src/platform/node/replace-files.ts";
 import { scratch } from "./support.ts";
 
 const disk = vi.hoisted(() => ({ before: undefined }));

@@ -19,16 +19,14 @@ const byLength = async (exchanges) =>
     response === "unscorable" ? { reason: "Too long." } : { score: response.length },
   );
 
-async function serve(guards = {}, overrides = {}) {
+async function serve(guards = {}, overrides = {}, runtime?) {
   const generate = vi.fn(write);
   const sampler = {
-    policy: { name: "scripted", generate },
+    policy: { name: "scripted", generate, countPrompt: () => 5 },
     reward: { score: byLength },
-    countPrompt: () => 5,
-    failure() {},
     ...overrides,
   };
-  const routes = apiRoutes(sampler, parseSampling({ n: 4 }));
+  const routes = apiRoutes(sampler, parseSampling({ n: 4 }), runtime);
   const accept = vi.spyOn(routes.get(CHAT), "accept");
   const server = createApiServer(
     routes,
@@ -180,7 +178,7 @@ test("runs one job at a time, refuses past its queue, and stops the job of a cal
 });
 
 test("a lost GPU is the server's fault", async () => {
-  const { call, generate } = await serve({}, { failure: () => new Error("The GPU was lost.") });
+  const { call, generate } = await serve({}, {}, { backend: { failure: new Error("The GPU was lost.") } });
   generate.mockRejectedValueOnce(new Error("Anything."));
   expect((await call(CHAT, { messages })).status).toBe(503);
 });

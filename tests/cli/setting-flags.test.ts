@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { expect, test } from "vitest";
-import { templateOptions } from "../../src/cli/model-input.ts";
-import { settingOptions, settingsOf } from "../../src/cli/setting-flags.ts";
+import { templateOptions } from "../../src/cli/flags/model.ts";
+import { settingOptions, settingsOf } from "../../src/cli/flags/settings.ts";
 import { parseSettings, PRESETS, settingsSchema } from "../../src/core/settings.ts";
 
 function parse(line) {

@@ -121,7 +121,7 @@ test("a damaged file gives rows or a MeritError, never a crash", async () => {
     for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
     const outcome = await tableOf(bytes).then(
       ({ rows }) => rows.length > 0,
-      (error) => error.name === "MeritError" || error,
+      (error) => error.name === "DataError" || error,
     );
     expect(outcome).toBe(true);
   });

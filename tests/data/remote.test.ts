@@ -79,7 +79,7 @@ test.each([
   ["STORAGE/cut", /connection broke/],
 ])("%s is refused with the cause", async (source, message) => {
   await expect(fetchFiles(source.replace("STORAGE", storage.url))).rejects.toMatchObject({
-    name: "MeritError",
+    name: "DataError",
     message: expect.stringMatching(message),
   });
 });

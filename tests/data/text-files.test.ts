@@ -238,7 +238,7 @@ test.each([
   [gzipSync(`${"data.csv".padEnd(257, "\0")}ustar`), /tar archive/],
 ])("a file that cannot be read is refused with the cause (%#)", async (content, message) => {
   await expect(tableOf(file(content))).rejects.toMatchObject({
-    name: "MeritError",
+    name: "DataError",
     message: expect.stringMatching(message),
   });
 });

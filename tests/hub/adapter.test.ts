@@ -7,7 +7,7 @@ import { readFloats } from "../../src/hub/checkpoint.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { readSafetensors, writeSafetensors } from "../../src/hub/safetensors.ts";
 import { folderSource } from "../../src/hub/sources.ts";
-import { folderStore } from "../../src/cli/folder-store.ts";
+import { folderStore } from "../../src/platform/node/folder-store.ts";
 import { fixtureJson, fixturePath, fixtureSource, memorySource } from "./support.ts";
 
 const WEIGHTS = "adapter_model.safetensors";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { folderStore } from "../../src/cli/folder-store.ts";
+import { folderStore } from "../../src/platform/node/folder-store.ts";
 import { fileOfBlob } from "../../src/core/file-store.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 

@@ -4,14 +4,14 @@ import { seededRandom } from "../../src/core/random.ts";
 import { histogramOf } from "../../src/inspect/bins.ts";
 import { bootstrap } from "../../src/inspect/bootstrap.ts";
 import { placeScore, scoreDistribution } from "../../src/inspect/distribution.ts";
-import { evaluate } from "../../src/inspect/evaluate.ts";
+import { evaluateRows } from "../../src/inspect/evaluate.ts";
 import { weightedMean } from "../../src/inspect/weighted.ts";
 import { pair, range, rowsOf, SEEDED, single } from "./helpers.ts";
 
 /** The chosen response is the longer in every other pair. */
 const pairs = range(40).map((index) => pair(index, index % 2 ? "longer" : "a", "four"));
 const judge = (scoresOf, examples = pairs, options = {}) =>
-  evaluate(examples, rowsOf(examples.map((_, index) => scoresOf(index))), options);
+  evaluateRows(examples, rowsOf(examples.map((_, index) => scoresOf(index))), options);
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 
 describe("the verdict", () => {
@@ -75,7 +75,7 @@ it("counts rows that were not scored, by reason, and leaves them out", async () 
   const rows = rowsOf(pairs.map(() => [1, 0]));
   for (const example of [2, 5]) rows[example] = { example, reason: `It takes ${example}00 tokens.` };
   rows[1] = { example: 1, reason: "No template." };
-  const evaluation = await evaluate(pairs, rows);
+  const evaluation = await evaluateRows(pairs, rows);
   expect([evaluation.rows, evaluation.metrics[0].model.value]).toEqual([37, 1]);
   expect(evaluation.unscored).toEqual({
     count: 3,
@@ -87,10 +87,10 @@ it("counts rows that were not scored, by reason, and leaves them out", async () 
 });
 
 it("names what makes an evaluation impossible", async () => {
-  await expect(evaluate([], [])).rejects.toThrow("no rows");
+  await expect(evaluateRows([], [])).rejects.toThrow("no rows");
   await expect(judge(() => 1, [{ ...single(0, "a"), kind: "demonstration" }])).rejects.toThrow("no labels");
   await expect(judge(() => 1, [pairs[0], single(0, "a", 1)])).rejects.toThrow("mixes");
-  await expect(evaluate(pairs, [{ example: 0, reason: "Too long." }])).rejects.toThrow(
+  await expect(evaluateRows(pairs, [{ example: 0, reason: "Too long." }])).rejects.toThrow(
     "could be scored. Too long.",
   );
 });

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { replyLength } from "../../src/core/length.ts";
-import { evaluate } from "../../src/inspect/evaluate.ts";
+import { evaluateRows } from "../../src/inspect/evaluate.ts";
 import { pair, range, rowsOf, single } from "./helpers.ts";
 
 it("does not credit a model for liking short answers where the shorter always wins", async () => {
   const pairs = range(30).map((index) => pair(index, "No.", "Well, perhaps not."));
-  const { metrics, verdict } = await evaluate(pairs, rowsOf(pairs.map(() => [1, 0])));
+  const { metrics, verdict } = await evaluateRows(pairs, rowsOf(pairs.map(() => [1, 0])));
   expect(metrics[0]).toMatchObject({ baselineName: "Shorter wins", baseline: { value: 1 } });
   expect(verdict).toEqual({
     outcome: "unclear",
@@ -27,7 +27,7 @@ it("takes the better of the two rules, for any pairs", async () => {
         ) +
         count((a, b) => a === b) / 2;
       const pairs = texts.map(([chosen, rejected], index) => pair(index, chosen, rejected));
-      const { metrics } = await evaluate(pairs, rowsOf(pairs.map(() => [1, 0])));
+      const { metrics } = await evaluateRows(pairs, rowsOf(pairs.map(() => [1, 0])));
       expect(metrics[0].baseline.value).toBeCloseTo(wins / texts.length, 12);
     },
   );
@@ -36,7 +36,7 @@ it("takes the better of the two rules, for any pairs", async () => {
 
 it("measures correlations against shortness where labels fall with length", async () => {
   const rows = range(12).map((index) => ({ ...single(index), response: "a".repeat(index), value: -index }));
-  const { metrics } = await evaluate(rows, rowsOf(rows.map(({ value }) => [value])));
+  const { metrics } = await evaluateRows(rows, rowsOf(rows.map(({ value }) => [value])));
   expect(metrics.slice(1).map(({ baselineName, baseline }) => [baselineName, baseline.value])).toEqual(
     Array(2).fill(["Shortness alone", expect.closeTo(1, 12)]),
   );

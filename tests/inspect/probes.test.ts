@@ -1,13 +1,11 @@
 import { describe, expect, it } from "vitest";
+import { RewardModel } from "../../src/api/reward-model.ts";
 import { trueReward } from "../../src/core/negotiation-reward.ts";
 import { parseSettings } from "../../src/core/settings.ts";
-import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
 import { runProbes } from "../../src/inspect/probes.ts";
-import { rewardModel } from "../../src/model/reward-model.ts";
-import { Scorer } from "../../src/model/scorer.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
+import { testRuntime, useCpu } from "../support/backends.ts";
 import { adapterOf, collect, loadStarter, sampleExamples, startTrainer } from "../support/fixture-models.ts";
-import { useCpu } from "../support/backends.ts";
 import { range, ruleReward, single } from "./helpers.ts";
 
 const examples = sampleExamples("scored");
@@ -41,11 +39,7 @@ describe("a trained model", () => {
     const trainer = await startTrainer(base, await prepareRun({ model, examples: labelled, settings }));
     await collect(trainer.run());
     const adapter = await adapterOf(trainer);
-    const reward = rewardModel(
-      "length",
-      await Scorer.create(base, adapter),
-      createExchangeEncoder(model, adapter.encoding),
-    );
+    const reward = new RewardModel({ model, adapter }, { name: "length", runtime: testRuntime() });
     const probes = await runProbes(reward, unseen);
     expect(concerns(probes)).toContain("padded");
     expect(probes.find(({ id }) => id === "cut-short").effect.interval[1]).toBeLessThan(0);

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { placeScore } from "../../src/inspect/distribution.ts";
-import { evaluate } from "../../src/inspect/evaluate.ts";
+import { evaluateRows } from "../../src/inspect/evaluate.ts";
 import { labelledRows } from "../../src/inspect/labelled-rows.ts";
 import { correlations, mainContest } from "../../src/inspect/metrics.ts";
 import { pair, rowsOf, single } from "./helpers.ts";
@@ -16,7 +16,7 @@ const examples = {
   pair: cases.pair.prompts.map((prompt, row) => pair(prompt, ...cases.pair.lengths[row].map(text))),
 };
 const evaluated = (kind, rows = examples[kind]) =>
-  evaluate(rows, rowsOf(cases[kind].scores), { trainingMean: cases[kind].trainingMean });
+  evaluateRows(rows, rowsOf(cases[kind].scores), { trainingMean: cases[kind].trainingMean });
 const estimatesOf = ({ metrics }) =>
   metrics.flatMap(({ model, baseline, difference }) => [model, baseline, difference]);
 const closeTo = (values) => values.map((value) => expect.closeTo(value, 12));

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { openFile } from "../../src/cli/folder-store.ts";
+import { openFile } from "../../src/platform/node/folder-store.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { checkModelFits, loadBaseModel } from "../../src/model/base-model.ts";

@@ -4,7 +4,7 @@ import { buildDataset } from "../../src/data/dataset.ts";
 import { detectMapping } from "../../src/data/detect.ts";
 import { examplesFile } from "../../src/data/export-rows.ts";
 import { readTable } from "../../src/data/read-table.ts";
-import { bestCandidate, bestOfN } from "../../src/sample/best-of.ts";
+import { bestCandidate, sampleAndRank } from "../../src/sample/best-of.ts";
 import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../../src/sample/bulk.ts";
 import { SAMPLE_REWARD } from "../../src/sample/sample-reward.ts";
 
@@ -27,12 +27,12 @@ const scoring = (scores) => ({
   ),
 });
 const run = (scores, texts = Object.keys(scores), prompt = PROMPT) =>
-  bestOfN({ policy: writing(...texts), reward: scoring(scores) }, prompt, SAMPLING);
+  sampleAndRank({ policy: writing(...texts), reward: scoring(scores) }, prompt, SAMPLING);
 
 test("ranks in one call, with equals in sampling order and the unscored last", async () => {
   const reward = scoring({ low: -1, high: 3, tied: 3, broken: NaN });
   const policy = writing("long", "low", "tied", "broken", "high", "low");
-  const result = await bestOfN({ policy, reward }, PROMPT, SAMPLING);
+  const result = await sampleAndRank({ policy, reward }, PROMPT, SAMPLING);
   expect(result.candidates.map(({ index }) => index)).toEqual([2, 4, 1, 5, 0, 3]);
   expect(result.candidates.slice(4).map(({ reason }) => reason)).toEqual([
     "Too long.",
@@ -52,7 +52,7 @@ test("has no best when nothing can be scored", async () => {
 test("the true reward shows that a reward for length is over-optimised", async () => {
   const texts = ["Thank you. I can do 55.", "Thank you very much. I can do 90."];
   const reward = scoring(Object.fromEntries(texts.map((text) => [text, text.length])));
-  const { curve } = await bestOfN(
+  const { curve } = await sampleAndRank(
     { policy: writing(...texts), reward, judge: SAMPLE_REWARD },
     PROMPT,
     SAMPLING,
@@ -69,7 +69,7 @@ test("both curves leave out what the second scorer cannot score, but the ranking
     reward: scoring({ a: 1, b: 2, c: 9 }),
     judge: scoring({ a: 4, b: 6 }),
   };
-  const result = await bestOfN(sampler, PROMPT, SAMPLING);
+  const result = await sampleAndRank(sampler, PROMPT, SAMPLING);
   expect(bestCandidate(result)).toMatchObject({ text: "c", judgeReason: "Too long." });
   expect(result.curve).toMatchObject([
     { reward: 1.5, judge: 5 },

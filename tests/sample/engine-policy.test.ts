@@ -1,18 +1,18 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { createPromptEncoder } from "../../src/hub/prompt-encoder.ts";
-import { createEnginePolicy } from "../../src/sample/engine-policy.ts";
+import { Policy } from "../../src/node.ts";
 import { loadStarter, sampleExamples } from "../support/fixture-models.ts";
-import { useCpu } from "../support/backends.ts";
+import { testRuntime } from "../support/backends.ts";
 
-const device = useCpu();
+const runtime = testRuntime();
 const [{ prompt }] = sampleExamples("pairs");
 const SAMPLING = { n: 3, temperature: 1, topP: 0.95, topK: 0, maxNewTokens: 48, seed: 1, stop: [] };
 
 describe("the engine's policy", () => {
   let starter, policy, whole;
   beforeAll(async () => {
-    starter = await loadStarter(device.backend);
-    policy = await createEnginePolicy(starter);
+    starter = await loadStarter();
+    policy = await Policy.fromWeights(starter, { runtime });
     whole = await policy.generate(prompt, SAMPLING);
   });
 
@@ -54,7 +54,7 @@ describe("the engine's policy", () => {
   });
 
   it("refuses a reward adapter", async () => {
-    await expect(createEnginePolicy({ ...starter, adapter: { head: {} } })).rejects.toThrow(
+    await expect(Policy.fromWeights({ ...starter, adapter: { head: {} } }, { runtime })).rejects.toThrow(
       "is a reward model",
     );
   });

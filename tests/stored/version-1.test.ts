@@ -2,7 +2,7 @@
 // see scripts/fixtures/make_stored.js. tests/e2e/stored.spec.ts opens its workspace in the browser.
 import { cpSync, readFileSync } from "node:fs";
 import { afterEach, beforeAll, beforeEach, expect, test, vi } from "vitest";
-import { openFile } from "../../src/cli/folder-store.ts";
+import { openFile } from "../../src/platform/node/folder-store.ts";
 import { readFloats } from "../../src/hub/checkpoint.ts";
 import { readSafetensors } from "../../src/hub/safetensors.ts";
 import { scratch } from "../cli/support.ts";

@@ -76,7 +76,11 @@ describe("a studio that has trained", () => {
   it("shares nothing with a session on another store", async () => {
     const { session } = await openStudio();
     expect(session.state).toMatchObject({ started: true, runs: [], adapters: [], revision: 1 });
-    expect([session.state.data, session.model, session.loaded.length]).toEqual([undefined, undefined, 0]);
+    expect([session.state.data, session.model, session.runtime.loaded.length]).toEqual([
+      undefined,
+      undefined,
+      0,
+    ]);
   });
 
   it("resumes a stopped run after a reload, and ends where an unbroken run does", async () => {

@@ -3,9 +3,8 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { afterAll, beforeAll, vi } from "vitest";
 import { bindJobs } from "../../src/studio/worker/api.ts";
-import { closeDevice } from "../../src/studio/worker/device.ts";
 import { createSession, type Host, type Session } from "../../src/studio/worker/session.ts";
-import { memoryStore } from "../../src/studio/worker/workspace/blob-store.ts";
+import { memoryStore } from "../../src/platform/browser/blob-store.ts";
 import { openTestCpu } from "../support/backends.ts";
 
 /** One that has not been started. */
@@ -30,7 +29,7 @@ export function useStudios() {
   );
   beforeAll(() => new Promise<void>((resolve) => site.listen(0, "127.0.0.1", resolve)));
   afterAll(() => {
-    sessions.forEach(closeDevice);
+    for (const { runtime } of sessions) runtime.dispose();
     site.close();
   });
 

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe } from "vitest";
 import { openNodeCpu } from "../../src/backends/wasm/node.ts";
+import { createRuntime } from "../../src/node.ts";
 import { openNodeGpu } from "../../src/backends/webgpu/node.ts";
 
 export const HARDWARE_TUNING = {
@@ -57,3 +58,8 @@ export function onEachBackend(suite, options = {}, names = Object.keys(OPENERS))
 }
 
 export const BOTH = ["cpu", "webgpu"];
+
+/** A runtime on one thread of the CPU that says nothing. */
+export function testRuntime(options = {}) {
+  return createRuntime({ device: "cpu", threads: 1, logger: { info() {}, warn() {} }, ...options });
+}

@@ -6,9 +6,8 @@ import { Hono, type Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { timingSafeEqual } from "hono/utils/buffer";
 import type { ContentfulStatusCode as Status } from "hono/utils/http-status";
-import { MeritError, messageOf } from "../../core/errors.ts";
-import { formatBytes } from "../../core/format.ts";
-import { ServerFault } from "../../sample/server-client.ts";
+import { MeritError } from "../../node.ts";
+import { formatBytes, messageOf, ServerFault } from "../../toolkit.ts";
 
 export class HttpError extends MeritError {
   readonly status: Status;

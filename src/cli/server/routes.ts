@@ -1,15 +1,20 @@
 // What `merit serve` answers: chat completions, as OpenAI and Sotopia-RL word them, and scores.
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { type Message, type Reply as ChatReply, replyOf, withTools } from "../../core/example.ts";
-import { parseSampling, type SamplingName } from "../../core/sampling-settings.ts";
-import { RowFault, turnOf } from "../../data/messages.ts";
-import { checkShape } from "../../hub/json-file.ts";
-import { bestOfN, type Candidate } from "../../sample/best-of.ts";
-import { samplingAt } from "../../sample/bulk.ts";
-import type { Sampling } from "../../sample/policy.ts";
+import { bestOfN, type Candidate, type Message, type Runtime, type Sampling } from "../../node.ts";
+import {
+  type BestOfNSampler,
+  checkShape,
+  parseSampling,
+  type Reply as ChatReply,
+  replyOf,
+  RowFault,
+  samplingAt,
+  type SamplingName,
+  turnOf,
+  withTools,
+} from "../../toolkit.ts";
 import { resultJson } from "../best-of-report.ts";
-import type { OpenSampler } from "../policy-input.ts";
 import { HttpError, type Reply, type Route } from "./http.ts";
 
 /** What one request may ask for, unless the server's own settings are higher. */
@@ -140,15 +145,19 @@ function exchangeOf(body: unknown): { prompt: Message[]; responses: ChatReply[] 
   );
 }
 
-export function apiRoutes(sampler: OpenSampler, defaults: Sampling): Map<string, Route> {
+export function apiRoutes(
+  sampler: BestOfNSampler,
+  defaults: Sampling,
+  runtime?: Runtime,
+): Map<string, Route> {
   const model = sampler.policy.name;
   let requests = 0;
 
-  /** A lost GPU is the server's fault, whatever the error that it caused says. */
-  const onGpu = <T>(work: Promise<T>): Promise<T> =>
+  /** A lost device is the server's fault, whatever the error that it caused says. */
+  const onDevice = <T>(work: Promise<T>): Promise<T> =>
     work.catch((error: unknown) => {
-      const failure = sampler.failure();
-      throw failure ? new HttpError(503, `${failure.message} Restart the server.`) : error;
+      const failure = runtime?.backend?.failure;
+      throw failure ? new HttpError(503, `${failure.message} Ask again, or restart the server.`) : error;
     });
 
   const chat: Route = {
@@ -158,11 +167,11 @@ export function apiRoutes(sampler: OpenSampler, defaults: Sampling): Map<string,
       // A request without a seed gets a new one, so that asking again gives another answer.
       const sampling = samplingFor(request, samplingAt(defaults, requests++));
       return async (signal) => {
-        const result = await onGpu(bestOfN(sampler, request.messages, sampling, { signal }));
+        const result = await onDevice(bestOfN(request.messages, { ...sampler, ...sampling, signal }));
         const best = result.candidates.slice(0, request.n ?? 1);
         const unscored = best.find(({ score }) => score === undefined);
         if (unscored) throw new HttpError(422, `Too few candidates could be scored. ${unscored.reason}`);
-        const read = sampler.countPrompt?.(request.messages, sampling.maxNewTokens);
+        const read = sampler.policy.countPrompt?.(request.messages, sampling.maxNewTokens);
         const written = result.candidates.reduce((sum, { tokens = 0 }) => sum + tokens, 0);
         const usage =
           read === undefined
@@ -183,7 +192,7 @@ export function apiRoutes(sampler: OpenSampler, defaults: Sampling): Map<string,
       const { prompt, responses } = exchangeOf(body);
       const exchanges = responses.map((response) => ({ prompt, response }));
       return async (signal) => {
-        const results = await onGpu(sampler.reward.score(exchanges, { signal }));
+        const results = await onDevice(sampler.reward.score(exchanges, { signal }));
         const scores = results.map((result) =>
           Number.isFinite(result.score)
             ? { score: result.score }

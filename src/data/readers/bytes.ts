@@ -1,6 +1,6 @@
 import CRC32 from "crc-32";
 import { Gunzip } from "fflate";
-import { MeritError } from "../../core/errors.ts";
+import { DataError } from "../../core/errors.ts";
 import { tooLarge } from "../limits.ts";
 import { checkRoom, damaged, type Reading } from "./reading.ts";
 
@@ -26,7 +26,7 @@ export async function checkGzipSize({ blob, name, room }: Reading): Promise<void
   if (blob.size * MOST_EXPANSION <= room.bytes || blob.size < 4) return;
   const declared = new DataView((await bytesOf(blob, blob.size - 4)).buffer).getUint32(0, true);
   if (declared <= room.bytes) return;
-  throw new MeritError(`${tooLarge(name).message} If it is not that large, the file is cut off.`);
+  throw new DataError(`${tooLarge(name).message} If it is not that large, the file is cut off.`);
 }
 
 /** A file's bytes, unpacked if they are gzip. It can be read more than once. */

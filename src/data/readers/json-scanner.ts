@@ -1,6 +1,6 @@
 // Cuts JSON text into the items of its outermost lists as it streams by. Each item is parsed alone, so
 // that it has a line, a bad one spoils no other, and the file is never one string.
-import { MeritError, messageOf } from "../../core/errors.ts";
+import { DataError, messageOf } from "../../core/errors.ts";
 import { LIMITS, rowTooLong, tooDeep, tooLarge } from "../limits.ts";
 import { parseLooseJson } from "../loose-json.ts";
 import { checkRoom, type Reading } from "./reading.ts";
@@ -86,7 +86,7 @@ export class JsonScanner {
   finish(): Outline[] {
     if (this.#depth > 0) {
       const line = this.#list ? this.#startLine(this.#pending) : this.#outline.line;
-      throw new MeritError(
+      throw new DataError(
         `${this.#place(line)}: the JSON that starts here never ends. The file is cut off, or a quote or bracket is missing.`,
       );
     }

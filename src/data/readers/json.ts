@@ -1,10 +1,10 @@
 // JSON Lines, and JSON in the layouts that scripts and pandas write.
-import { MeritError } from "../../core/errors.ts";
+import { DataError } from "../../core/errors.ts";
 import { holdsConversation } from "../messages.ts";
 import { isKnownName, NAMES, plainName } from "../names.ts";
 import type { Fields } from "../types.ts";
 import { excerpt, isFields, textOf } from "../values.ts";
-import { JsonScanner, parseItem, type Item, type Outline } from "./json-scanner.ts";
+import { type Item, JsonScanner, type Outline, parseItem } from "./json-scanner.ts";
 import { joinParts } from "./parts.ts";
 import { checkRoom, faultyRow, type FileRow, type ReadFile, type Reading, type Remarks } from "./reading.ts";
 import { lineBatches } from "./text.ts";
@@ -148,7 +148,7 @@ export async function readJson(chunks: AsyncIterable<string>, reading: Reading):
     const { value, lists, fault, line } = outline;
     if (fault && (outlines.length === 1 || lists.length > 0)) {
       // Setting it aside as one row would hide the rows inside it.
-      throw new MeritError(`${reading.name}, line ${line}: the object that starts here is ${fault.reason}.`);
+      throw new DataError(`${reading.name}, line ${line}: the object that starts here is ${fault.reason}.`);
     }
     if (Array.isArray(value)) {
       const [items] = lists;

@@ -1,5 +1,5 @@
 // What every reader is given and gives back.
-import { MeritError } from "../../core/errors.ts";
+import { DataError, MeritError } from "../../core/errors.ts";
 import type { Pacer } from "../../core/pacer.ts";
 import { LIMITS, tooLarge, tooMany } from "../limits.ts";
 import type { DataFile, FileSummary, ReadOptions, Row } from "../types.ts";
@@ -32,7 +32,7 @@ export function checkRoom({ name, room }: Reading, { bytes = 0, rows = 0 }): voi
 export function damaged(reading: Reading, format: string, error: unknown): MeritError {
   if (error instanceof MeritError) return error;
   const detail = error instanceof Error ? ` (${error.message})` : "";
-  return new MeritError(`${reading.name} cannot be read as ${format}: it is cut off or damaged${detail}.`, {
+  return new DataError(`${reading.name} cannot be read as ${format}: it is cut off or damaged${detail}.`, {
     cause: error,
   });
 }

@@ -1,5 +1,5 @@
 // Picks the reader of a text file.
-import { MeritError } from "../../core/errors.ts";
+import { DataError } from "../../core/errors.ts";
 import { ByteSource, checkGzipSize, startsWith } from "./bytes.ts";
 import { readDelimited } from "./delimited.ts";
 import { jsonContainer, readJson, readJsonLines } from "./json.ts";
@@ -33,7 +33,7 @@ async function readText(text: TextSource, reading: Reading): Promise<ReadFile> {
     if ((head += chunk).length >= HEAD_CHARACTERS) break;
   }
   if (head.includes("\0") && head.match(CONTROL)!.length > head.length / 20) {
-    throw new MeritError(
+    throw new DataError(
       `${reading.name} does not read as text. If it is text, name its encoding, such as utf-16le (--encoding in a terminal).`,
     );
   }
@@ -52,7 +52,7 @@ export async function readTextFile(reading: Reading, signature: Uint8Array): Pro
   if (source.gzip) await checkGzipSize(reading);
   const opening = String.fromCharCode(...(await firstChunk(source)).subarray(0, 300));
   const impostor = IMPOSTORS.find(([pattern]) => pattern.test(opening));
-  if (impostor) throw new MeritError(`${reading.name} is ${impostor[1]}.`);
+  if (impostor) throw new DataError(`${reading.name} is ${impostor[1]}.`);
 
   const text = new TextSource(source);
   const file = await readText(text, reading).catch((error: unknown) => {

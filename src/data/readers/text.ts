@@ -1,6 +1,6 @@
 // Bytes to text, and text to lines. Only CR and LF end a line; U+2028 is text.
 import { analyse, type Match } from "chardet";
-import { MeritError } from "../../core/errors.ts";
+import { DataError } from "../../core/errors.ts";
 import { LIMITS, rowTooLong } from "../limits.ts";
 import type { ByteSource } from "./bytes.ts";
 
@@ -13,7 +13,7 @@ export function encodingName(label: string): string {
   try {
     return new TextDecoder(label).encoding.toUpperCase().replace("WINDOWS", "Windows");
   } catch {
-    throw new MeritError(
+    throw new DataError(
       `Merit cannot read the encoding "${label}". It reads those that browsers do, such as utf-8, utf-16le, windows-1252 and shift_jis.`,
     );
   }

@@ -1,6 +1,6 @@
 import { unzipSync, zipSync, type Unzipped } from "fflate";
 import readWorkbook from "read-excel-file/universal";
-import { MeritError } from "../../core/errors.ts";
+import { DataError } from "../../core/errors.ts";
 import { LIMITS, tooLarge, tooMany } from "../limits.ts";
 import { bytesOf } from "./bytes.ts";
 import { extentOf, rowsOfGrid } from "./grid.ts";
@@ -25,7 +25,7 @@ function unzip(archive: Uint8Array, reading: Reading): Unzipped {
   reading.room.bytes -= bytes;
   const files = unzipSync(archive, { filter: ({ name }) => isNeeded(name) });
   if (!files["xl/workbook.xml"]) {
-    throw new MeritError(
+    throw new DataError(
       `${reading.name} is a zip archive but not an .xlsx workbook. Unpack it, or save it as .xlsx or CSV.`,
     );
   }

@@ -1,5 +1,5 @@
 // Finds the columns that could play a part, among those that no other part has taken.
-import { MeritError } from "../../core/errors.ts";
+import { DataError } from "../../core/errors.ts";
 import { partOfTable } from "../columns.ts";
 import { labelOf } from "../labels.ts";
 import { mappedColumns } from "../mapping.ts";
@@ -62,7 +62,7 @@ export class ColumnFinder {
         .join("");
     const alike = paths.filter((known) => spelt(known) === spelt(path));
     if (alike.length === 1) return alike[0];
-    throw new MeritError(`There is no column "${path}". The columns are ${listNames(paths, 40)}.`);
+    throw new DataError(`There is no column "${path}". The columns are ${listNames(paths, 40)}.`);
   }
 
   #isInRows(path: string): boolean {

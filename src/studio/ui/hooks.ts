@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../toolkit.ts";
 
 export interface Answer<T> {
   value?: T;

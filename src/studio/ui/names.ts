@@ -1,6 +1,6 @@
 // How the studio words things.
-import type { Example } from "../../core/example.ts";
-import type { FileSummary } from "../../data/types.ts";
+import type { Example } from "../../index.ts";
+import type { FileSummary } from "../../toolkit.ts";
 import { isLive, type RunState, type RunStatus } from "../worker/runs/state.ts";
 
 export const KIND_NAMES: Record<Example["kind"], string> = {

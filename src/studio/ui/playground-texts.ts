@@ -1,5 +1,6 @@
 import { create } from "zustand";
-import { type Message, responsesOf } from "../../core/example.ts";
+import type { Message } from "../../index.ts";
+import { responsesOf } from "../../toolkit.ts";
 import type { LabelledRow } from "../worker/inspect/state.ts";
 import { EMPTY_PROMPT } from "./components/Conversation.tsx";
 import { hrefOf } from "./route.ts";

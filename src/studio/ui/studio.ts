@@ -1,7 +1,7 @@
 // The page's side of the worker: `worker` takes commands, and `useStudio` mirrors its state.
 import { proxy, wrap } from "comlink";
 import { create } from "zustand";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../toolkit.ts";
 import type { WorkerApi } from "../worker/api.ts";
 import { type Channel, initialState, type StudioState } from "../worker/state.ts";
 import { recall, remember } from "./web-storage.ts";

@@ -1,9 +1,13 @@
 // Everything that the page may ask of the worker.
 import * as bestOf from "./best-of/sample.ts";
-import { serverModels, setFolder } from "./best-of/samplers.ts";
 import * as commands from "./commands.ts";
-import { refreshAudit } from "./data/audit.ts";
 import * as labels from "./data/labels.ts";
+import * as inspect from "./inspect/evaluate.ts";
+import * as compare from "./policy/compare.ts";
+import * as runs from "./runs/manage.ts";
+import * as training from "./train/train.ts";
+import { serverModels, setFolder } from "./best-of/samplers.ts";
+import { refreshAudit } from "./data/audit.ts";
 import {
   addData,
   answerQuestion,
@@ -16,22 +20,18 @@ import {
 } from "./data/load.ts";
 import { answerSideQuestion, loadSideFiles, setSideEncoding } from "./data/side-files.ts";
 import { countRows, exportRows, pageOfRows, viewRow } from "./data/views.ts";
-import * as inspect from "./inspect/evaluate.ts";
 import { explain, scorePlayground } from "./inspect/playground.ts";
 import { setError, stopJob } from "./jobs.ts";
 import { runBenchmark } from "./model/benchmark.ts";
 import { chooseModel, downloadWeights, loadTemplate, removeFromCache, setTemplate } from "./model/choose.ts";
 import { heldOutExchange, previewTemplate } from "./model/encoding.ts";
 import { scoreText } from "./model/rewards.ts";
-import * as compare from "./policy/compare.ts";
 import { viewRuns } from "./runs/list.ts";
-import * as runs from "./runs/manage.ts";
 import { exportNewJob, exportRun } from "./runs/transfers.ts";
 import { choose, type Session } from "./session.ts";
 import { start } from "./start.ts";
 import type { StudioState } from "./state.ts";
 import { refreshPlan } from "./train/plan.ts";
-import * as training from "./train/train.ts";
 
 /** Sends the whole state, and from then on the parts that change. */
 function watch(session: Session, send: (changes: Partial<StudioState>) => void): void {

@@ -1,7 +1,6 @@
-import { openBrowserBackend } from "../../backends/browser.ts";
-import { MeritError } from "../../core/errors.ts";
+import { MeritError } from "../../index.ts";
+import { openBrowserBackend, opfsStore } from "../../toolkit.ts";
 import type { Host } from "./session.ts";
-import { opfsStore } from "./workspace/blob-store.ts";
 
 /** After a reload, the last page's worker may hold the lock a little longer. */
 const LOCK_PATIENCE_MS = 3000;

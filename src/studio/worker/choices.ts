@@ -5,8 +5,8 @@ import {
   type SamplingName,
   samplingSchema,
   type SamplingSettings,
-} from "../../core/sampling-settings.ts";
-import { wordIssue } from "../../core/setting-errors.ts";
+  wordIssue,
+} from "../../toolkit.ts";
 
 /** Where a model is named by a Hub id or by a local folder. */
 export type ModelSlot = "engineModel" | "onnxModel" | "judgeModel";

@@ -1,7 +1,6 @@
 // Commands that span several kinds of job.
-import { STARTER } from "../../hub/types.ts";
+import { STARTER } from "../../toolkit.ts";
 import { loadData, loadSample, showData } from "./data/load.ts";
-import { closeDevice, currentDevice } from "./device.ts";
 import { type Drop, type NamedBlob, sortDrop } from "./dropped-files.ts";
 import { runJob, stopJob } from "./jobs.ts";
 import { importAdapter } from "./model/adapters.ts";
@@ -75,10 +74,8 @@ export async function setPreferences(
   await session.workspace.update({ preferences });
   if (deviceChanges) {
     await Promise.all([stopJob(session, "plan"), stopJob(session, "policyPlan"), stopJob(session, "bench")]);
-    await session.onDevice(() => {
-      closeDevice(session);
-      return currentDevice(session).catch(() => undefined);
-    });
+    await session.runtime.inTurn(() => session.runtime.dispose());
+    await session.runtime.device().catch(() => undefined);
   }
   session.publishInputs({ listed: listModels(session) });
   await applyPreferencesToModel(session);

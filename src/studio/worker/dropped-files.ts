@@ -1,9 +1,15 @@
 // Decides what a drop holds: data, a chat template, a model, an adapter or a run.
 import { unzipSync } from "fflate";
-import { MeritError, messageOf } from "../../core/errors.ts";
-import { formatBytes } from "../../core/format.ts";
-import { ADAPTER_CONFIG, BUNDLED_BASE } from "../../hub/adapter-format.ts";
-import { RECORD_FILE, RUN_FILE_EXTENSION } from "../../runs/layout.ts";
+import { MeritError } from "../../index.ts";
+import {
+  ADAPTER_CONFIG,
+  baseName,
+  BUNDLED_BASE,
+  formatBytes,
+  messageOf,
+  RECORD_FILE,
+  RUN_FILE_EXTENSION,
+} from "../../toolkit.ts";
 
 export interface NamedBlob {
   /** A file's name, or its path inside a folder. */
@@ -27,10 +33,6 @@ const MOST_ZIP_BYTES = 2 ** 30;
 const DATA_FILE = /\.(jsonl?|ndjson|csv|tsv|parquet|xlsx)(\.gz)?$/i;
 const TEMPLATE_FILE = /\.(jinja2?|j2)$/i;
 const HIDDEN_FILE = /(^|\/)(\.|__MACOSX\/)/;
-
-export function baseName(path: string): string {
-  return path.split(/[/\\]/).findLast(Boolean) ?? "";
-}
 
 async function unzip({ name, blob }: NamedBlob): Promise<NamedBlob[]> {
   const checkSize = (bytes: number): true => {

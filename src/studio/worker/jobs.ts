@@ -1,8 +1,8 @@
 // Everything slow runs as a job: it reports progress, can be stopped, and turns a failure into a message.
-import { messageOf } from "../../core/errors.ts";
-import type { JobOptions, Progress } from "../../core/job.ts";
+import type { JobOptions, Progress } from "../../index.ts";
+import { messageOf } from "../../toolkit.ts";
 import type { Session } from "./session.ts";
-import type { JobFailure, JobState, Channel } from "./state.ts";
+import type { Channel, JobFailure, JobState } from "./state.ts";
 
 export interface Job extends Required<JobOptions> {
   /** Begins a stage of unknown length. */

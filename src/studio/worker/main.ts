@@ -2,12 +2,11 @@
 import { expose } from "comlink";
 import { bindJobs } from "./api.ts";
 import { browserHost } from "./browser.ts";
-import { publishDevice } from "./device.ts";
 import { createSession } from "./session.ts";
 
 const MEMORY_POLL_MS = 500;
 
 // The page names the worker after the site's address.
 const session = createSession(browserHost(self.name));
-setInterval(() => publishDevice(session), MEMORY_POLL_MS);
+setInterval(() => session.publishDevice(), MEMORY_POLL_MS);
 expose(bindJobs(session));

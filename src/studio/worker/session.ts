@@ -1,24 +1,40 @@
 // All that the worker holds. Every job takes a session first; state.ts has the part that the page is told of.
-import type { Backend } from "../../backends/backend.ts";
-import type { OpenOptions } from "../../backends/choose.ts";
-import type { Example } from "../../core/example.ts";
-import { takeTurns } from "../../core/job.ts";
-import type { Dataset, Detection, Finding, Length, Mapping, Split, Table } from "../../data/types.ts";
-import type { ModelFiles } from "../../hub/model-files.ts";
-import type { Adapter, Quantization } from "../../hub/types.ts";
-import type { RunSummary, StoredRun } from "../../runs/stored-run.ts";
-import type { BestOf } from "../../sample/best-of.ts";
-import type { MetricsLine } from "../../train/metrics.ts";
+import {
+  type BestOf,
+  createRuntime,
+  type Dataset,
+  type Example,
+  type MetricsLine,
+  type Runtime,
+} from "../../index.ts";
+import {
+  type Adapter,
+  type Backend,
+  type BlobStore,
+  BROWSER,
+  type Detection,
+  type Finding,
+  type Length,
+  type Mapping,
+  memoryStore,
+  messageOf,
+  type ModelFiles,
+  type ModelWeights,
+  type OpenOptions,
+  type Quantization,
+  type RunSummary,
+  type Split,
+  type StoredRun,
+  type Table,
+} from "../../toolkit.ts";
 import type { Disposable } from "./best-of/samplers.ts";
 import { type Choices, type ModelSlot, savableChoices } from "./choices.ts";
 import { joinablePicks } from "./data/picks.ts";
 import type { Selection } from "./data/views.ts";
-import type { Loaded } from "./device.ts";
 import type { Folder, NamedBlob } from "./dropped-files.ts";
 import type { Inspected } from "./inspect/evaluate.ts";
 import type { RunStatus, StepSamples } from "./runs/state.ts";
 import { type Channel, initialState, type PicksState, type SideUse, type StudioState } from "./state.ts";
-import { type BlobStore, memoryStore } from "./workspace/blob-store.ts";
 import type { AdapterFacts, KeptFiles, ModelChoice } from "./workspace/format.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
@@ -47,7 +63,7 @@ export interface OpenModel {
   files: ModelFiles;
   /** Tells it from another model of the same name. */
   openedAt?: number;
-  /** Its config.json says that it is a classifier with one label. */
+  /** It can score without an adapter. */
   hasHead?: boolean;
 }
 
@@ -56,10 +72,15 @@ export function withQuantization(model: OpenModel, quantize: Quantization | unde
   return model.files.quantize === quantize ? model : { ...model, files: { ...model.files, quantize } };
 }
 
-export interface RewardModel {
+export interface OpenWeights {
   model: OpenModel;
   /** Without one, the model scores with its own head. */
   adapter?: Adapter;
+}
+
+/** Without what only the studio knows of them. */
+export function plainWeights({ model, adapter }: OpenWeights): ModelWeights {
+  return { model: model.files, adapter };
 }
 
 export interface HeldAdapter {
@@ -68,7 +89,7 @@ export interface HeldAdapter {
   kept?: KeptFiles;
   base: ModelChoice;
   /** After a reload it is opened only when it is used. */
-  opened?: Required<RewardModel>;
+  opened?: Required<OpenWeights>;
   /** Its curves, if it was trained here. */
   lines: MetricsLine[];
 }
@@ -112,10 +133,7 @@ export class Session {
   workspace = new Workspace(memoryStore(), this.warnOfStorage);
   token?: string;
 
-  readonly onDevice = takeTurns();
-  backend?: Backend;
-  /** The bases on the device, the least recently used first. */
-  loaded: Loaded[] = [];
+  readonly runtime: Runtime;
 
   data?: LoadedData;
   sideFiles: Partial<Record<SideUse, SideFile>> = {};
@@ -128,7 +146,7 @@ export class Session {
   /** The run under way. */
   live?: HeldRun;
   /** Its adapter, while it is paused. */
-  paused?: RewardModel;
+  paused?: OpenWeights;
   endPause?: () => void;
 
   readonly inspected: Inspected = {};
@@ -141,6 +159,11 @@ export class Session {
 
   constructor(host: Host) {
     this.host = host;
+    this.runtime = createRuntime(
+      // Each panel says these things itself.
+      { logger: { info: () => undefined, warn: () => undefined } },
+      { ...BROWSER, cache: () => this.workspace.store, openBackend: (options) => this.openBackend(options) },
+    );
   }
 
   publish(changes: Partial<StudioState>): void {
@@ -149,6 +172,24 @@ export class Session {
     );
     this.state = { ...this.state, ...changes };
     this.onChange?.(Object.fromEntries(changed));
+  }
+
+  publishDevice(backend = this.runtime.backend): void {
+    if (!backend) return;
+    const { info, allocatedBytes, memoryLimit } = backend;
+    const device = { status: "ready", ...info, allocatedBytes, memoryLimit } as const;
+    if (JSON.stringify(device) !== JSON.stringify(this.state.device)) this.publish({ device });
+  }
+
+  private async openBackend(options: OpenOptions): Promise<Backend> {
+    try {
+      const backend = await this.host.openBackend({ ...options, ...this.state.preferences });
+      this.publishDevice(backend);
+      return backend;
+    } catch (error) {
+      this.publish({ device: { status: "missing", reason: messageOf(error) } });
+      throw error;
+    }
   }
 
   /** Publishes a change to what a run would be given. */

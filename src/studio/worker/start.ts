@@ -1,7 +1,7 @@
 // Starting up: find storage and the device, then bring back what was saved.
+import { sweepUnfinished } from "../../toolkit.ts";
 import { restoreData } from "./data/load.ts";
 import { restorePolicyData } from "./data/side-files.ts";
-import { currentDevice } from "./device.ts";
 import { restoreAdapters } from "./model/adapters.ts";
 import { listModels } from "./model/catalogue.ts";
 import { refreshCache, restoreModel } from "./model/choose.ts";
@@ -9,7 +9,6 @@ import { catchUpAdapters } from "./runs/adapter.ts";
 import { publishRuns } from "./runs/list.ts";
 import { restoreRuns } from "./runs/storage.ts";
 import { describePicks, type Session } from "./session.ts";
-import { sweepUnfinished } from "./workspace/blob-store.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
 async function openWorkspace(session: Session): Promise<void> {
@@ -32,7 +31,7 @@ export async function start(session: Session, token: string, tokenHub = ""): Pro
   const picks = describePicks(session);
   session.publish({ preferences, settings, policySettings, choices, corrections, picks });
   // The reason is in the state; the Data panel works without a device.
-  await session.onDevice(() => currentDevice(session)).catch(() => undefined);
+  await session.runtime.device().catch(() => undefined);
   if (data) void restoreData(session, data, validation);
   if (policyData) void restorePolicyData(session);
   if (model) void restoreModel(session, model);

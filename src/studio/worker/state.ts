@@ -1,20 +1,19 @@
 // What the page knows. The worker owns it and sends the page each part that changes, so all of it is small,
 // plain data; rows, tokens and weights stay in session.ts.
-import type { ModelConfig } from "../../architectures/types.ts";
-import type { DeviceInfo } from "../../core/device.ts";
-import type { Example, PairExample } from "../../core/example.ts";
-import type { Progress } from "../../core/job.ts";
+import type { DeviceInfo, Example, Progress } from "../../index.ts";
 import type {
   Audit,
+  CachedModel,
   Column,
   Detection,
   FileSummary,
   Finding,
   Mapping,
+  ModelConfig,
+  PairExample,
   Question,
   WinnerCoding,
-} from "../../data/types.ts";
-import type { CachedModel } from "../../hub/model-cache.ts";
+} from "../../toolkit.ts";
 import type { BulkState, SamplingState } from "./best-of/state.ts";
 import type { Choices, ModelSlot } from "./choices.ts";
 import type { Bins } from "./data/histogram.ts";

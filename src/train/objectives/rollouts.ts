@@ -12,7 +12,7 @@ import type { TrainStep } from "../train-step.ts";
 import type { Objective, ObjectiveFacts, Row, StepContext, StepResult } from "./objective.ts";
 import { targetTokens } from "./sft.ts";
 
-interface RolloutObjective extends Pick<ObjectiveFacts, "beta" | "hasValueModel"> {
+export interface RolloutObjective extends Pick<ObjectiveFacts, "beta" | "hasValueModel"> {
   advantagesOf: AdvantageEstimator;
 }
 

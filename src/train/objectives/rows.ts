@@ -9,7 +9,7 @@ import type { PreparedRun } from "../prepare.ts";
 import type { TrainStep } from "../train-step.ts";
 import type { Objective, ObjectiveFacts, Row } from "./objective.ts";
 
-interface RowObjective extends ObjectiveFacts {
+export interface RowObjective extends ObjectiveFacts {
   loss(args: RowLossOperands, settings: Settings): RowLoss;
   evaluate: NonNullable<ObjectiveFacts["evaluate"]>;
 }

@@ -8,9 +8,9 @@ import { adviceAfterDivergence, adviceAfterFailure } from "./advice.ts";
 import { divergenceOf } from "./divergence.ts";
 import { judgePolicy } from "./policy.ts";
 import { judgeReward } from "./reward.ts";
-import type { RunContext, Verdict } from "./types.ts";
+import type { RunContext, RunVerdict } from "./types.ts";
 
-export type { RunContext, Verdict };
+export type { RunContext, RunVerdict };
 
 export function contextOf({ config, settings: { objective, learningRate }, train }: PreparedRun): RunContext {
   const variance =
@@ -24,7 +24,7 @@ export function contextOf({ config, settings: { objective, learningRate }, train
 }
 
 /** Undefined for a run that has not diverged and has no validation to go by. */
-export function judgeRun(lines: readonly MetricsLine[], context: RunContext): Verdict | undefined {
+export function judgeRun(lines: readonly MetricsLine[], context: RunContext): RunVerdict | undefined {
   const divergence = divergenceOf(lines, context);
   if (divergence)
     return {

@@ -2,9 +2,9 @@
 import { formatCount } from "../../core/format.ts";
 import { formatNumber, formatShare } from "../../inspect/wording.ts";
 import type { RolloutValidation, Validation } from "../metrics.ts";
-import { FEWEST_ROWS, type Verdict, Z_95 } from "./types.ts";
+import { FEWEST_ROWS, type RunVerdict, Z_95 } from "./types.ts";
 
-type Outcome = Exclude<Verdict["outcome"], "diverged">;
+type Outcome = Exclude<RunVerdict["outcome"], "diverged">;
 
 function outcomeOf(gain: number, margin: number, rows: number): Outcome {
   if (rows < FEWEST_ROWS || !(Math.abs(gain) > margin)) return "unclear";
@@ -26,7 +26,7 @@ function changeIn(
   };
 }
 
-function judgeRollouts(first: RolloutValidation, last: RolloutValidation): Verdict | undefined {
+function judgeRollouts(first: RolloutValidation, last: RolloutValidation): RunVerdict | undefined {
   const reward = changeIn("eval_reward", first, last);
   if (!reward) return undefined;
   const judge = changeIn("eval_judge", first, last);
@@ -48,7 +48,7 @@ function judgeRollouts(first: RolloutValidation, last: RolloutValidation): Verdi
 }
 
 /** Undefined until there is something to compare. */
-export function judgePolicy(heldOut: (Validation | RolloutValidation)[]): Verdict | undefined {
+export function judgePolicy(heldOut: (Validation | RolloutValidation)[]): RunVerdict | undefined {
   const [first, last] = [heldOut[0], heldOut.at(-1)];
   if (!last || last.step === 0) return undefined;
   if ("eval_accuracy" in last) {

@@ -2,10 +2,10 @@
 import { formatCount } from "../../core/format.ts";
 import { formatNumber, formatShare } from "../../inspect/wording.ts";
 import { baselineOf, type EvalMetrics } from "../metrics.ts";
-import { FEWEST_ROWS, type Verdict, Z_95 } from "./types.ts";
+import { FEWEST_ROWS, type RunVerdict, Z_95 } from "./types.ts";
 
 /** `lead` and its standard error are in the same units. */
-function verdictOf(sentence: string, rows: number, lead: number, standardError: number): Verdict {
+function verdictOf(sentence: string, rows: number, lead: number, standardError: number): RunVerdict {
   const isClear = rows >= FEWEST_ROWS && Math.abs(lead) > Z_95 * standardError;
   if (lead > 0 && isClear) return { outcome: "better", title: "The model beats the baseline", sentence };
   if (lead > 0) {
@@ -17,7 +17,7 @@ function verdictOf(sentence: string, rows: number, lead: number, standardError: 
   return { outcome: "worse", title: "The model does worse than the baseline", sentence: sentence + doubt };
 }
 
-export function judgeReward(metrics: EvalMetrics): Verdict {
+export function judgeReward(metrics: EvalMetrics): RunVerdict {
   const rows = metrics.eval_rows;
   if ("eval_accuracy" in metrics) {
     const { eval_accuracy: accuracy } = metrics;

@@ -1,6 +1,6 @@
 import type { ObjectiveName } from "../../core/settings.ts";
 
-export interface Verdict {
+export interface RunVerdict {
   outcome: "better" | "unclear" | "worse" | "diverged";
   title: string;
   /** The figures that it rests on. */

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { type BlobStore, memoryStore } from "../../../src/studio/worker/workspace/blob-store.ts";
+import { type BlobStore, memoryStore } from "../../../src/platform/browser/blob-store.ts";
 import { Workspace } from "../../../src/studio/worker/workspace/workspace.ts";
 
 const RECORD = "workspace/workspace.json";

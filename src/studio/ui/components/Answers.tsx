@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Answer, Question } from "../../../data/types.ts";
+import type { Answer, Question } from "../../../toolkit.ts";
 import { Button } from "./Button.tsx";
 
 /** A button for each likely answer to a question about a file, and the rest in a list. */

@@ -1,7 +1,7 @@
 // An editable prompt of any number of turns, with an optional system prompt.
 import { Plus, X } from "lucide-react";
 import type { KeyboardEvent, ReactNode } from "react";
-import type { Message } from "../../../core/example.ts";
+import type { Message } from "../../../index.ts";
 import { Button } from "./Button.tsx";
 
 export const EMPTY_PROMPT: Message[] = [{ role: "user", content: "" }];

@@ -1,7 +1,7 @@
 // What the page says of its device: that none could be opened, or that it is on the CPU, and how to do better.
 import { RotateCw } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import { formatCount } from "../../../core/format.ts";
+import { formatCount } from "../../../toolkit.ts";
 import { useStudio } from "../studio.ts";
 import { Button } from "./Button.tsx";
 import { Notice } from "./Notice.tsx";

@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo, useState } from "react";
 import uPlot from "uplot";
-import { formatCount } from "../../../core/format.ts";
+import { formatCount } from "../../../toolkit.ts";
 import type { Bins } from "../../worker/data/histogram.ts";
 import { formatShort } from "../numbers.ts";
 import { Plot, token } from "./Plot.tsx";

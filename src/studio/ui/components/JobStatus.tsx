@@ -1,7 +1,7 @@
 // A channel's progress and its last failure, in the panel where the work was asked for.
 import type { ReactNode } from "react";
-import { formatBytes, formatDuration } from "../../../core/format.ts";
-import type { JobState, Channel } from "../../worker/state.ts";
+import { formatBytes, formatDuration } from "../../../toolkit.ts";
+import type { Channel, JobState } from "../../worker/state.ts";
 import { useStudio, worker } from "../studio.ts";
 import { Button } from "./Button.tsx";
 import { Notice } from "./Notice.tsx";

@@ -5,8 +5,8 @@ import { useRewards } from "../choices.ts";
 import { hrefOf } from "../route.ts";
 import { useBusy, useStudio } from "../studio.ts";
 import { Button, FileButton, LinkButton } from "./Button.tsx";
-import { EmptyState } from "./EmptyState.tsx";
 import { DeviceNotice } from "./DeviceNotice.tsx";
+import { EmptyState } from "./EmptyState.tsx";
 import { JobError, JobProgress } from "./JobStatus.tsx";
 
 interface NeedsRewardProps {

@@ -1,7 +1,7 @@
 // What the next run will cost, before it starts.
 import { Server } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { formatBytes, formatCount, formatDuration } from "../../../core/format.ts";
+import { formatBytes, formatCount, formatDuration } from "../../../toolkit.ts";
 import type { Plan, StudioState } from "../../worker/state.ts";
 import type { Form } from "../../worker/train/settings-form.ts";
 import { download } from "../download.ts";

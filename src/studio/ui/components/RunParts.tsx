@@ -1,6 +1,6 @@
 // What the view of any run has, whatever it trains.
 import { type ReactNode, useMemo } from "react";
-import { formatCount, formatDuration } from "../../../core/format.ts";
+import { formatCount, formatDuration } from "../../../toolkit.ts";
 import type { Curves } from "../../worker/runs/curves.ts";
 import { isLive, type RunState } from "../../worker/runs/state.ts";
 import { STATUS_NAMES } from "../names.ts";
@@ -32,7 +32,7 @@ const TONES: Record<NonNullable<RunState["verdict"]>["outcome"], Tone> = {
 };
 
 /** Shown once the run has ended. A divergence is shown at once, and without the `nextSteps`. */
-export function RunVerdict({ run, nextSteps }: { run: RunState; nextSteps: ReactNode }): ReactNode {
+export function VerdictNotice({ run, nextSteps }: { run: RunState; nextSteps: ReactNode }): ReactNode {
   const { status, verdict, validationRows } = run;
   const hasDiverged = verdict?.outcome === "diverged";
   if (status !== "finished" && status !== "stopped" && !hasDiverged) return null;

@@ -1,7 +1,7 @@
 // One training setting, drawn from its entry in the schema.
 import type { ReactNode } from "react";
-import type { SettingName } from "../../../core/settings.ts";
-import { ALL_FIELDS, settingError, type Form, textsIn } from "../../worker/train/settings-form.ts";
+import type { SettingName } from "../../../toolkit.ts";
+import { ALL_FIELDS, type Form, settingError, textsIn } from "../../worker/train/settings-form.ts";
 import { useDraft } from "../hooks.ts";
 import { useStudio, worker } from "../studio.ts";
 import { SelectField, TextField } from "./Fields.tsx";

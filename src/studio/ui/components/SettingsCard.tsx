@@ -1,11 +1,10 @@
 // The settings form. Its fields, their order, ranges and help all come from the schema.
 import type { ReactNode } from "react";
-import { POLICY_PRESETS } from "../../../core/policy-presets.ts";
-import { PRESETS, type SettingInfo, type SettingsInput } from "../../../core/settings.ts";
+import { POLICY_PRESETS, PRESETS, type SettingInfo, type SettingsInput } from "../../../toolkit.ts";
 import {
-  settingError,
   fieldsOf,
   type Form,
+  settingError,
   type SettingField,
   type SettingTexts,
   textsIn,

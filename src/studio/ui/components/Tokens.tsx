@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatCount } from "../../../core/format.ts";
+import { formatCount } from "../../../toolkit.ts";
 import type { TokenView } from "../../worker/model/encoding.ts";
 import { Notice } from "./Notice.tsx";
 

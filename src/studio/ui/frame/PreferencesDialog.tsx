@@ -1,5 +1,5 @@
 import { type ReactNode, type SubmitEvent, useState } from "react";
-import { type DeviceChoice, MOST_THREADS } from "../../../core/device.ts";
+import { type DeviceChoice, MOST_THREADS } from "../../../toolkit.ts";
 import { Button } from "../components/Button.tsx";
 import { Dialog } from "../components/Dialog.tsx";
 import { Disclosure } from "../components/Disclosure.tsx";

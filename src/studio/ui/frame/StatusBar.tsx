@@ -1,8 +1,7 @@
 import { Cpu, MemoryStick, Square } from "lucide-react";
 import type { ReactNode } from "react";
-import { describeDevice } from "../../../core/device.ts";
-import { formatBytes } from "../../../core/format.ts";
-import type { JobState, Channel } from "../../worker/state.ts";
+import { describeDevice, formatBytes } from "../../../toolkit.ts";
+import type { Channel, JobState } from "../../worker/state.ts";
 import { Button } from "../components/Button.tsx";
 import { describeProgress, shareOf } from "../components/JobStatus.tsx";
 import { ProgressBar } from "../components/ProgressBar.tsx";

@@ -1,15 +1,20 @@
 // Best-of-n for one conversation, or for each of many prompts.
-import { MeritError } from "../../../core/errors.ts";
-import type { Message } from "../../../core/example.ts";
-import { examplesFile } from "../../../data/export-rows.ts";
-import { type BestOf, bestOfN, type BestOfNSampler } from "../../../sample/best-of.ts";
-import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../../../sample/bulk.ts";
+import { type BestOf, bestOfN, MeritError, type Message } from "../../../index.ts";
+import {
+  bestOfEach,
+  type BestOfNSampler,
+  demonstrationsOf,
+  distinctPrompts,
+  examplesFile,
+  pairsOf,
+  summarize,
+} from "../../../toolkit.ts";
 import { countOf, samplingOf } from "../choices.ts";
 import { nameOfTable, readSample } from "../data/side-files.ts";
 import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob, stopJob } from "../jobs.ts";
 import { currentReward } from "../model/rewards.ts";
-import { splitExamples, type Session } from "../session.ts";
+import { type Session, splitExamples } from "../session.ts";
 import { openSampler } from "./samplers.ts";
 import type { BulkRow, Cast, SamplingState } from "./state.ts";
 
@@ -47,11 +52,12 @@ export function sampleBestOf(session: Session, prompt: Message[], apiKey: string
       texts[index] = text;
       timer ??= setTimeout(() => show(), STREAM_INTERVAL_MS);
     };
+    const { signal, onProgress } = job;
     const earlier = session.state.sampling;
     show();
     job.stage("Sampling");
     try {
-      show(await bestOfN(sampler, prompt, sampling, { ...job, onText }));
+      show(await bestOfN(prompt, { ...sampler, ...sampling, signal, onProgress, onText }));
     } catch (error) {
       show();
       if (texts.every((text) => text === "")) session.publish({ sampling: earlier });

@@ -1,24 +1,28 @@
 // The policy and the scorers that the Best-of-n panel has chosen, opened for use.
-import { MeritError } from "../../../core/errors.ts";
-import type { Reward } from "../../../core/reward.ts";
-import { openModel } from "../../../hub/model-files.ts";
-import type { Encoding, ModelSource } from "../../../hub/types.ts";
-import type { BestOfNSampler } from "../../../sample/best-of.ts";
-import { createEnginePolicy } from "../../../sample/engine-policy.ts";
-import type { Policy } from "../../../sample/policy.ts";
-import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../../../sample/sample-reward.ts";
-import { createServerPolicy, listServerModels, type ServerOptions } from "../../../sample/server-policy.ts";
-import { serverPromptRenderer } from "../../../sample/server-prompt.ts";
+import { MeritError, Policy, type Reward, type ServerOptions } from "../../../index.ts";
+import {
+  baseName,
+  type BestOfNSampler,
+  type Encoding,
+  listServerModels,
+  type ModelSource,
+  openModel,
+  recordedEncoding,
+  type ResponseWriter,
+  SAMPLE_REWARD,
+  SAMPLE_REWARD_ID,
+  serverPromptRenderer,
+} from "../../../toolkit.ts";
 import { countOf, type ModelSlot, otherReward } from "../choices.ts";
-import { baseOf } from "../device.ts";
-import { baseName, type NamedBlob } from "../dropped-files.ts";
+import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
 import { openAdapter } from "../model/adapters.ts";
 import { choiceOfName, openChoice, refreshCache, sourceOf, sourceOfFolder } from "../model/choose.ts";
-import { currentReward, encodingOf, openReward, weightsOf } from "../model/rewards.ts";
+import { encodingChosenFor } from "../model/encoding.ts";
+import { currentReward, openReward, weightsOf } from "../model/rewards.ts";
 import type { OnnxDtype } from "../onnx/files.ts";
-import type { OnnxDevice } from "../onnx/runtime.ts";
-import type { OpenModel, RewardModel, Session } from "../session.ts";
+import type { OnnxDevice } from "../onnx/thread.ts";
+import { type OpenModel, type OpenWeights, plainWeights, type Session } from "../session.ts";
 
 export interface Disposable {
   dispose(): void | Promise<void>;
@@ -89,14 +93,16 @@ async function openChatModel(session: Session, job: Job): Promise<OpenModel> {
 }
 
 /** A template that the user gave a model holds for sampling too. The length limit is training's alone. */
-function policyEncoding(session: Session, weights: RewardModel): Partial<Encoding> {
-  return { ...encodingOf(session, weights), maxLength: undefined };
+function policyEncoding(session: Session, weights: OpenWeights): Partial<Encoding> {
+  const encoding =
+    recordedEncoding(plainWeights(weights)) ?? encodingChosenFor(session, weights.model.choice.name);
+  return { ...encoding, maxLength: undefined };
 }
 
 async function openEnginePolicy(session: Session, job: Job): Promise<Policy> {
   const { adapters, choices } = session.state;
   const facts = adapters.find(({ id, hasHead }) => id === choices.policyAdapter && !hasHead);
-  const weights: RewardModel = facts
+  const weights: OpenWeights = facts
     ? await openAdapter(session, facts.id, job)
     : { model: await openChatModel(session, job) };
   return enginePolicyOf(session, weights, facts?.name, job);
@@ -104,30 +110,16 @@ async function openEnginePolicy(session: Session, job: Job): Promise<Policy> {
 
 export async function enginePolicyOf(
   session: Session,
-  weights: RewardModel,
+  weights: OpenWeights,
   name: string | undefined,
   job: Job,
 ): Promise<Policy> {
-  const { model, adapter } = weights;
-  if (!model.files.config.causal) {
-    throw new MeritError(
-      `${model.choice.name} is an encoder: it can score text but not write it. Choose a chat model as the policy.`,
-    );
-  }
-  await session.onDevice(() => baseOf(session, model, job));
-  const encoding = policyEncoding(session, weights);
-  return {
-    name: name ?? baseName(model.choice.name),
-    dispose: () => undefined,
-    // The KV cache is freed after each prompt, to leave room for scoring.
-    generate: (prompt, sampling, generation = {}) =>
-      session.onDevice(async () => {
-        const loading = { signal: generation.signal };
-        const base = await baseOf(session, model, loading);
-        const policy = await createEnginePolicy({ model: model.files, base, adapter, encoding }, loading);
-        return policy.generate(prompt, sampling, generation).finally(() => policy.dispose());
-      }),
+  const { runtime } = session;
+  const options = {
+    name: name ?? baseName(weights.model.choice.name),
+    encoding: policyEncoding(session, weights),
   };
+  return Policy.fromWeights(plainWeights(weights), { ...options, runtime }, job);
 }
 
 /** Whoever chose the CPU means it for every model. */
@@ -135,7 +127,7 @@ function onnxDevice(session: Session): OnnxDevice | undefined {
   return session.state.preferences.device === "cpu" ? "wasm" : undefined;
 }
 
-async function openOnnxPolicy(session: Session, job: Job): Promise<Policy> {
+async function openOnnxPolicy(session: Session, job: Job): Promise<ResponseWriter> {
   const dtype = (session.state.choices.onnxDtype || undefined) as OnnxDtype | undefined;
   const source = await sourceIn(session, "onnxModel", "an ONNX chat model");
   const policy = await hold(session, "onnxModel", [dtype, onnxDevice(session)], async () =>
@@ -163,10 +155,10 @@ function serverOptions(session: Session, apiKey: string): ServerOptions {
 
 async function openServerPolicy(session: Session, apiKey: string, job: Job): Promise<Policy> {
   const options = serverOptions(session, apiKey);
-  if (session.state.choices.serverApi !== "completions") return createServerPolicy(options);
+  if (session.state.choices.serverApi !== "completions") return Policy.fromServer(options);
   const model = await openChatModel(session, job);
   const renderPrompt = serverPromptRenderer(model.files, policyEncoding(session, { model }));
-  return createServerPolicy({ ...options, api: "completions", renderPrompt });
+  return Policy.fromServer({ ...options, api: "completions", renderPrompt });
 }
 
 export function serverModels(session: Session, apiKey: string): Promise<string[] | undefined> {
@@ -196,7 +188,7 @@ export async function openJudge(session: Session, job: Job): Promise<Reward | un
   return other && openReward(session, other, job);
 }
 
-async function openPolicy(session: Session, apiKey: string, job: Job): Promise<Policy> {
+async function openPolicy(session: Session, apiKey: string, job: Job): Promise<ResponseWriter> {
   const { policy } = session.state.choices;
   if (policy === "onnx") return openOnnxPolicy(session, job);
   await release(session, "onnxModel");

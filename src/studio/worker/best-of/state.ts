@@ -1,7 +1,6 @@
 // What the page is told of best-of-n sampling.
-import type { Message } from "../../../core/example.ts";
-import type { BestOf } from "../../../sample/best-of.ts";
-import type { BulkSummary } from "../../../sample/bulk.ts";
+import type { BestOf, Message } from "../../../index.ts";
+import type { BulkSummary } from "../../../toolkit.ts";
 
 /** Who wrote and who scored, as the choices may have changed since. */
 export interface Cast {

@@ -1,10 +1,13 @@
 // The audit and the histograms: first from the text alone, then again with token counts, which take longer.
-import { type Example, responsesOf } from "../../../core/example.ts";
-import { auditDataset } from "../../../data/audit.ts";
-import { lengthLead } from "../../../data/baseline.ts";
-import { measureLengths } from "../../../data/lengths.ts";
-import type { Dataset, Length } from "../../../data/types.ts";
-import { createExchangeEncoder } from "../../../hub/text-encoder.ts";
+import type { Dataset, Example } from "../../../index.ts";
+import {
+  auditDataset,
+  createExchangeEncoder,
+  type Length,
+  lengthLead,
+  measureLengths,
+  responsesOf,
+} from "../../../toolkit.ts";
 import { type Job, runJob } from "../jobs.ts";
 import { chosenEncoding } from "../model/encoding.ts";
 import type { LoadedData, Session } from "../session.ts";

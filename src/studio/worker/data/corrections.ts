@@ -1,8 +1,7 @@
 // Labels corrected in the playground. A correction names its row by content, label included, so it follows
 // the row when files are added or read again, and never lands on another label column's value.
-import { type Example, type Message, repliesOf, turnsOf } from "../../../core/example.ts";
-import { textKey } from "../../../data/grouping.ts";
-import type { Dataset } from "../../../data/types.ts";
+import type { Dataset, Example, Message } from "../../../index.ts";
+import { repliesOf, textKey, turnsOf } from "../../../toolkit.ts";
 import type { Correction } from "../workspace/format.ts";
 
 /** Of a corrected example. It is not enumerable, so no copy of the example takes it along. */

@@ -1,5 +1,5 @@
 import { extent, median } from "d3-array";
-import { roundUp } from "../../../inspect/bins.ts";
+import { roundUp } from "../../../toolkit.ts";
 
 export interface Bins {
   /** Bin i holds values from start + i·width up to, and not including, the next bin's start. */

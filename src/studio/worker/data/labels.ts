@@ -1,6 +1,5 @@
 // The user's own labels: corrections and picks. Each is saved before it is shown.
-import type { PairExample } from "../../../core/example.ts";
-import { examplesFile } from "../../../data/export-rows.ts";
+import { examplesFile, type PairExample } from "../../../toolkit.ts";
 import type { NamedBlob } from "../dropped-files.ts";
 import { choose, describePicks, type Session } from "../session.ts";
 import type { Correction } from "../workspace/format.ts";

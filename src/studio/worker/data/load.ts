@@ -1,15 +1,25 @@
 // Loading data and turning it into examples. The loaded data changes only once a job has succeeded.
-import { MeritError } from "../../../core/errors.ts";
-import { carryMapping, questionAboutAdded } from "../../../data/carry.ts";
-import { partOfTable, placeOf } from "../../../data/columns.ts";
-import { buildDataset } from "../../../data/dataset.ts";
-import { detectMapping } from "../../../data/detect.ts";
-import { parseMapping, WINNER_CODINGS } from "../../../data/mapping.ts";
-import { mustReadAgain, readTable } from "../../../data/read-table.ts";
-import { fetchDataFiles } from "../../../data/remote.ts";
-import { splitByPrompt } from "../../../data/split.ts";
-import type { Answer, Dataset, Mapping, RemoteOptions, Table } from "../../../data/types.ts";
-import { baseName, type NamedBlob } from "../dropped-files.ts";
+import { type Dataset, MeritError } from "../../../index.ts";
+import {
+  type Answer,
+  baseName,
+  buildDataset,
+  carryMapping,
+  detectMapping,
+  fetchDataFiles,
+  type Mapping,
+  mustReadAgain,
+  parseMapping,
+  partOfTable,
+  placeOf,
+  questionAboutAdded,
+  readTable,
+  type RemoteOptions,
+  splitByPrompt,
+  type Table,
+  WINNER_CODINGS,
+} from "../../../toolkit.ts";
+import type { NamedBlob } from "../dropped-files.ts";
 import { type Done, type Job, runJob, stopJob } from "../jobs.ts";
 import { choose, describePicks, type LoadedData, type Session } from "../session.ts";
 import type { DataState } from "../state.ts";

@@ -1,6 +1,6 @@
 // Pairs made by clicking "This one is better", and which of them a run may take.
-import type { Example, PairExample } from "../../../core/example.ts";
-import { promptKey } from "../../../data/grouping.ts";
+import type { Example } from "../../../index.ts";
+import { type PairExample, promptKey } from "../../../toolkit.ts";
 import { exampleKey, originalOf } from "./corrections.ts";
 
 /** Picking a pair again takes it back, and picking its opposite replaces it. */

@@ -1,15 +1,19 @@
 // Files that are read beside the training data and leave it alone: rows to evaluate, prompts to sample,
 // or a policy's data. Only the last is kept across reloads.
-import { MeritError } from "../../../core/errors.ts";
-import type { Example } from "../../../core/example.ts";
-import { carryMapping } from "../../../data/carry.ts";
-import { placeOf } from "../../../data/columns.ts";
-import { buildDataset } from "../../../data/dataset.ts";
-import { detectMapping } from "../../../data/detect.ts";
-import { readTable } from "../../../data/read-table.ts";
-import { fetchDataFiles } from "../../../data/remote.ts";
-import type { Answer, Dataset, Mapping, Table } from "../../../data/types.ts";
-import { baseName, type NamedBlob } from "../dropped-files.ts";
+import { type Dataset, type Example, MeritError } from "../../../index.ts";
+import {
+  type Answer,
+  baseName,
+  buildDataset,
+  carryMapping,
+  detectMapping,
+  fetchDataFiles,
+  type Mapping,
+  placeOf,
+  readTable,
+  type Table,
+} from "../../../toolkit.ts";
+import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
 import { choose, type Session } from "../session.ts";
 import type { SideFileState, SideUse } from "../state.ts";

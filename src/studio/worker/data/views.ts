@@ -1,11 +1,20 @@
 // What the Data panel asks to see: a page of the table, one row in full, or rows as a file.
-import { type Example, messageText, repliesOf, responsesOf } from "../../../core/example.ts";
-import { placeOf } from "../../../data/columns.ts";
-import { examplesFile, setAsideFile } from "../../../data/export-rows.ts";
-import type { Dataset, Kept, Row, SetAside } from "../../../data/types.ts";
-import { baseName, type NamedBlob } from "../dropped-files.ts";
+import type { Dataset, Example } from "../../../index.ts";
+import {
+  baseName,
+  examplesFile,
+  type Kept,
+  messageText,
+  placeOf,
+  repliesOf,
+  responsesOf,
+  type Row,
+  type SetAside,
+  setAsideFile,
+} from "../../../toolkit.ts";
+import type { NamedBlob } from "../dropped-files.ts";
 import { type TokenView, viewTokens } from "../model/encoding.ts";
-import { type LoadedData, splitExamples, type Session } from "../session.ts";
+import { type LoadedData, type Session, splitExamples } from "../session.ts";
 
 export interface RowQuery {
   /** "train", "validation", "set-aside", the id of a finding, or blank for every row. */

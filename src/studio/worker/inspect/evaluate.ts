@@ -1,21 +1,23 @@
 // The Inspect panel's work on a data set: evaluating, slicing, probing, and the downloads.
-import { MeritError } from "../../../core/errors.ts";
-import { formatCount } from "../../../core/format.ts";
-import type { Reward, Scored } from "../../../core/reward.ts";
-import { placeOf } from "../../../data/columns.ts";
-import { buildDataset } from "../../../data/dataset.ts";
-import { promptKey } from "../../../data/grouping.ts";
-import type { Dataset } from "../../../data/types.ts";
-import { scoreDistribution } from "../../../inspect/distribution.ts";
-import { evaluate } from "../../../inspect/evaluate.ts";
-import { runProbes } from "../../../inspect/probes.ts";
-import { buildReport } from "../../../inspect/report.ts";
-import { renderReport } from "../../../inspect/report/page.ts";
-import { scoreRows } from "../../../inspect/score-rows.ts";
-import { scoresFile } from "../../../inspect/scores-file.ts";
-import { sliceBy, sliceColumns } from "../../../inspect/slices.ts";
-import { mean } from "../../../inspect/statistics.ts";
-import type { RowScores, Slicing } from "../../../inspect/types.ts";
+import { type Dataset, MeritError, type Reward, type Scored } from "../../../index.ts";
+import {
+  buildDataset,
+  buildReport,
+  evaluateRows,
+  formatCount,
+  meanLabel,
+  placeOf,
+  promptKey,
+  renderReport,
+  type RowScores,
+  runProbes,
+  scoreDistribution,
+  scoreRows,
+  scoresFile,
+  sliceBy,
+  sliceColumns,
+  type Slicing,
+} from "../../../toolkit.ts";
 import { type RewardEntry, rewardsOf } from "../choices.ts";
 import { exampleKey, originalOf, withCorrections } from "../data/corrections.ts";
 import { nameOfTable } from "../data/side-files.ts";
@@ -23,7 +25,7 @@ import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob, stopJob } from "../jobs.ts";
 import { encodingChosenFor } from "../model/encoding.ts";
 import { currentReward, openReward } from "../model/rewards.ts";
-import { splitExamples, type Session } from "../session.ts";
+import { type Session, splitExamples } from "../session.ts";
 import { promptsSeenBy } from "../train/seen-prompts.ts";
 import { remembering } from "./remembered-scores.ts";
 import { type LabelledRow, type RowSource, rowSourceOf } from "./state.ts";
@@ -93,9 +95,7 @@ async function openRemembering(session: Session, subject: Subject, job: Job): Pr
 }
 
 function trainingMeanOf(session: Session, { source }: Subject): number | undefined {
-  if (source !== "held-out") return undefined;
-  const labels = splitExamples(session).train.flatMap((row) => (row.kind === "scored" ? row.value : []));
-  return labels.length > 0 ? mean(labels) : undefined;
+  return source === "held-out" ? meanLabel(splitExamples(session).train) : undefined;
 }
 
 function rowAt(session: Session, { examples, table, origins }: Dataset, index: number): LabelledRow {
@@ -117,7 +117,7 @@ async function inspect(session: Session, subject: Subject, job: Job): Promise<vo
   const rows = await scoreRows(reward, dataset.examples, { ...job, only: subject.only });
   const trainingMean = trainingMeanOf(session, subject);
   const evaluation = subject.isLabelled
-    ? await evaluate(dataset.examples, rows, { ...job, trainingMean })
+    ? await evaluateRows(dataset.examples, rows, { ...job, trainingMean })
     : undefined;
   const distribution = evaluation?.distribution ?? scoreDistribution(rows);
   if (!distribution)

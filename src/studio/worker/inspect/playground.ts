@@ -1,10 +1,13 @@
 // The playground: scores as the user types, then which words moved one.
-import type { Message } from "../../../core/example.ts";
-import type { Exchange, Scored } from "../../../core/reward.ts";
-import { ablateWords, rewardAlongPrefixes } from "../../../inspect/ablation.ts";
-import { placeScore } from "../../../inspect/distribution.ts";
-import { scoreExchanges } from "../../../inspect/score-rows.ts";
-import type { Ablation, PrefixPoint } from "../../../inspect/types.ts";
+import type { Exchange, Message, Scored } from "../../../index.ts";
+import {
+  ablateWords,
+  type Ablation,
+  placeScore,
+  type PrefixPoint,
+  rewardAlongPrefixes,
+  scoreExchanges,
+} from "../../../toolkit.ts";
 import { otherReward } from "../choices.ts";
 import { runJob, stopJob } from "../jobs.ts";
 import { currentReward, openReward } from "../model/rewards.ts";
@@ -32,14 +35,14 @@ export function scorePlayground(
     const exchanges = responses.map((response) => ({ prompt, response }));
     const other = otherReward(session.state, session.state.choices.compare);
     const scores = await scoreExchanges(
-      await openReward(session, currentReward(session), job, "rescore"),
+      (await openReward(session, currentReward(session), job)).incremental,
       exchanges,
       "Scoring",
       job,
     );
     const compared =
       other &&
-      (await scoreExchanges(await openReward(session, other, job, "rescore"), exchanges, "Scoring", job));
+      (await scoreExchanges((await openReward(session, other, job)).incremental, exchanges, "Scoring", job));
     const distribution = session.state.inspection?.distribution;
     return scores.map((scored, index) => ({
       scored,

@@ -1,5 +1,5 @@
-import type { Reward, Scored } from "../../../core/reward.ts";
-import { textKey } from "../../../data/grouping.ts";
+import type { Reward, Scored } from "../../../index.ts";
+import { textKey } from "../../../toolkit.ts";
 
 /** Scores only what `known` lacks, so that a corrected label or a stopped job costs no scoring twice. */
 export function remembering(reward: Reward, known: Map<number, Scored>): Reward {

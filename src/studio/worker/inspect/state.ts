@@ -1,6 +1,5 @@
 // What the page is told of an evaluation, and which rows it can be of. The page and the worker both read this.
-import type { PairExample, ScoredExample } from "../../../core/example.ts";
-import type { Distribution, Evaluation, Probe } from "../../../inspect/types.ts";
+import type { Distribution, Evaluation, PairExample, Probe, ScoredExample } from "../../../toolkit.ts";
 import type { Choices } from "../choices.ts";
 
 export type RowSource = "held-out" | "all" | "file";

@@ -1,26 +1,30 @@
 // The studio's adapters: keeping one just trained, importing, exporting and opening them.
 import { zipSync } from "fflate";
-import { MeritError, messageOf } from "../../../core/errors.ts";
-import type { JobOptions } from "../../../core/job.ts";
-import { readAdapter, readAdapterBase } from "../../../hub/adapter-reader.ts";
-import { isHubId } from "../../../hub/sources.ts";
-import { type Adapter, STARTER } from "../../../hub/types.ts";
-import { parseCurves } from "../../../runs/curves.ts";
-import { METRICS_FILE } from "../../../runs/layout.ts";
-import type { MetricsLine } from "../../../train/metrics.ts";
-import { baseName, type Folder, type NamedBlob } from "../dropped-files.ts";
+import { type JobOptions, MeritError, type MetricsLine } from "../../../index.ts";
+import {
+  type Adapter,
+  baseName,
+  isHubId,
+  messageOf,
+  METRICS_FILE,
+  parseCurves,
+  readAdapter,
+  readAdapterBase,
+  SEEN_PROMPTS_FILE,
+  STARTER,
+} from "../../../toolkit.ts";
+import type { Folder, NamedBlob } from "../dropped-files.ts";
 import { runJob, setError } from "../jobs.ts";
-import { showInPanel, heldUnder, publishRuns, unusedName } from "../runs/list.ts";
+import { heldUnder, publishRuns, showInPanel, unusedName } from "../runs/list.ts";
 import type { Trains } from "../runs/state.ts";
 import {
   choose,
   type HeldAdapter,
-  withQuantization,
   type OpenModel,
-  type RewardModel,
+  type OpenWeights,
   type Session,
+  withQuantization,
 } from "../session.ts";
-import { SEEN_PROMPTS_FILE } from "../train/seen-prompts.ts";
 import type { AdapterFacts, ModelChoice, RunFacts, WorkspaceRecord } from "../workspace/format.ts";
 import { adoptModel, choiceOfName, openChoice, refuseDuringRun, sourceOfFolder } from "./choose.ts";
 
@@ -58,7 +62,7 @@ export async function saveAdapters(session: Session): Promise<void> {
 export async function keepAdapter(
   session: Session,
   { name, files }: Folder,
-  opened: Required<RewardModel>,
+  opened: Required<OpenWeights>,
   of?: { id: string; run: RunFacts; isImported?: boolean },
 ): Promise<string> {
   const { model, adapter } = opened;
@@ -168,8 +172,8 @@ export async function exportAdapter(session: Session, id: string): Promise<Named
   return { name: `${facts.name}.zip`, blob: new Blob([zip], { type: "application/zip" }) };
 }
 
-/** A folder that was too large to copy is known only by its name. */
-export function isBase({ origin, name, revision, files }: ModelChoice, base: ModelChoice): boolean {
+/** Whether `base` names this model. A folder that was too large to copy is known only by its name. */
+function isNamedBy({ origin, name, revision, files }: ModelChoice, base: ModelChoice): boolean {
   const isSameCopy = base.files === undefined || base.files.folder === files?.folder;
   return origin === base.origin && name === base.name && revision === base.revision && isSameCopy;
 }
@@ -177,7 +181,7 @@ export function isBase({ origin, name, revision, files }: ModelChoice, base: Mod
 /** A model that is open already, if one is that base. */
 export async function openBase(session: Session, base: ModelChoice, job: JobOptions): Promise<OpenModel> {
   const open = [session.model, ...session.adapters.map(({ opened }) => opened?.model)];
-  return open.find((each) => each && isBase(each.choice, base)) ?? openChoice(session, base, job);
+  return open.find((each) => each && isNamedBy(each.choice, base)) ?? openChoice(session, base, job);
 }
 
 /** An adapter on its own base, which need not be the chosen model, held as it was in training. */
@@ -185,7 +189,7 @@ export async function openAdapter(
   session: Session,
   id: string,
   job: JobOptions,
-): Promise<Required<RewardModel>> {
+): Promise<Required<OpenWeights>> {
   const held = heldAdapter(session, id);
   if (held.opened) return held.opened;
   const model = await openBase(session, held.base, job);

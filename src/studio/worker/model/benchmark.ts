@@ -1,7 +1,5 @@
 // Merit's own benchmark, on the visitor's device.
-import { benchmarkDevice } from "../../../bench/benchmark.ts";
-import { formatBenchmark } from "../../../bench/report.ts";
-import { currentDevice, releaseAllBut } from "../device.ts";
+import { benchmarkDevice, formatBenchmark } from "../../../toolkit.ts";
 import { runJob } from "../jobs.ts";
 import type { Session } from "../session.ts";
 import { refuseDuringRun } from "./choose.ts";
@@ -9,9 +7,9 @@ import { refuseDuringRun } from "./choose.ts";
 export function runBenchmark(session: Session): Promise<void> {
   return runJob(session, "bench", "Measuring the device", "Could not measure the device", (job) => {
     refuseDuringRun(session);
-    return session.onDevice(async () => {
-      releaseAllBut(session);
-      const report = await benchmarkDevice(await currentDevice(session), job);
+    return session.runtime.inTurn(async () => {
+      session.runtime.releaseAllBut();
+      const report = await benchmarkDevice(await session.runtime.openBackend(), job);
       session.publish({ benchmark: formatBenchmark(report) });
     });
   });

@@ -1,8 +1,5 @@
 // The Model panel's short list. Shapes are repeated here so that memory can be shown before any request.
-import { parseConfig } from "../../../architectures/index.ts";
-import { STARTER } from "../../../hub/types.ts";
-import { weightBytes } from "../../../model/memory-plan.ts";
-import { whyTooBig } from "../device.ts";
+import { parseConfig, STARTER, weightBytes } from "../../../toolkit.ts";
 import type { Session } from "../session.ts";
 import type { ListedModel } from "../state.ts";
 
@@ -84,7 +81,7 @@ export function listModels(session: Session): ListedModel[] {
     const config = parseConfig(json);
     const sized = (quantize?: "nf4"): ListedModel["quantized"] => ({
       weightBytes: weightBytes(config, quantize),
-      tooBig: whyTooBig(session, config, quantize) !== undefined,
+      tooBig: session.runtime.whyTooBig(config, quantize) !== undefined,
     });
     return { ...entry, ...sized(), quantized: sized("nf4"), canWrite: config.causal };
   });

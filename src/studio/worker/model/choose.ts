@@ -1,21 +1,22 @@
 // Choosing a base model and its chat template. A Hub model's weights wait until they are asked for.
-import { z } from "zod";
-import { MeritError } from "../../../core/errors.ts";
-import { fileOfBlob } from "../../../core/file-store.ts";
-import { formatBytes } from "../../../core/format.ts";
-import type { JobOptions } from "../../../core/job.ts";
-import { openCheckpoint } from "../../../hub/checkpoint.ts";
-import { hubSource } from "../../../hub/hub-source.ts";
-import { readJson } from "../../../hub/json-file.ts";
-import { listCachedModels, removeCachedModel } from "../../../hub/model-cache.ts";
-import { openModel } from "../../../hub/model-files.ts";
-import { folderSource, urlSource } from "../../../hub/sources.ts";
-import { createExchangeEncoder } from "../../../hub/text-encoder.ts";
-import { type ModelSource, STARTER } from "../../../hub/types.ts";
-import { weightBytes } from "../../../model/memory-plan.ts";
-import { recommendedSettings } from "../../../train/defaults.ts";
+import { type JobOptions, MeritError } from "../../../index.ts";
+import {
+  createExchangeEncoder,
+  fileOfBlob,
+  formatBytes,
+  hasOwnHead,
+  hubSource,
+  listCachedModels,
+  type ModelSource,
+  openCheckpoint,
+  openModel,
+  recommendedSettings,
+  removeCachedModel,
+  STARTER,
+  urlSource,
+  weightBytes,
+} from "../../../toolkit.ts";
 import { OWN_HEAD } from "../choices.ts";
-import { whyTooBig } from "../device.ts";
 import type { Folder, NamedBlob } from "../dropped-files.ts";
 import { type Done, type Job, runJob } from "../jobs.ts";
 import { choose, type OpenModel, type Session } from "../session.ts";
@@ -27,11 +28,13 @@ const MOST_COPIED_BYTES = 2 * 2 ** 30;
 const MOST_TEMPLATE_BYTES = 2 ** 20;
 const MODEL_FILE = /\.(json|safetensors|jinja)$|^value_head\.bin$/;
 
-export function sourceOfFolder({ name, files }: Folder): ModelSource {
-  return folderSource(name, (path) => {
+/** `copy` names the browser's copy of it. A folder that has none is like no other. */
+export function sourceOfFolder({ name, files }: Folder, copy = String(Math.random())): ModelSource {
+  const open: ModelSource["open"] = async (path) => {
     const file = files.find((each) => each.name === path);
-    return Promise.resolve(file && fileOfBlob(file.blob));
-  });
+    return file && fileOfBlob(file.blob);
+  };
+  return { name, copy, open };
 }
 
 export async function sourceOf(
@@ -42,20 +45,8 @@ export async function sourceOf(
   const { endpoint } = session.state.preferences;
   if (origin === "starter") return urlSource(STARTER, `${host.siteUrl}starter`);
   if (origin === "hub") return hubSource(name, { store: workspace.store, endpoint, token, revision });
-  if (files) return sourceOfFolder({ name, files: await workspace.read(files) });
+  if (files) return sourceOfFolder({ name, files: await workspace.read(files) }, files.folder);
   throw new MeritError(`The browser has no copy of the folder ${name}. Choose it again in the Model panel.`);
-}
-
-const classifierSchema = z.object({
-  architectures: z.array(z.string().endsWith("ForSequenceClassification")).min(1),
-  id2label: z.object({}).loose().nullish(),
-  num_labels: z.number().nullish(),
-});
-
-/** By config.json, as the weights may not be here yet. */
-async function hasOwnHead(source: ModelSource, job: JobOptions): Promise<boolean> {
-  const config = classifierSchema.safeParse(await readJson(source, "config.json", job)).data;
-  return (config?.id2label ? Object.keys(config.id2label).length : config?.num_labels) === 1;
 }
 
 export async function openChoice(session: Session, choice: ModelChoice, job: JobOptions): Promise<OpenModel> {
@@ -63,7 +54,7 @@ export async function openChoice(session: Session, choice: ModelChoice, job: Job
   return {
     choice: { ...choice, revision: files.source.revision },
     files,
-    hasHead: await hasOwnHead(files.source, job),
+    hasHead: await hasOwnHead(files, job),
   };
 }
 
@@ -91,7 +82,7 @@ export function showModel(session: Session, model: OpenModel): void {
       templateVars,
       weightBytes: weightBytes(config),
       isTransient: choice.origin === "folder" && !choice.files,
-      tooBig: whyTooBig(session, config, "nf4"),
+      tooBig: session.runtime.whyTooBig(config, "nf4"),
       recommended: textsOf(recommendedSettings(config)),
       targets: config.targets.all,
     },
@@ -148,8 +139,9 @@ export function chooseFolder(session: Session, folder: Folder): Done {
   return openingJob(session, name, async (job) => {
     const files = await openModel(sourceOfFolder(folder), job);
     const choice: ModelChoice = { origin: "folder", name };
-    const hasHead = await hasOwnHead(files.source, job);
-    if (whyTooBig(session, files.config, "nf4")) return adoptModel(session, { choice, files, hasHead });
+    const hasHead = await hasOwnHead(files, job);
+    if (session.runtime.whyTooBig(files.config, "nf4"))
+      return adoptModel(session, { choice, files, hasHead });
     await openCheckpoint(files.source, job);
     const needed = folder.files.filter((file) => MODEL_FILE.test(file.name));
     if (needed.reduce((sum, { blob }) => sum + blob.size, 0) > MOST_COPIED_BYTES)
@@ -158,7 +150,7 @@ export function chooseFolder(session: Session, folder: Folder): Done {
     const copy = await session.workspace.keep(needed, job.signal);
     return adoptModel(session, {
       choice: { ...choice, files: copy.kept },
-      files: { ...files, source: sourceOfFolder({ name, ...copy }) },
+      files: { ...files, source: sourceOfFolder({ name, ...copy }, copy.kept?.folder) },
       hasHead,
     });
   });
@@ -185,6 +177,9 @@ export function downloadWeights(session: Session): Done {
     // The small files too, in case the cache was emptied after the model was chosen.
     await openModel(source, job);
     await openCheckpoint(source, job);
+    const model = session.model!;
+    model.hasHead = await hasOwnHead(model.files, job);
+    showModel(session, model);
     return true;
   });
 }

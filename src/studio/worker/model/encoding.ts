@@ -1,9 +1,14 @@
 // Text as the chosen model will read it, under the chosen template and length limit.
-import { type Message, repliesOf, type Reply, responsesOf } from "../../../core/example.ts";
-import type { Exchange } from "../../../core/reward.ts";
-import { createExchangeEncoder, tokenTexts } from "../../../hub/text-encoder.ts";
-import type { Encoding } from "../../../hub/types.ts";
-import { splitExamples, type Session } from "../session.ts";
+import type { Exchange, Message } from "../../../index.ts";
+import {
+  createExchangeEncoder,
+  type Encoding,
+  repliesOf,
+  type Reply,
+  responsesOf,
+  tokenTexts,
+} from "../../../toolkit.ts";
+import { type Session, splitExamples } from "../session.ts";
 import { type SettingTexts, usableSettingsOf } from "../train/settings-form.ts";
 import type { TemplateChoice } from "../workspace/format.ts";
 

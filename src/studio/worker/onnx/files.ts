@@ -1,13 +1,17 @@
 // An ONNX model's files: which graph to use, and its tokenizer and template, whatever its architecture.
 import { z } from "zod";
-import { parseConfig } from "../../../architectures/index.ts";
-import { MeritError } from "../../../core/errors.ts";
-import { fileOfBlob, type ReadableFile } from "../../../core/file-store.ts";
-import type { JobOptions } from "../../../core/job.ts";
-import { checkShape } from "../../../core/json.ts";
-import { describeStandIn, readJson } from "../../../hub/json-file.ts";
-import { openModel, type ModelFiles } from "../../../hub/model-files.ts";
-import type { ModelSource } from "../../../hub/types.ts";
+import { type JobOptions, MeritError } from "../../../index.ts";
+import {
+  checkShape,
+  describeStandIn,
+  fileOfBlob,
+  type ModelFiles,
+  type ModelSource,
+  openModel,
+  parseConfig,
+  type ReadableFile,
+  readJson,
+} from "../../../toolkit.ts";
 
 /** As transformers.js names the files. */
 export const DTYPE_SUFFIXES = { fp32: "", fp16: "_fp16", q8: "_quantized", q4: "_q4", q4f16: "_q4f16" };

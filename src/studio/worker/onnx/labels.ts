@@ -1,4 +1,4 @@
-import { MeritError } from "../../../core/errors.ts";
+import { MeritError } from "../../../index.ts";
 
 /**
  * From a classifier's logits to one score. A lone logit is the score. Of several, it is the log-odds of the

@@ -1,15 +1,17 @@
 // Any ONNX chat model as a policy. transformers.js runs the graph and keeps its cache, but it ignores top-p
 // and n and forgets which rows have ended. So Merit draws each token, and leaves the library no other to pick.
 import { proxy, type Remote } from "comlink";
-import { MeritError } from "../../../core/errors.ts";
-import type { JobOptions } from "../../../core/job.ts";
-import { seededRandom } from "../../../core/random.ts";
-import { createPromptEncoder, readStopTokens } from "../../../hub/prompt-encoder.ts";
-import type { Encoding } from "../../../hub/types.ts";
-import { drawToken } from "../../../sample/draw-token.ts";
-import { GrowingResponse } from "../../../sample/growing-response.ts";
-import type { Policy } from "../../../sample/policy.ts";
-import { openText, readOnnxConfig, type OnnxDtype } from "./files.ts";
+import { type JobOptions, MeritError } from "../../../index.ts";
+import {
+  createPromptEncoder,
+  drawToken,
+  type Encoding,
+  GrowingResponse,
+  readStopTokens,
+  type ResponseWriter,
+  seededRandom,
+} from "../../../toolkit.ts";
+import { type OnnxDtype, openText, readOnnxConfig } from "./files.ts";
 import { explained, loadOnnx, type OnnxOptions, type Placement } from "./runtime.ts";
 import type { OnnxThread, Step } from "./thread.ts";
 
@@ -38,7 +40,7 @@ async function tryOut(name: string, thread: Remote<OnnxThread>): Promise<void> {
 export async function createOnnxPolicy(
   options: OnnxOptions & { encoding?: Partial<Encoding> },
   job?: JobOptions,
-): Promise<Policy & Placement> {
+): Promise<ResponseWriter & Placement & { dispose(): void | Promise<void> }> {
   const { name } = options.source;
   const config = await readOnnxConfig(options.source, job);
   const files = await openText(options.source, config, job);

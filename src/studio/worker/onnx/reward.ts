@@ -1,11 +1,9 @@
 // An ONNX sequence classifier as a reward. Merit encodes the text: the library truncates after adding
 // special tokens, which would cut the response.
 import type { Remote } from "comlink";
-import { MeritError } from "../../../core/errors.ts";
-import type { JobOptions } from "../../../core/job.ts";
-import type { Reward, Scored } from "../../../core/reward.ts";
-import { createExchangeEncoder } from "../../../hub/text-encoder.ts";
-import { openText, readOnnxConfig, type OnnxDtype } from "./files.ts";
+import { type JobOptions, MeritError, type Reward, type Scored } from "../../../index.ts";
+import { createExchangeEncoder } from "../../../toolkit.ts";
+import { type OnnxDtype, openText, readOnnxConfig } from "./files.ts";
 import { labelScorer } from "./labels.ts";
 import { explained, loadOnnx, type OnnxOptions, type Placement } from "./runtime.ts";
 import type { OnnxThread } from "./thread.ts";

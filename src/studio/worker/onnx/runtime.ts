@@ -1,11 +1,9 @@
 // An ONNX model in a worker of its own. After one failed load or run, transformers.js fails every later one with the
 // same error, so a failure ends the worker and the next call starts another.
 import { transfer, wrap, type Remote } from "comlink";
-import { hasHardwareGpu } from "../../../backends/browser.ts";
-import { MeritError, messageOf } from "../../../core/errors.ts";
-import { type JobOptions, takeTurns } from "../../../core/job.ts";
-import type { ModelSource } from "../../../hub/types.ts";
-import { DTYPE_SUFFIXES, openGraph, type Graph, type OnnxConfig, type OnnxDtype } from "./files.ts";
+import { type JobOptions, MeritError } from "../../../index.ts";
+import { hasHardwareGpu, messageOf, type ModelSource, takeTurns } from "../../../toolkit.ts";
+import { DTYPE_SUFFIXES, type Graph, type OnnxConfig, type OnnxDtype, openGraph } from "./files.ts";
 import type { OnnxDevice, OnnxThread } from "./thread.ts";
 
 export type { OnnxDevice };

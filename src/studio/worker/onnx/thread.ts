@@ -11,7 +11,7 @@ import {
   Tensor,
 } from "@huggingface/transformers";
 import { expose } from "comlink";
-import type { TokenSequence } from "../../../hub/types.ts";
+import type { TokenSequence } from "../../../toolkit.ts";
 import type { OnnxConfig, OnnxDtype } from "./files.ts";
 
 export type OnnxDevice = "webgpu" | "wasm";

@@ -1,7 +1,6 @@
 // What the Policy panel has chosen, and which data suits it. The page and the worker both read this.
-import type { Example } from "../../../core/example.ts";
-import { POLICY_OBJECTIVES } from "../../../core/settings.ts";
-import { STARTER } from "../../../hub/types.ts";
+import type { Example } from "../../../index.ts";
+import { POLICY_OBJECTIVES, STARTER } from "../../../toolkit.ts";
 import type { StudioState } from "../state.ts";
 import type { PolicyObjective } from "../train/settings-form.ts";
 import type { AdapterFacts } from "../workspace/format.ts";

@@ -1,11 +1,6 @@
 // A policy's answers beside those of the policy that it started as, drawn with the same random numbers.
-import type { Message } from "../../../core/example.ts";
-import type { Reward } from "../../../core/reward.ts";
-import { splitByPrompt } from "../../../data/split.ts";
-import { RunInputs } from "../../../runs/inputs.ts";
-import type { StoredRun } from "../../../runs/stored-run.ts";
-import { distinctPrompts } from "../../../sample/bulk.ts";
-import type { Policy } from "../../../sample/policy.ts";
+import type { Message, Policy, Reward } from "../../../index.ts";
+import { distinctPrompts, RunInputs, type StoredRun } from "../../../toolkit.ts";
 import { enginePolicyOf, openJudge } from "../best-of/samplers.ts";
 import { chosenReward } from "../choices.ts";
 import { readSample } from "../data/side-files.ts";
@@ -28,12 +23,8 @@ async function examplePrompts(
   job: Job,
 ): Promise<Message[][]> {
   if (!stored) return distinctPrompts(await readSample(session, "prompts", job));
-  const inputs = await RunInputs.open(stored.store);
-  const examples = (await inputs.rows("examples"))!;
-  const heldOut =
-    (await inputs.rows("validation")) ??
-    splitByPrompt(examples, stored.record.settings.valFraction ?? 0).validation.map((row) => examples[row]);
-  return distinctPrompts(heldOut.length > 0 ? heldOut : examples);
+  const { train, validation } = await stored.split();
+  return distinctPrompts(validation.length > 0 ? validation : train);
 }
 
 async function compare(

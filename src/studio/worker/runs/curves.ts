@@ -1,5 +1,5 @@
 // A run's steps as curves of bounded size, so that a long run costs the page no more than a short one.
-import type { RolloutStep, StepMetrics } from "../../../train/metrics.ts";
+import type { RolloutStep, StepMetrics } from "../../../toolkit.ts";
 
 const ROLLOUT_KEYS = [
   "reward",

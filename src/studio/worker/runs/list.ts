@@ -1,10 +1,15 @@
 // What the page is told of the runs and their adapters.
-import { inAnyLayer } from "../../../hub/projections.ts";
-import type { RunRecord } from "../../../runs/record.ts";
-import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../../../sample/sample-reward.ts";
-import { baselineOf, type MetricsLine } from "../../../train/metrics.ts";
-import { overOptimisedSince } from "../../../train/over-optimisation.ts";
-import { judgeRun, type RunContext } from "../../../train/verdict/index.ts";
+import type { MetricsLine } from "../../../index.ts";
+import {
+  baselineOf,
+  inAnyLayer,
+  judgeRun,
+  overOptimisedSince,
+  type RunContext,
+  type RunRecord,
+  SAMPLE_REWARD,
+  SAMPLE_REWARD_ID,
+} from "../../../toolkit.ts";
 import { isPolicyObjective } from "../policy/choices.ts";
 import type { HeldAdapter, HeldRun, Session } from "../session.ts";
 import { type SettingTexts, textsOf } from "../train/settings-form.ts";

@@ -1,10 +1,10 @@
 // Showing, renaming and deleting a run or an adapter. The two share an id and a name.
-import { MeritError } from "../../../core/errors.ts";
+import { MeritError } from "../../../index.ts";
 import { runJob } from "../jobs.ts";
 import { saveAdapters } from "../model/adapters.ts";
 import { refuseDuringRun } from "../model/choose.ts";
 import { choose, type Session } from "../session.ts";
-import { showInPanel, heldUnder, publishRuns, unusedName } from "./list.ts";
+import { heldUnder, publishRuns, showInPanel, unusedName } from "./list.ts";
 import { isLive } from "./state.ts";
 import { checkMayChange, dropRun } from "./storage.ts";
 

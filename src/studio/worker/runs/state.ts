@@ -1,8 +1,12 @@
 // What the page is told of runs.
-import type { Message } from "../../../core/example.ts";
-import type { LengthBaseline } from "../../../core/length.ts";
-import type { EvalMetrics, RolloutValidation, Validation } from "../../../train/metrics.ts";
-import type { Verdict } from "../../../train/verdict/index.ts";
+import type { Message } from "../../../index.ts";
+import type {
+  EvalMetrics,
+  LengthBaseline,
+  RolloutValidation,
+  RunVerdict,
+  Validation,
+} from "../../../toolkit.ts";
 import type { SettingTexts } from "../train/settings-form.ts";
 import type { RunFacts } from "../workspace/format.ts";
 import type { Curves } from "./curves.ts";
@@ -49,7 +53,7 @@ export interface RunState extends Omit<RunFacts, "status">, Charts {
   id: string;
   status: RunStatus;
   cast: RunCast;
-  verdict?: Verdict;
+  verdict?: RunVerdict;
   samples?: StepSamples;
   /** What the run got over by itself, such as a lost device. */
   recoveryNotice?: string;

@@ -1,9 +1,6 @@
 // Where the studio keeps its runs: workspace/runs/<id>, or memory where nothing can be saved.
-import { MeritError, messageOf } from "../../../core/errors.ts";
-import { type FileStore, mapStore, subStore } from "../../../core/file-store.ts";
-import { RECORD_FILE } from "../../../runs/layout.ts";
-import { SavingError } from "../../../runs/saving-error.ts";
-import { StoredRun } from "../../../runs/stored-run.ts";
+import { MeritError, SavingError } from "../../../index.ts";
+import { type FileStore, mapStore, messageOf, RECORD_FILE, StoredRun, subStore } from "../../../toolkit.ts";
 import type { HeldRun, Session } from "../session.ts";
 import type { RunBases } from "../workspace/format.ts";
 

@@ -1,23 +1,32 @@
 // Runs on their way in and out: as one file, an adapter, a merged model or a cluster job.
-import { MeritError, messageOf } from "../../../core/errors.ts";
-import { fileOfBlob, mapStore } from "../../../core/file-store.ts";
-import { writeAdapter } from "../../../hub/adapter-writer.ts";
-import type { Which } from "../../../runs/checkpoints.ts";
-import { type ExportFiles, zipExport } from "../../../runs/export-files.ts";
-import { exportJob } from "../../../runs/export-job.ts";
-import { exportMerged } from "../../../runs/export-merged.ts";
-import { RECORD_FILE, RUN_FILE_EXTENSION } from "../../../runs/layout.ts";
-import { copyRun, findRun, packRun, unpackRun } from "../../../runs/run-file.ts";
-import { StoredRun } from "../../../runs/stored-run.ts";
-import { baseName, type Folder, type NamedBlob } from "../dropped-files.ts";
+import { MeritError } from "../../../index.ts";
+import {
+  baseName,
+  copyRun,
+  type ExportFiles,
+  exportMerged,
+  fileOfBlob,
+  findRun,
+  mapStore,
+  messageOf,
+  packRun,
+  RECORD_FILE,
+  RUN_FILE_EXTENSION,
+  type StoredRun,
+  unpackRun,
+  type Which,
+  writeAdapter,
+  zipExport,
+} from "../../../toolkit.ts";
+import type { Folder, NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
 import { exportAdapter, noteExported, openAdapter, selectAdapter } from "../model/adapters.ts";
 import { adoptModel, refreshCache, refuseDuringRun } from "../model/choose.ts";
-import { withQuantization, type RewardModel, type Session } from "../session.ts";
-import { newRunParts, recordedBase, type RunParts, scorerInput, storedRunParts } from "../train/parts.ts";
+import { type OpenWeights, type Session, withQuantization } from "../session.ts";
+import { newRunParts, recordedBase, type RunParts, storedRunParts } from "../train/parts.ts";
 import type { Form } from "../train/settings-form.ts";
 import { keepRunAdapter } from "./adapter.ts";
-import { showInPanel, heldUnder, unusedName } from "./list.ts";
+import { heldUnder, showInPanel, unusedName } from "./list.ts";
 import { isLive } from "./state.ts";
 import { holdRun } from "./storage.ts";
 
@@ -28,19 +37,8 @@ async function zipped(name: string, files: ExportFiles, job: Job): Promise<Named
   return { name: `${name}.zip`, blob: await new Response(zipExport(name, files, job)).blob() };
 }
 
-async function zippedJob(
-  run: StoredRun,
-  { model, prepared, reward, judge }: RunParts,
-  job: Job,
-): Promise<NamedBlob> {
-  const request = {
-    run,
-    model: model.files,
-    prepared,
-    reward: scorerInput(reward),
-    judge: scorerInput(judge),
-  };
-  return zipped(`${run.record.name}-job`, await exportJob(request, job), job);
+async function zippedJob(stored: StoredRun, { run }: RunParts, job: Job): Promise<NamedBlob> {
+  return zipped(`${stored.record.name}-job`, await run.exportJob(stored, job), job);
 }
 
 /** A run that is under way or was cut off has a checkpoint that is newer than its adapter. */
@@ -58,7 +56,7 @@ async function weightsAt(
   id: string,
   which: Which,
   job: Job,
-): Promise<Required<RewardModel>> {
+): Promise<Required<OpenWeights>> {
   if (which === "last" && hasCurrentAdapter(session, id)) return openAdapter(session, id, job);
   const held = heldUnder(session, id).run!;
   const adapter = await held.stored!.adapter(which);
@@ -103,8 +101,8 @@ export function exportRun(
 /** A job for the run that a form would start. It needs no device and no weights, so the model may be of any size. */
 export function exportNewJob(session: Session, form: Form): Promise<NamedBlob | undefined> {
   return runJob(session, "runs", "Making the job", "Could not make the job", async (job) => {
-    const { parts, fresh } = await newRunParts(session, form, job);
-    return zippedJob(await StoredRun.create(mapStore(), fresh), parts, job);
+    const { about, ...parts } = await newRunParts(session, form, job);
+    return zippedJob(await parts.run.create(mapStore(), about), parts, job);
   });
 }
 

@@ -1,31 +1,31 @@
 // What a new run is given, gathered from the studio's current choices.
-import { MeritError } from "../../../core/errors.ts";
-import type { Example } from "../../../core/example.ts";
-import { formatCount } from "../../../core/format.ts";
-import { promptKey } from "../../../data/grouping.ts";
-import { quantizationOf } from "../../../hub/types.ts";
-import type { RunRequest } from "../../../train/prepare.ts";
+import { type Example, MeritError } from "../../../index.ts";
+import {
+  formatCount,
+  isSameBase,
+  learnsEveryTurn,
+  type NewRunInputs,
+  quantizationOf,
+} from "../../../toolkit.ts";
 import { joinablePicks } from "../data/picks.ts";
 import { nameOfTable, readSample } from "../data/side-files.ts";
 import type { Job } from "../jobs.ts";
-import { isBase, openAdapter } from "../model/adapters.ts";
+import { openAdapter } from "../model/adapters.ts";
 import { encodingChosenFor } from "../model/encoding.ts";
 import { POLICY_SAMPLES, policySource, startingPolicy } from "../policy/choices.ts";
-import { withQuantization, type OpenModel, splitExamples, type Session } from "../session.ts";
+import { type OpenModel, type Session, splitExamples, withQuantization } from "../session.ts";
 import { promptsSeenBy } from "./seen-prompts.ts";
-import { type Form, type PolicyObjective, settingsOf, textsIn } from "./settings-form.ts";
+import { type Form, type PolicyObjective, settingsOf, textsIn, usableSettingsOf } from "./settings-form.ts";
 
 export interface GatheredRun {
   model: OpenModel;
-  inputs: RunRequest;
+  inputs: NewRunInputs;
   /** The names of the data and of the starting adapter. */
   data: string;
   startName?: string;
-  /** The prompts that the starting adapter was trained on. */
-  seen: Set<number>;
 }
 
-type Rows = Pick<RunRequest, "examples" | "validation" | "everyTurn"> & { data: string };
+type Rows = Pick<NewRunInputs, "examples" | "validation" | "everyTurn"> & { data: string };
 
 async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
   const { model } = session;
@@ -38,7 +38,8 @@ async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
     choices,
     picks,
   } = session.state;
-  const { train, validation } = splitExamples(session);
+  const split = splitExamples(session);
+  const { train } = split;
   if (!model || !chosen || train.length === 0) throw new MeritError("A run needs data and a model.");
   if (train[0].kind === "demonstration")
     throw new MeritError("These rows have no labels. A reward model needs scored or compared responses.");
@@ -49,27 +50,26 @@ async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
   const adapter = candidates.find((each) => each?.base === model.choice.name);
   const continues = adapter !== undefined;
   const start = continues ? await openAdapter(session, adapter.id, job) : undefined;
-  if (start && !isBase(model.choice, start.model.choice)) {
+  if (start && !isSameBase(model.files, { ...start.model.files, quantize: model.files.quantize })) {
     throw new MeritError(
       `${adapter?.name} was trained on another copy of ${model.choice.name}. To start from it on this one, ` +
         "download it and import it again.",
     );
   }
-  // A policy has seen no labels.
-  const seen = adapter?.hasHead ? await promptsSeenBy(session, adapter.id) : new Set<number>();
-  const isUsersOwn = seen.size === 0 || session.data?.validation;
-  const joined = choices.usePicks ? joinablePicks(picks.pairs, { train, validation }) : [];
+  const joined = choices.usePicks ? joinablePicks(picks.pairs, split) : [];
+  const { dataset, validation } = session.data!;
   return {
     model,
-    seen,
     data:
       nameOfTable(session.data!.table) +
       (joined.length > 0 ? `, with ${formatCount(joined.length, "pick")}` : ""),
     startName: continues ? adapter.name : undefined,
     inputs: {
       model: model.files,
-      examples: joined.length > 0 ? [...train, ...joined] : train,
-      validation: isUsersOwn ? validation : validation.filter((row) => !seen.has(promptKey(row))),
+      examples: [...dataset!.examples, ...joined],
+      trainOnly: joined.length,
+      validation: validation?.dataset.examples,
+      seenPrompts: adapter && (await promptsSeenBy(session, adapter.id)),
       settings: settingsOf(settings),
       template: chosen.template,
       templateVars: chosen.templateVars,
@@ -85,12 +85,10 @@ async function policyRows(session: Session, objective: PolicyObjective, job: Job
     return { examples: await readSample(session, sample, job), data: `${sample}.jsonl` };
   }
   const { table, dataset } = source === "file" ? session.sideFiles.policyData! : session.data!;
-  const { train, validation } = splitExamples(session);
-  const hasOwnShare = Boolean(textsIn(session.state, objective).valFraction?.trim());
-  const splitsItself = source === "file" || (hasOwnShare && !session.data!.validation);
   return {
-    ...(splitsItself ? { examples: dataset!.examples } : { examples: train, validation }),
-    everyTurn: dataset!.mapping.kind === "demonstration" && dataset!.mapping.response === undefined,
+    examples: dataset!.examples,
+    validation: source === "file" ? undefined : session.data!.validation?.dataset.examples,
+    everyTurn: learnsEveryTurn(dataset!.mapping),
     data: nameOfTable(table),
   };
 }
@@ -109,13 +107,17 @@ async function policyRun(session: Session, objective: PolicyObjective, job: Job)
   const { data, examples, validation, everyTurn } = await policyRows(session, objective, job);
   const fit = (rows: Example[]): Example[] => (objective === "sft" ? rows.map(asDemonstration) : rows);
   const { template, templateVars } = start?.adapter.encoding ?? encodingChosenFor(session, model.choice.name);
+  const settings = settingsOf(textsIn(session.state, objective));
+  // Unless the form has its own share, the Data panel's rows are split as they are there.
+  const sharedFraction =
+    policySource(session.state) === "data" ? usableSettingsOf(session.state.settings).valFraction : undefined;
   return {
-    ...{ model, data, startName: facts?.name, seen: new Set() },
+    ...{ model, data, startName: facts?.name },
     inputs: {
       ...{ model: model.files, everyTurn, template, templateVars, start: start?.adapter },
       examples: fit(examples),
       validation: validation && fit(validation),
-      settings: { ...settingsOf(textsIn(session.state, objective)), objective },
+      settings: { ...settings, objective, valFraction: settings.valFraction ?? sharedFraction },
     },
   };
 }
@@ -126,9 +128,5 @@ export async function gatherInputs(session: Session, form: Form, job: Job): Prom
   const isSet = Boolean(textsIn(session.state, form).quantize);
   const quantize = (!isSet && run.inputs.start?.base.quantize) || run.inputs.settings.quantize;
   const model = withQuantization(run.model, quantizationOf(quantize));
-  return {
-    ...run,
-    model,
-    inputs: { ...run.inputs, model: model.files, settings: { ...run.inputs.settings, quantize } },
-  };
+  return { ...run, model, inputs: { ...run.inputs, model: model.files } };
 }

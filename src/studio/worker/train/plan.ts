@@ -1,9 +1,7 @@
 // The estimate before a run. Tokenizing a large set takes minutes, so an even sample of it is planned instead.
-import type { Example } from "../../../core/example.ts";
-import { estimateRun } from "../../../train/estimate.ts";
-import { prepareRun } from "../../../train/prepare.ts";
+import type { Example } from "../../../index.ts";
+import { defaultValidationFraction, TrainingRun } from "../../../toolkit.ts";
 import { charactersOf } from "../data/audit.ts";
-import { currentDevice } from "../device.ts";
 import { type Job, runJob } from "../jobs.ts";
 import type { Session } from "../session.ts";
 import type { Plan } from "../state.ts";
@@ -32,15 +30,20 @@ async function makePlan(session: Session, form: Form, revision: number, job: Job
   const { inputs } = await gatherInputs(session, form, job);
   const stride = strideFor(inputs.examples);
   const examples = everyNth(inputs.examples, stride);
-  const prepared = await prepareRun(
-    { ...inputs, examples, validation: inputs.validation && everyNth(inputs.validation, stride) },
+  const validation = inputs.validation && everyNth(inputs.validation, stride);
+  const all = inputs.examples.length - (inputs.trainOnly ?? 0);
+  const settings = {
+    ...inputs.settings,
+    valFraction: inputs.settings.valFraction ?? defaultValidationFraction(all),
+  };
+  const trainOnly = Math.floor((inputs.trainOnly ?? 0) / stride);
+  const run = await TrainingRun.prepare(
+    session.runtime,
+    { ...inputs, examples, validation, settings, trainOnly },
     job,
   );
-  const estimate = await session.onDevice(async () => {
-    const backend = await currentDevice(session);
-    await backend.tune(job);
-    return estimateRun(prepared, backend);
-  });
+  const { prepared } = run;
+  const estimate = await run.estimate(job);
   job.signal.throwIfAborted();
   const rowScale = inputs.examples.length / examples.length;
   const stepScale = inputs.settings.maxSteps === undefined ? rowScale : 1;

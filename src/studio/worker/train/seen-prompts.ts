@@ -1,9 +1,7 @@
 // Which prompts an adapter was trained on. The split moves when the data or its share does, so "held out"
 // has to be checked against this.
+import { SEEN_PROMPTS_FILE } from "../../../toolkit.ts";
 import type { Session } from "../session.ts";
-
-/** Each prompt's key, as a 64-bit float. Kept with the adapter, and left out of its download. */
-export const SEEN_PROMPTS_FILE = "seen-prompts.bin";
 
 /** Empty for an adapter that was trained elsewhere. */
 export async function promptsSeenBy(session: Session, adapterId: string): Promise<Set<number>> {

@@ -1,7 +1,6 @@
 // The settings schema as a form. Settings are held as the user typed them, so that a half-typed or wrong
 // value is shown beside its field and never silently replaced. The page and the worker both read this.
 import { z } from "zod";
-import { wordIssue } from "../../../core/setting-errors.ts";
 import {
   isUsedBy,
   parseSettings,
@@ -13,7 +12,8 @@ import {
   type Settings,
   type SettingsInput,
   settingsSchema,
-} from "../../../core/settings.ts";
+  wordIssue,
+} from "../../../toolkit.ts";
 
 /** A missing or blank text leaves the setting to its default. */
 export type SettingTexts = Partial<Record<SettingName, string>>;

@@ -1,24 +1,18 @@
 // The run under way: started or resumed, followed until its end or a stop, and kept with its adapter.
-import { RunSaver } from "../../../runs/run-saver.ts";
-import { StoredRun } from "../../../runs/stored-run.ts";
-import { headNoteOf } from "../../../train/prepare.ts";
-import type { SampledResponse } from "../../../train/rollouts.ts";
-import { type RunNotice, Trainer } from "../../../train/trainer.ts";
+import type { RunNotice, SampledResponse, TrainingRun } from "../../../toolkit.ts";
 import { releaseSamplers } from "../best-of/samplers.ts";
-import { releaseScorers } from "../device.ts";
 import { type Job, runJob, stopJob } from "../jobs.ts";
 import { selectAdapter } from "../model/adapters.ts";
 import { refreshCache } from "../model/choose.ts";
 import { isPolicyObjective, objectiveOf } from "../policy/choices.ts";
 import { compareAnswers } from "../policy/compare.ts";
 import { keepRunAdapter } from "../runs/adapter.ts";
-import { HEAD_NOTE, showInPanel, heldUnder, publishProgress, publishRuns } from "../runs/list.ts";
+import { HEAD_NOTE, heldUnder, publishProgress, publishRuns, showInPanel } from "../runs/list.ts";
 import type { RunStatus, StepSamples, Trains } from "../runs/state.ts";
 import { checkMayChange, dropRun, holdRun } from "../runs/storage.ts";
 import type { HeldRun, Session } from "../session.ts";
 import { REWARD_CHANNELS } from "../state.ts";
-import { engineOpener, newRunParts, type RunParts, storedRunParts } from "./parts.ts";
-import { SEEN_PROMPTS_FILE } from "./seen-prompts.ts";
+import { newRunParts, type RunParts, storedRunParts } from "./parts.ts";
 import type { Form } from "./settings-form.ts";
 
 /** On a software adapter, drawing the charts takes the processor from the run. */
@@ -62,13 +56,8 @@ function shownSamples(samples: SampledResponse[], step: number, groupSize: numbe
 }
 
 /** While a reward run waits, its adapter can score text. */
-async function waitForResume(
-  session: Session,
-  trainer: Trainer,
-  { model }: RunParts,
-  { signal }: Job,
-): Promise<void> {
-  const adapter = trainer.adapter();
+async function waitForResume(session: Session, { run, model }: RunParts, { signal }: Job): Promise<void> {
+  const adapter = run.trainer.adapter();
   if (adapter?.head) session.paused = { model, adapter };
   signal.addEventListener("abort", () => resumeRun(session));
   await new Promise<void>((resolve) => {
@@ -79,38 +68,33 @@ async function waitForResume(
   if (session.paused) {
     session.paused = undefined;
     await stopJob(session, "score");
-    await session.onDevice(() => releaseScorers(session));
+    await session.runtime.inTurn(() => session.runtime.releaseAllBut());
   }
   showStatus(session, "running");
 }
 
-function noteProgress(session: Session, held: HeldRun, { step, seconds, lines, finished }: Trainer): void {
+function noteProgress(session: Session, held: HeldRun, { trainer }: TrainingRun): void {
+  const { step, seconds, lines, finished } = trainer;
   const shown = session.state.device;
   const device = shown.status === "ready" ? shown.name : undefined;
   held.summary = { ...held.summary, status: finished ? "finished" : "paused", step, seconds, lines, device };
 }
 
 /** Takes steps until the end or a stop, and keeps the page up to date. */
-async function follow(
-  session: Session,
-  held: HeldRun,
-  trainer: Trainer,
-  parts: RunParts,
-  job: Job,
-): Promise<void> {
+async function follow(session: Session, held: HeldRun, parts: RunParts, job: Job): Promise<void> {
+  const { run } = parts;
+  const { trainer } = run;
   const report = (label: string): void =>
-    job.onProgress({ label, done: trainer.step, total: parts.prepared.totalSteps });
-  const stream = trainer.run(job);
-  for (let shownAt = 0; ;) {
-    const { done, value: line } = await session.onDevice(() => stream.next());
-    if (done) return;
-    noteProgress(session, held, trainer);
+    job.onProgress({ label, done: trainer.step, total: parts.run.prepared.totalSteps });
+  let shownAt = 0;
+  for await (const line of run.steps(job)) {
+    noteProgress(session, held, run);
     report("Training");
     if (held.status === "pausing" && trainer.step > 0) {
-      await session.onDevice(() => trainer.save());
-      noteProgress(session, held, trainer);
+      await run.save();
+      noteProgress(session, held, run);
       report("Paused");
-      await waitForResume(session, trainer, parts, job);
+      await waitForResume(session, parts, job);
       report("Training");
     } else if ("eval_rows" in line || performance.now() - shownAt > CHART_INTERVAL_MS) {
       shownAt = performance.now();
@@ -122,6 +106,7 @@ async function follow(
 /** Whatever ends the run, its last checkpoint becomes its adapter. */
 async function drive(session: Session, held: HeldRun, parts: RunParts, job: Job): Promise<void> {
   const stored = held.stored!;
+  const { run } = parts;
   const onNotice = ({ kind, message }: RunNotice): void => {
     if (kind === "unsaved" || kind === "saved-again")
       return session.warnOfStorage(kind === "unsaved" ? message : undefined);
@@ -129,25 +114,28 @@ async function drive(session: Session, held: HeldRun, parts: RunParts, job: Job)
     publishProgress(session, held.id);
   };
   const onSamples = (samples: SampledResponse[], step: number): void => {
-    held.samples = shownSamples(samples, step, parts.prepared.settings.groupSize);
+    held.samples = shownSamples(samples, step, parts.run.prepared.settings.groupSize);
   };
-  Object.assign((session.live = held), { status: "running", recoveryNotice: undefined, error: undefined });
-  let trainer: Trainer | undefined;
+  Object.assign((session.live = held), {
+    status: "running",
+    recoveryNotice: run.warnings.join(" ") || undefined,
+    error: undefined,
+  });
+  let trainer: TrainingRun["trainer"] | undefined;
   let status: RunStatus | undefined;
   try {
     await showInPanel(session, held.id);
-    const saver = await RunSaver.open(stored, parts.prepared, { onNotice });
-    trainer = new Trainer(parts.prepared, { open: engineOpener(session, parts), saver, onNotice, onSamples });
-    await follow(session, held, trainer, parts, job);
+    trainer = await run.open(stored, { onNotice, onSamples });
+    await follow(session, held, parts, job);
   } catch (error) {
     if (job.signal.aborted) return;
     status = "failed";
     throw error;
   } finally {
     job.stage("Saving the adapter");
-    await session.onDevice(() => trainer?.release());
+    await run.close();
     held.summary = await stored.summary().catch(() => held.summary);
-    if (trainer) noteProgress(session, held, trainer);
+    if (trainer) noteProgress(session, held, run);
     const adapter = trainer?.adapter();
     // A run that has lost checkpoints goes on from before its adapter, which stays until the run has caught up.
     const keptStep = heldUnder(session, held.id).adapter?.facts.run?.step ?? 0;
@@ -162,21 +150,17 @@ async function drive(session: Session, held: HeldRun, parts: RunParts, job: Job)
 }
 
 /** The weights come first, while the panel still shows their download and the run before. */
-async function load(session: Session, parts: RunParts, job: Job): Promise<void> {
-  await session.onDevice(() => engineOpener(session, parts)(job)).finally(() => refreshCache(session));
+function load(session: Session, { run }: RunParts, job: Job): Promise<void> {
+  return run.load(job).finally(() => refreshCache(session));
 }
 
 async function start(session: Session, form: Form, job: Job): Promise<string> {
-  const { parts, fresh, bases, seen } = await newRunParts(session, form, job);
+  const { about, bases, ...parts } = await newRunParts(session, form, job);
   await load(session, parts, job);
-  const headNote = await headNoteOf(parts.model.files, parts.prepared, job);
-  if (headNote) fresh.notes = { ...fresh.notes, [HEAD_NOTE]: headNote };
+  const headNote = await parts.run.headNote(job);
+  if (headNote) about.notes = { ...about.notes, [HEAD_NOTE]: headNote };
   job.stage("Saving the run");
-  const held = await holdRun(session, (store) => StoredRun.create(store, fresh), bases);
-  if (seen.size > 0)
-    await held
-      .stored!.attach(SEEN_PROMPTS_FILE, new Uint8Array(Float64Array.from(seen).buffer))
-      .catch(() => undefined);
+  const held = await holdRun(session, (store) => parts.run.create(store, about), bases);
   const { shownAdapter, shownPolicy } = session.workspace.record;
   try {
     await drive(session, held, parts, job);
@@ -203,6 +187,8 @@ async function takeDevice(
       await releaseSamplers(session);
       return await work(job);
     } finally {
+      // A run that failed before its first step still holds its bases.
+      session.runtime.pinned.clear();
       session.publish({ training: undefined });
       publishRuns(session);
     }

@@ -1,7 +1,6 @@
 // workspace/workspace.json: what the studio restores after a reload. docs/studio.md describes it.
 import { z } from "zod";
-import { DEVICES, MOST_THREADS } from "../../../core/device.ts";
-import { messageSchema, replySchema } from "../../../core/example.ts";
+import { DEVICES, messageSchema, MOST_THREADS, replySchema } from "../../../toolkit.ts";
 
 export const WORKSPACE_VERSION = 2;
 

@@ -1,9 +1,8 @@
 // Keeps the user's work across reloads. Files are written first and the record that names them last, so an
 // interrupted save leaves the earlier workspace whole. A failed save is a warning and never stops the work.
-import { MeritError, messageOf } from "../../../core/errors.ts";
-import { takeTurns } from "../../../core/job.ts";
+import { MeritError } from "../../../index.ts";
+import { type BlobStore, messageOf, takeTurns } from "../../../toolkit.ts";
 import type { NamedBlob } from "../dropped-files.ts";
-import type { BlobStore } from "./blob-store.ts";
 import {
   foldersInUse,
   type KeptFiles,

@@ -1,6 +1,6 @@
 import { ListOrdered, Play, Shuffle, Square } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { chosenReward } from "../../../worker/choices.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";

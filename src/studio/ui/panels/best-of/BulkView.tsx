@@ -1,8 +1,7 @@
 // Best-of-n over many prompts, and the training data that it makes.
 import { Download, FilePlus2, ListOrdered, Play } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
-import { formatCount } from "../../../../core/format.ts";
-import type { Gain } from "../../../../sample/bulk.ts";
+import { formatCount, type Gain } from "../../../../toolkit.ts";
 import type { PromptSource } from "../../../worker/best-of/sample.ts";
 import type { BulkRow, BulkState } from "../../../worker/best-of/state.ts";
 import { countError } from "../../../worker/choices.ts";

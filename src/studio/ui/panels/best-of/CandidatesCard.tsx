@@ -1,8 +1,8 @@
 // Candidates as they are written, and then ranked.
 import { Check, CornerDownLeft, ScanSearch, ThumbsUp } from "lucide-react";
 import type { ReactNode } from "react";
-import type { PairExample } from "../../../../core/example.ts";
-import type { BestOf, Candidate } from "../../../../sample/best-of.ts";
+import type { BestOf, Candidate } from "../../../../index.ts";
+import type { PairExample } from "../../../../toolkit.ts";
 import type { SamplingState } from "../../../worker/best-of/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";

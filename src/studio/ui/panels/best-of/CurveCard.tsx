@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from "react";
-import type { CurvePoint } from "../../../../sample/curve.ts";
+import type { CurvePoint } from "../../../../toolkit.ts";
 import type { Cast } from "../../../worker/best-of/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";

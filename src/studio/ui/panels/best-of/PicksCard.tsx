@@ -1,7 +1,7 @@
 // The pairs made with "This one is better". Best-of-n and Train both show them.
 import { ArrowRight, Download, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { Button, LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { Confirm } from "../../components/Confirm.tsx";

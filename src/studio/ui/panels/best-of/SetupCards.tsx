@@ -1,10 +1,5 @@
 import type { ReactNode } from "react";
-import {
-  SAMPLING_NAMES,
-  samplingInfo,
-  type SamplingName,
-  samplingSchema,
-} from "../../../../core/sampling-settings.ts";
+import { SAMPLING_NAMES, samplingInfo, type SamplingName, samplingSchema } from "../../../../toolkit.ts";
 import { samplingError } from "../../../worker/choices.ts";
 import { useChoice, useRewards } from "../../choices.ts";
 import { Card } from "../../components/Card.tsx";

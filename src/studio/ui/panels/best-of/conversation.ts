@@ -1,6 +1,6 @@
 import { create } from "zustand";
-import type { Message } from "../../../../core/example.ts";
-import { SAMPLING_NAMES } from "../../../../core/sampling-settings.ts";
+import type { Message } from "../../../../index.ts";
+import { SAMPLING_NAMES } from "../../../../toolkit.ts";
 import { countError, samplingError } from "../../../worker/choices.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { EMPTY_PROMPT } from "../../components/Conversation.tsx";

@@ -1,4 +1,4 @@
-import type { CurvePoint } from "../../../../sample/curve.ts";
+import type { CurvePoint } from "../../../../toolkit.ts";
 import { formatNumber } from "../../numbers.ts";
 
 /** Of the rise to the peak. A smaller fall after it is not worth a warning. */

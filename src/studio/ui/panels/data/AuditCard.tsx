@@ -1,6 +1,6 @@
 import { CircleCheck, Download, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import type { Reading } from "../../../worker/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";

@@ -1,7 +1,7 @@
 // Fields that pick one of a table's columns, or several.
 import { Plus } from "lucide-react";
 import { type ReactNode, useId } from "react";
-import type { Column } from "../../../../data/types.ts";
+import type { Column } from "../../../../toolkit.ts";
 import { Button } from "../../components/Button.tsx";
 import { type Choice, SelectField } from "../../components/Fields.tsx";
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Column } from "../../../../data/types.ts";
+import type { Column } from "../../../../toolkit.ts";
 
 export function ColumnSamples({ columns }: { columns: Column[] }): ReactNode {
   return (

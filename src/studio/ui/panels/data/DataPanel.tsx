@@ -1,6 +1,6 @@
 import { ArrowRight, FilePlus2, FolderOpen, Table2 } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import type { DataState } from "../../../worker/state.ts";
 import { namedBlobs } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
-import { lengthBaseline } from "../../../../core/length.ts";
+import { formatCount, lengthBaseline } from "../../../../toolkit.ts";
 import type { DataState, Reading } from "../../../worker/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { Histogram } from "../../components/Histogram.tsx";

@@ -1,7 +1,6 @@
 // How each file was read, with a way to change what was guessed: its encoding, its first row and its sheets.
 import type { ReactNode } from "react";
-import { formatBytes, formatCount } from "../../../../core/format.ts";
-import type { FileSummary } from "../../../../data/types.ts";
+import { type FileSummary, formatBytes, formatCount } from "../../../../toolkit.ts";
 import { Button } from "../../components/Button.tsx";
 import { EncodingSelect } from "../../components/EncodingSelect.tsx";
 import { shortName } from "../../names.ts";

@@ -1,7 +1,7 @@
 // How the files were read and which columns make an example, with any question that the files raise.
 import { Pencil } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Mapping } from "../../../../data/types.ts";
+import type { Mapping } from "../../../../toolkit.ts";
 import type { DataState } from "../../../worker/state.ts";
 import { Answers } from "../../components/Answers.tsx";
 import { Button } from "../../components/Button.tsx";

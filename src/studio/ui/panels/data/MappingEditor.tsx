@@ -1,5 +1,5 @@
 import { type ReactNode, type SubmitEvent, useState } from "react";
-import type { Mapping, WinnerCoding } from "../../../../data/types.ts";
+import type { Mapping, WinnerCoding } from "../../../../toolkit.ts";
 import type { DataState } from "../../../worker/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Check, type Choice, SelectField, TextField } from "../../components/Fields.tsx";

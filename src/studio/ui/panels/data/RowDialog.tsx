@@ -1,7 +1,8 @@
 // One row: exactly as the model reads it, and as the file has it.
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
-import { type Example, messageText, responsesOf } from "../../../../core/example.ts";
+import type { Example } from "../../../../index.ts";
+import { messageText, responsesOf } from "../../../../toolkit.ts";
 import type { RowDetail, RowQuery } from "../../../worker/data/views.ts";
 import { Button } from "../../components/Button.tsx";
 import { Dialog } from "../../components/Dialog.tsx";

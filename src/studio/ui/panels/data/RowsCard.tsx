@@ -1,5 +1,5 @@
 import { type ReactNode, useCallback, useMemo } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import type { RowSummary } from "../../../worker/data/views.ts";
 import type { Reading } from "../../../worker/state.ts";
 import { Card } from "../../components/Card.tsx";

@@ -1,6 +1,6 @@
 import { Download, X } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import type { DataState, Reading } from "../../../worker/state.ts";
 import { namedBlobs } from "../../actions.ts";
 import { Button, FileButton } from "../../components/Button.tsx";

@@ -1,5 +1,5 @@
 // The parts of a column mapping, as the summary and the editor word them.
-import type { Mapping } from "../../../../data/types.ts";
+import type { Mapping } from "../../../../toolkit.ts";
 
 const LAST_TURN = "the prompt's last assistant turn";
 

@@ -1,7 +1,6 @@
 import { type ReactNode, useMemo, useState } from "react";
 import uPlot from "uplot";
-import { formatCount } from "../../../../core/format.ts";
-import type { Histogram } from "../../../../inspect/types.ts";
+import { formatCount, type Histogram } from "../../../../toolkit.ts";
 import { type Mark, Plot, token } from "../../components/Plot.tsx";
 import { formatShort } from "../../numbers.ts";
 

@@ -1,6 +1,5 @@
 import { type ReactNode, useMemo } from "react";
-import { formatCount } from "../../../../core/format.ts";
-import type { Distribution, Evaluation } from "../../../../inspect/types.ts";
+import { type Distribution, type Evaluation, formatCount } from "../../../../toolkit.ts";
 import { Card } from "../../components/Card.tsx";
 import { type Layer, ScatterChart } from "../../components/ScatterChart.tsx";
 import { formatNumber, formatPercent } from "../../numbers.ts";

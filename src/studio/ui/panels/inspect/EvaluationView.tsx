@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
-import type { Evaluation, Verdict } from "../../../../inspect/types.ts";
+import { type Evaluation, formatCount, type Verdict } from "../../../../toolkit.ts";
 import type { Inspection } from "../../../worker/inspect/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { Notice, type Tone } from "../../components/Notice.tsx";

@@ -1,7 +1,7 @@
 // Why a response scored as it did: each word's effect, and the reward as the response grows.
 import { type CSSProperties, type ReactNode, useCallback, useMemo, useState } from "react";
-import type { Message } from "../../../../core/example.ts";
-import type { AblatedSpan } from "../../../../inspect/types.ts";
+import type { Message } from "../../../../index.ts";
+import type { AblatedSpan } from "../../../../toolkit.ts";
 import { Card } from "../../components/Card.tsx";
 import { JobError } from "../../components/JobStatus.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";

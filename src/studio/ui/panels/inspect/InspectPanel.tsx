@@ -1,6 +1,6 @@
 import { ArrowRight, Download, FilePlus2, Play, ScanSearch } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { chosenReward } from "../../../worker/choices.ts";
 import type { NamedBlob } from "../../../worker/dropped-files.ts";
 import { type RowSource, rowSourceOf, rowSourcesOf } from "../../../worker/inspect/state.ts";

@@ -1,7 +1,7 @@
 // The label of the row that is open in the playground, and the way to correct it.
 import { ArrowLeftRight, Undo2, X } from "lucide-react";
 import { type ReactNode, type SubmitEvent, useState } from "react";
-import { responsesOf } from "../../../../core/example.ts";
+import { responsesOf } from "../../../../toolkit.ts";
 import type { LabelledRow } from "../../../worker/inspect/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";

@@ -1,7 +1,6 @@
 import { ArrowDown, ArrowUp, CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import { responsesOf } from "../../../../core/example.ts";
-import type { Evaluation, Mistake } from "../../../../inspect/types.ts";
+import { type Evaluation, type Mistake, responsesOf } from "../../../../toolkit.ts";
 import type { LabelledRow } from "../../../worker/inspect/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";

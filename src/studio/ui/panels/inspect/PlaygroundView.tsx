@@ -1,6 +1,6 @@
 import { Plus, Shuffle, X } from "lucide-react";
 import { type ReactNode, useCallback, useState } from "react";
-import type { Scored } from "../../../../core/reward.ts";
+import type { Scored } from "../../../../index.ts";
 import type { PlaygroundScore } from "../../../worker/inspect/playground.ts";
 import { useRewards } from "../../choices.ts";
 import { Button } from "../../components/Button.tsx";

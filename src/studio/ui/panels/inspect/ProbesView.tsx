@@ -1,6 +1,6 @@
 import { FlaskConical, Play } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Estimate, Probe } from "../../../../inspect/types.ts";
+import type { Estimate, Probe } from "../../../../toolkit.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";

@@ -1,7 +1,7 @@
 // Estimates and verdicts in a table's cells.
 import { ArrowDown, ArrowUp, Check, CircleHelp, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Estimate, Metric, MetricId } from "../../../../inspect/types.ts";
+import type { Estimate, Metric, MetricId } from "../../../../toolkit.ts";
 import { formatNumber, formatPercent, formatSigned } from "../../numbers.ts";
 
 const OUTCOMES = {

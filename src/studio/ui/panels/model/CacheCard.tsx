@@ -1,6 +1,6 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatBytes } from "../../../../core/format.ts";
+import { formatBytes } from "../../../../toolkit.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { useStudio, worker } from "../../studio.ts";

@@ -1,7 +1,7 @@
 // A policy's run: its verdict, figures and curves, live or finished.
 import { ArrowRight } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { usesReward } from "../../../worker/policy/choices.ts";
 import type { RunState } from "../../../worker/runs/state.ts";
 import { Button, LinkButton } from "../../components/Button.tsx";
@@ -13,10 +13,10 @@ import {
   LossStat,
   OptimiserCards,
   RunNotices,
-  RunVerdict,
   stepAxis,
   StepStat,
   TimeStat,
+  VerdictNotice,
 } from "../../components/RunParts.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
 import { formatInteger, formatNumber, formatPercent, percentTick } from "../../numbers.ts";
@@ -42,7 +42,7 @@ function Verdict({ run }: { run: RunState }): ReactNode {
       )}
     </>
   );
-  return <RunVerdict {...{ run, nextSteps }} />;
+  return <VerdictNotice {...{ run, nextSteps }} />;
 }
 
 function ValidationCard({ run }: { run: RunState }): ReactNode {

@@ -2,8 +2,7 @@
 import { FilePlus2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { useShallow } from "zustand/react/shallow";
-import { formatCount } from "../../../../core/format.ts";
-import { POLICY_OBJECTIVES } from "../../../../core/settings.ts";
+import { formatCount, POLICY_OBJECTIVES } from "../../../../toolkit.ts";
 import {
   objectiveOf,
   POLICY_SAMPLES,

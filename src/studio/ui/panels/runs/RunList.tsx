@@ -1,6 +1,6 @@
 import { Download, Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatCount, formatDuration } from "../../../../core/format.ts";
+import { formatCount, formatDuration } from "../../../../toolkit.ts";
 import { canResume, isLive, type RunEntry } from "../../../worker/runs/state.ts";
 import { continueRun, PANEL_OF_RUN } from "../../actions.ts";
 import { RemoveButton, RenameButton } from "../../components/AdapterName.tsx";

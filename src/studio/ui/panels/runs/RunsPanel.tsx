@@ -1,6 +1,6 @@
 import { ArrowRight, FileArchive, FolderOpen, History } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { canResume, type RunEntry } from "../../../worker/runs/state.ts";
 import { openPicked, trySample } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";

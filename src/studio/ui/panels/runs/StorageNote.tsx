@@ -1,6 +1,6 @@
 // How much of the browser's storage is in use, and whether the browser may take it back.
 import { type ReactNode, useCallback, useState } from "react";
-import { formatBytes } from "../../../../core/format.ts";
+import { formatBytes } from "../../../../toolkit.ts";
 import { askToPersist } from "../../actions.ts";
 import { Button } from "../../components/Button.tsx";
 import { useAnswer } from "../../hooks.ts";

@@ -1,5 +1,5 @@
 // The settings of several runs, side by side.
-import { isUsedBy, type ObjectiveName } from "../../../../core/settings.ts";
+import { isUsedBy, type ObjectiveName } from "../../../../toolkit.ts";
 import type { RunDetails, RunEntry } from "../../../worker/runs/state.ts";
 import { ALL_FIELDS } from "../../../worker/train/settings-form.ts";
 

@@ -1,7 +1,7 @@
 // A run's figures and curves, live or finished.
 import { ArrowRight } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import type { RunState } from "../../../worker/runs/state.ts";
 import { LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
@@ -13,10 +13,10 @@ import {
   LossStat,
   OptimiserCards,
   RunNotices,
-  RunVerdict,
   stepAxis,
   StepStat,
   TimeStat,
+  VerdictNotice,
 } from "../../components/RunParts.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
 import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
@@ -109,7 +109,7 @@ function ValidationChart({ run }: { run: RunState }): ReactNode {
 export function RunView({ run, children }: { run: RunState; children?: ReactNode }): ReactNode {
   return (
     <>
-      <RunVerdict run={run} nextSteps={NEXT_STEPS} />
+      <VerdictNotice run={run} nextSteps={NEXT_STEPS} />
       <RunNotices run={run} />
       <RunStats run={run} />
       <div className="charts">

@@ -1,8 +1,8 @@
 // Scores any prompt and response. Earlier scores stay in view, as a reward means most beside another.
 import { type KeyboardEvent, type ReactNode, type SubmitEvent, useState } from "react";
 import { create } from "zustand";
-import type { Message } from "../../../../core/example.ts";
-import { formatCount } from "../../../../core/format.ts";
+import type { Message } from "../../../../index.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { OWN_HEAD, scoresByOwnHead } from "../../../worker/choices.ts";
 import type { Score } from "../../../worker/model/rewards.ts";
 import type { StudioState } from "../../../worker/state.ts";

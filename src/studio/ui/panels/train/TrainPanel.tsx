@@ -1,6 +1,6 @@
 import { Activity, ArrowRight } from "lucide-react";
 import type { ReactNode } from "react";
-import { formatCount } from "../../../../core/format.ts";
+import { formatCount } from "../../../../toolkit.ts";
 import { isLive } from "../../../worker/runs/state.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { hasWrongSetting } from "../../../worker/train/settings-form.ts";

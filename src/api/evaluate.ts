@@ -1,0 +1,60 @@
+// How good a reward is on labelled data, beside the baselines, and whether it takes shortcuts.
+import { DataError } from "../core/errors.ts";
+import { type Example, responsesOf } from "../core/example.ts";
+import type { JobOptions } from "../core/job.ts";
+import { splitByPrompt } from "../data/split.ts";
+import type { Dataset } from "../data/types.ts";
+import { DEFAULT_SEED } from "../inspect/bootstrap.ts";
+import { checkLabelled } from "../inspect/labelled-rows.ts";
+import { DEFAULT_PROBE_SAMPLE, runProbes } from "../inspect/probes.ts";
+import { buildReport } from "../inspect/report.ts";
+import { scoreRows } from "../inspect/score-rows.ts";
+import { checkColumn } from "../inspect/slices.ts";
+import { mean } from "../inspect/statistics.ts";
+import type { Report, RowScores } from "../inspect/types.ts";
+import { type AnyReward, RewardModel, rewardOf } from "./reward-model.ts";
+
+export interface EvaluationOptions extends JobOptions {
+  /** Uses only the rows that training held out: true, or the `valFraction` that it was given. */
+  heldOut?: boolean | number;
+  /** Columns to break the result down by. By default, up to four that have few values. */
+  slice?: string[];
+  /** Responses to probe with; 0 for no probes. */
+  probes?: number;
+  /** Fixes the resamples and the probes' choice of rows. */
+  seed?: number;
+  /** Gets every row's scores, before the probes run. */
+  onScores?(rows: RowScores[]): void | Promise<void>;
+}
+
+/** What the baseline of a regression predicts. */
+export function meanLabel(examples: readonly Example[]): number | undefined {
+  const labels = examples.flatMap((row) => (row.kind === "scored" ? row.value : []));
+  return labels.length > 0 ? mean(labels) : undefined;
+}
+
+export async function evaluate(
+  given: AnyReward,
+  dataset: Dataset,
+  options: EvaluationOptions = {},
+): Promise<Report> {
+  const { heldOut, slice: columns, probes: sample = DEFAULT_PROBE_SAMPLE, seed = DEFAULT_SEED } = options;
+  const job = { signal: options.signal, onProgress: options.onProgress };
+  const { examples } = dataset;
+  checkLabelled(examples);
+  for (const column of columns ?? []) checkColumn(dataset, column);
+  const split = heldOut ? splitByPrompt(examples, heldOut === true ? undefined : heldOut) : undefined;
+  if (split?.validation.length === 0)
+    throw new DataError("No rows are held out, as the data has only one prompt.");
+
+  const reward = given instanceof RewardModel ? await given.load(job) : rewardOf(given);
+  const rows = await scoreRows(reward, examples, { ...job, only: split?.validation });
+  await options.onScores?.(rows);
+  const scorable = rows.flatMap(({ example, scores }) => (scores ? examples[example] : []));
+  const canProbe = sample > 0 && scorable.some((row) => responsesOf(row).some((text) => text.trim()));
+  const probes = canProbe ? await runProbes(reward, scorable, { ...job, seed, sample }) : [];
+  return buildReport(
+    { rewardName: reward.name, dataset, rows, probes, columns, subset: split && "held-out rows" },
+    { ...job, seed, trainingMean: split && meanLabel(split.train.map((index) => examples[index])) },
+  );
+}

@@ -1,0 +1,124 @@
+// From what a trainer is given to a new run, with all that should be said before it starts.
+import { SettingsError } from "../core/errors.ts";
+import { baseName, flagOf } from "../core/format.ts";
+import type { JobOptions } from "../core/job.ts";
+import { isUsedBy, type Settings } from "../core/settings.ts";
+import { auditDataset } from "../data/audit.ts";
+import { describeAudit } from "../data/describe.ts";
+import { measureLengths } from "../data/lengths.ts";
+import { learnsEveryTurn } from "../data/mapping.ts";
+import type { Dataset } from "../data/types.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
+import { OBJECTIVES } from "../train/objectives/index.ts";
+import { type DataSource, loadDataset } from "./dataset.ts";
+import { type Runtime, runtimeOf } from "./runtime.ts";
+import { openPolicyWeights, openScorer } from "./scorers.ts";
+import { SETTING_NAMES, settingsFrom, type TrainerInputs } from "./training-args.ts";
+import { describeRows } from "./training-log.ts";
+import { TrainingRun } from "./training-run.ts";
+
+/** The note that holds the settings as they were asked for, before any was filled in or overruled. */
+export const ASKED_NOTE = "askedSettings";
+
+/** Only the file's own name: its folder and its URL's query are the user's business. */
+function nameOfData({ table: { files } }: Dataset): string {
+  const name = baseName(files[0].name.split(/[?#]/)[0]);
+  return files.length > 1 ? `${name} and ${files.length - 1} more` : name;
+}
+
+function chosenSettings({ args, reward, rewardModel, judge, judgeModel }: TrainerInputs): Settings {
+  const hasReward = (reward ?? rewardModel) !== undefined;
+  const asked = settingsFrom(args);
+  const objective = asked.objective ?? (hasReward ? "grpo" : undefined);
+  const hasRollouts = objective !== undefined && OBJECTIVES[objective].hasRollouts;
+  if (hasRollouts && !hasReward) {
+    throw new SettingsError(
+      `The ${objective} objective needs a reward model. Give one with --reward: the folder that merit train wrote.`,
+    );
+  }
+  if (!hasRollouts && (hasReward || (judge ?? judgeModel) !== undefined))
+    throw new SettingsError("--reward and --judge are for the grpo and ppo objectives, which need --reward.");
+  return { ...asked, objective };
+}
+
+async function auditWarnings(
+  { model, prepared }: TrainingRun,
+  dataset: Dataset,
+  validation: Dataset | undefined,
+  job: JobOptions,
+): Promise<string[]> {
+  // GRPO and PPO read only the prompts, so faults in any responses and labels do not concern them.
+  const examples = prepared.rollout
+    ? dataset.examples.map(({ prompt }) => ({ kind: "prompt" as const, prompt }))
+    : dataset.examples;
+  const lengths = await measureLengths(examples, createExchangeEncoder(model, prepared.encoding), job);
+  const audit = await auditDataset(
+    { ...dataset, examples },
+    { lengths, validation: validation?.examples },
+    job,
+  );
+  // The rows that were set aside have been listed already.
+  const findings = audit.findings.filter(({ id, severity }) => severity === "warning" && id !== "too-long");
+  return describeAudit({ ...audit, findings }, dataset).filter((line) => line.startsWith("Warning"));
+}
+
+/** Those of an adapter whose folder still holds its run. */
+async function promptsSeenBy({ platform }: Runtime, adapter: string): Promise<Set<number> | undefined> {
+  const run = (await platform.folder(adapter)) && (await platform.findRun(adapter).catch(() => undefined));
+  return run?.seenPrompts().catch(() => undefined);
+}
+
+export async function prepareNewRun(
+  inputs: TrainerInputs,
+  job: JobOptions,
+): Promise<{ run: TrainingRun; data: string; notes: Record<string, string> }> {
+  const { trainDataset, evalDataset, args, map, encoding } = inputs;
+  const runtime = runtimeOf(inputs);
+  const { logger } = runtime;
+  if (!trainDataset)
+    throw new SettingsError("Give the training data with --data, or go on with a run with --resume.");
+  const settings = chosenSettings(inputs);
+  const names = { ...inputs, ...args };
+  const reward = await openScorer(runtime, "reward", names, job);
+  const judge = await openScorer(runtime, "judge", names, job);
+  const { model, adapter: start } = await openPolicyWeights(runtime, names, reward, job);
+  const { kind, hasRollouts } = settings.objective ? OBJECTIVES[settings.objective] : {};
+  const reading = {
+    ...job,
+    runtime,
+    map,
+    encoding,
+    ...(hasRollouts ? { labelsOptional: true, promptsOnly: true } : { kind }),
+  };
+  const read = async (source: Dataset | DataSource): Promise<Dataset> =>
+    typeof source === "object" && "examples" in source ? source : loadDataset(source, reading);
+  const data = await read(trainDataset);
+  const validation = evalDataset === undefined ? undefined : await read(evalDataset);
+  if (start && (args.loraR ?? args.loraAlpha ?? args.targetModules ?? args.topLayers) !== undefined)
+    logger.warn("The rank, alpha, targets and layers come from --adapter; the flags for them are ignored.");
+
+  const run = await TrainingRun.prepare(
+    runtime,
+    {
+      ...{ model, start, settings, reward, judge, template: args.template, templateVars: args.templateVars },
+      examples: data.examples,
+      validation: validation?.examples,
+      everyTurn: learnsEveryTurn(data.mapping),
+      seenPrompts: start && (await promptsSeenBy(runtime, inputs.adapter!)),
+    },
+    job,
+  );
+  const { prepared } = run;
+  const { objective } = prepared.settings;
+  logger[prepared.setAside.length + prepared.alreadySeen > 0 ? "warn" : "info"](
+    describeRows(prepared, data, validation),
+  );
+  for (const name of SETTING_NAMES) {
+    if (args[name] !== undefined && !isUsedBy(objective, name))
+      logger.warn(`Warning: ${flagOf(name)} does nothing in a run with the ${objective} objective.`);
+  }
+  for (const warning of await auditWarnings(run, data, validation, job)) logger.warn(warning);
+  for (const warning of validation ? await auditWarnings(run, validation, undefined, job) : [])
+    logger.warn(`${warning} This is in --val-data.`);
+  return { run, data: nameOfData(data), notes: { [ASKED_NOTE]: JSON.stringify(settings) } };
+}

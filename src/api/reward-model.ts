@@ -1,0 +1,139 @@
+// A reward model on Merit's engine. Every score that the library, the command or the studio gives comes from here.
+import { type Message, type Reply, replyText } from "../core/example.ts";
+import type { JobOptions, Progress } from "../core/job.ts";
+import { Pacer } from "../core/pacer.ts";
+import type { Exchange, Reward, Scored } from "../core/reward.ts";
+import { overrideEncoding } from "../hub/encoding.ts";
+import { scoringHeadNote } from "../hub/own-head.ts";
+import { createExchangeEncoder } from "../hub/text-encoder.ts";
+import type { Encoding, ExchangeEncoder } from "../hub/types.ts";
+import type { Scorer } from "../model/scorer.ts";
+import { type Runtime, runtimeOf, type UsesRuntime } from "./runtime.ts";
+import {
+  type ModelWeights,
+  openPretrained,
+  recordedEncoding,
+  type TextOptions,
+  textOptionsOf,
+  type WeightNames,
+} from "./weights.ts";
+
+/** Enough to share a prompt's work, and few enough that other work on the device need not wait long. */
+const EXCHANGES_A_TURN = 64;
+
+/** A text is one message from the user. */
+export type Prompt = string | Message[];
+
+export function messagesOf(prompt: Prompt): Message[] {
+  return typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt;
+}
+
+/** Scores one response. A result that is not a finite number leaves the response without a score. */
+export type RewardFunction = (exchange: Exchange) => number | Promise<number>;
+
+export type AnyReward = Reward | RewardFunction;
+
+export interface PretrainedOptions
+  extends UsesRuntime, JobOptions, TextOptions, Omit<WeightNames, "adapter"> {}
+
+export interface RewardModelOptions extends UsesRuntime {
+  name: string;
+  /** Overrides what the weights were trained with. */
+  encoding?: Partial<Encoding>;
+  /** Applies only to weights that do not say how they read text. */
+  defaults?: Partial<Encoding>;
+}
+
+export class RewardModel implements Reward {
+  readonly name: string;
+  readonly weights: ModelWeights;
+  readonly encoder: ExchangeEncoder;
+  private readonly runtime: Runtime;
+  private isChecked = false;
+
+  /** Loads nothing until it is asked to score. Throws on a broken template. */
+  constructor(weights: ModelWeights, options: RewardModelOptions) {
+    const recorded = recordedEncoding(weights) ?? options.defaults;
+    this.name = options.name;
+    this.weights = weights;
+    this.encoder = createExchangeEncoder(weights.model, overrideEncoding(recorded, options.encoding ?? {}));
+    this.runtime = runtimeOf(options);
+  }
+
+  /** `name` is the folder or Hub id of a reward adapter, or of a model that has its own score head. */
+  static async fromPretrained(name: string, options: PretrainedOptions = {}): Promise<RewardModel> {
+    const runtime = runtimeOf(options);
+    const weights = await openPretrained(runtime, name, options, options);
+    return new RewardModel(weights, { name, runtime, encoding: textOptionsOf(options) }).load(options);
+  }
+
+  /** Puts the weights on the device, and says what becomes of a head that is not used. */
+  async load(job: JobOptions = {}): Promise<this> {
+    await this.runtime.inTurn(() => this.scorer(job));
+    return this;
+  }
+
+  /** One result for each exchange, in order. Ask for many at once: they share their prompts' work. */
+  score(exchanges: readonly { prompt: Prompt; response: Reply }[], job: JobOptions = {}): Promise<Scored[]> {
+    return this.scoreBy("score", exchanges, job);
+  }
+
+  /** The same scores for a text that is being typed: only what follows the last change is computed. */
+  get incremental(): Reward {
+    return { name: this.name, score: (exchanges, job = {}) => this.scoreBy("rescore", exchanges, job) };
+  }
+
+  /** Call it inside a turn. */
+  async scorer(job: JobOptions): Promise<Scorer> {
+    const { runtime, weights } = this;
+    if (!this.isChecked) {
+      await runtime.baseOf(weights.model, job);
+      const note = await scoringHeadNote(weights.model, weights.adapter, job);
+      if (note) runtime.logger.warn(`Warning: ${note}`);
+      this.isChecked = true;
+    }
+    return runtime.scorerOf(weights, job);
+  }
+
+  private async scoreBy(
+    method: "score" | "rescore",
+    exchanges: readonly { prompt: Prompt; response: Reply }[],
+    { signal, onProgress }: JobOptions,
+  ): Promise<Scored[]> {
+    const results: Scored[] = [];
+    const report = ({ label, done }: Progress): void => {
+      if (label === "Scoring") onProgress?.({ label, done: results.length + done, total: exchanges.length });
+    };
+    while (results.length < exchanges.length) {
+      const part = exchanges.slice(results.length, results.length + EXCHANGES_A_TURN);
+      const rows = await new Pacer({ signal }).map("Tokenizing", part, ({ prompt, response }) =>
+        this.encoder.encode(messagesOf(prompt), response),
+      );
+      const sequences = rows.flatMap(({ sequence }) => sequence ?? []);
+      const scores = await this.runtime.inTurn(async () =>
+        (await this.scorer({ signal }))[method](sequences, { signal, onProgress: report }),
+      );
+      for (const row of rows) {
+        const { sequence, ...remarks } = row;
+        results.push(sequence ? { score: scores.shift()!, tokens: sequence.ids.length, ...remarks } : row);
+      }
+    }
+    return results;
+  }
+}
+
+export function rewardOf(reward: AnyReward): Reward {
+  if (typeof reward !== "function") return reward;
+  return {
+    name: reward.name || "function",
+    async score(exchanges, job) {
+      const results: Scored[] = [];
+      for (const { prompt, response } of exchanges) {
+        job?.signal?.throwIfAborted();
+        const score = await reward({ prompt, response: replyText(response) });
+        results.push(Number.isFinite(score) ? { score } : { reason: `The reward function gave ${score}.` });
+      }
+      return results;
+    },
+  };
+}

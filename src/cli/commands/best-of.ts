@@ -1,0 +1,134 @@
+// merit best-of: a JSON line for each prompt, and training data made of the picks.
+import { appendFileSync, statSync, truncateSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { Option, type Command } from "commander";
+import { type BestOf, type Example, MeritError, type Message, type Runtime } from "../../node.ts";
+import { cannotWrite, makeFolder, writeOutput } from "../../toolkit-node.ts";
+import {
+  bestOfEach,
+  demonstrationsOf,
+  distinctPrompts,
+  exampleLine,
+  formatCount,
+  pairsOf,
+  summarize,
+} from "../../toolkit.ts";
+import { describeSummary, resultJson } from "../best-of-report.ts";
+import { type DataFlags, encodingOption, loadData, mapOption } from "../flags/data.ts";
+import { runtimeFor } from "../flags/device.ts";
+import { type PolicyFlags, policyOptions, samplingOf } from "../flags/policy.ts";
+import { judgeOptions } from "../flags/scorers.ts";
+import { abortOnInterrupt } from "../interrupt.ts";
+import { openSampler } from "../open-sampler.ts";
+import { print, say, showProgress } from "../terminal.ts";
+
+interface BestOfFlags extends PolicyFlags, DataFlags {
+  prompt?: string;
+  system?: string;
+  data?: string[];
+  sft?: string;
+  pairs?: string;
+  overwrite?: boolean;
+}
+
+interface Export {
+  path: string;
+  examplesOf: (results: BestOf[]) => Example[];
+  rows: number;
+}
+
+async function readPrompts(runtime: Runtime, flags: BestOfFlags): Promise<Message[][]> {
+  const { prompt, system, data } = flags;
+  if (!data && !prompt?.trim())
+    throw new MeritError("Give a prompt with --prompt, or a file of them with --data.");
+  const prompts = data
+    ? distinctPrompts(
+        (await loadData(runtime, data, flags, { labelsOptional: true, promptsOnly: true })).examples,
+      )
+    : [[{ role: "user", content: prompt! }]];
+  return prompts.map((messages) =>
+    system && messages[0]?.role !== "system" ? [{ role: "system", content: system }, ...messages] : messages,
+  );
+}
+
+function planExports({ sft, pairs, overwrite }: BestOfFlags): Export[] {
+  if (sft && pairs && resolve(sft) === resolve(pairs))
+    throw new MeritError("--sft and --pairs name the same file.");
+  // An empty file is all that a run leaves if it fails at once, and must not block the next.
+  const taken = [sft, pairs].find((path) => path && statSync(path, { throwIfNoEntry: false })?.size);
+  if (taken && !overwrite) throw new MeritError(`${taken} exists. Choose another name, or add --overwrite.`);
+  return [
+    ...(sft ? [{ path: sft, examplesOf: demonstrationsOf, rows: 0 }] : []),
+    ...(pairs ? [{ path: pairs, examplesOf: pairsOf, rows: 0 }] : []),
+  ];
+}
+
+/** Fails before any sampling if the file cannot be written. What it holds stays until there is a result. */
+function checkWritable({ path }: Export): void {
+  try {
+    makeFolder(dirname(path));
+    appendFileSync(path, "");
+  } catch (error) {
+    throw cannotWrite(path, error);
+  }
+}
+
+/** A full disk leaves no half line. */
+function appendLines(path: string, text: string): void {
+  const before = statSync(path);
+  try {
+    appendFileSync(path, text);
+  } catch (error) {
+    if (before.isFile()) truncateSync(path, before.size);
+    throw cannotWrite(path, error);
+  }
+}
+
+async function runBestOf(flags: BestOfFlags): Promise<void> {
+  const job = { onProgress: showProgress };
+  const sampling = samplingOf(flags);
+  const exports = planExports(flags);
+  const runtime = runtimeFor(flags);
+  const prompts = await readPrompts(runtime, flags);
+  const sampler = await openSampler(runtime, flags, job);
+  exports.forEach(checkWritable);
+  if (sampling.temperature === 0 && sampling.n > 1) say("At temperature 0 every candidate is the same.");
+
+  const curves: Pick<BestOf, "curve">[] = [];
+  try {
+    for await (const result of bestOfEach(sampler, prompts, sampling, {
+      ...job,
+      signal: abortOnInterrupt(),
+    })) {
+      for (const file of exports) {
+        const lines = file.examplesOf([result]).map(exampleLine);
+        if (curves.length === 0) await writeOutput(file.path, lines.join(""));
+        else appendLines(file.path, lines.join(""));
+        file.rows += lines.length;
+      }
+      curves.push({ curve: result.curve });
+      await print(`${JSON.stringify({ prompt: result.prompt, ...resultJson(result) })}\n`);
+    }
+  } finally {
+    if (curves.length > 0) {
+      say(describeSummary(summarize(curves), curves.length));
+      for (const { path, rows } of exports) say(`Wrote ${formatCount(rows, "row")} to ${path}.`);
+    }
+  }
+}
+
+export function addBestOfCommand(program: Command): void {
+  const command = program
+    .command("best-of")
+    .description("sample n responses to each prompt, and rank them by reward")
+    .addOption(new Option("--prompt <text>", "one user message").conflicts(["data", "map"]))
+    .option("--data <data...>", "files, URLs or Hub data sets; each distinct prompt is answered")
+    .addOption(mapOption())
+    .addOption(encodingOption())
+    .option("--system <text>", "a system message, for prompts that have none")
+    .option("--sft <file>", "write each prompt's best response, as JSON Lines")
+    .option("--pairs <file>", "write each prompt's best and worst response, as JSON Lines")
+    .option("--overwrite", "replace those files if they exist")
+    .action(runBestOf);
+  for (const option of [...policyOptions(), ...judgeOptions()]) command.addOption(option);
+}

@@ -1,0 +1,90 @@
+// The flags that `merit best-of` and `merit serve` share: who writes, who scores, and how to sample.
+import { InvalidArgumentError, Option } from "commander";
+import type { Sampling } from "../../node.ts";
+import {
+  flagOf,
+  parseSampling,
+  SAMPLING_NAMES,
+  samplingInfo,
+  type SamplingName,
+  samplingSchema,
+  type ScorerNames,
+  SERVER_DEFAULTS,
+} from "../../toolkit.ts";
+import { type DeviceFlags, deviceOptions } from "./device.ts";
+import { type ModelFlags, quantizeOption, templateOptions } from "./model.ts";
+import { rewardOptions } from "./scorers.ts";
+import { parseNumber } from "./settings.ts";
+
+export interface PolicyFlags
+  extends ModelFlags, DeviceFlags, ScorerNames, Partial<Record<SamplingName, unknown>> {
+  server?: string;
+  serverModel?: string;
+  serverApi?: "chat" | "completions";
+  serverBatch?: number;
+  serverTimeout?: number;
+  serverRetries?: number;
+}
+
+/** Node's fetch gives up by itself after this. */
+const LONGEST_TIMEOUT_SECONDS = 300;
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
+function samplingOption(name: SamplingName): Option {
+  const schema = samplingSchema.shape[name];
+  const { help } = samplingInfo.get(schema)!;
+  return name === "stop"
+    ? new Option("--stop <text>", `${help} Give it once for each.`).argParser(repeated)
+    : new Option(`${flagOf(name)} <number>`, `${help} Default: ${schema.parse(undefined)}.`).argParser(
+        parseNumber,
+      );
+}
+
+function serverOptions(): Option[] {
+  const { batchSize, timeoutSeconds, retries } = SERVER_DEFAULTS;
+  return [
+    new Option("--server <url>", "Sample from an OpenAI-compatible server. Its key is MERIT_API_KEY."),
+    new Option("--server-model <name>", "The model to ask for. Default: the first that it lists."),
+    new Option("--server-api <name>", "Default: chat. Completions uses --model's template.").choices([
+      "chat",
+      "completions",
+    ]),
+    new Option("--server-batch <number>", `Most candidates in a request. Default: ${batchSize}.`).argParser(
+      wholeNumber(1, 1024),
+    ),
+    new Option(
+      "--server-timeout <seconds>",
+      `The longest silence to wait through. Default: ${timeoutSeconds}.`,
+    ).argParser(wholeNumber(1, LONGEST_TIMEOUT_SECONDS)),
+    new Option("--server-retries <number>", `Tries after a passing fault. Default: ${retries}.`).argParser(
+      wholeNumber(0, 100),
+    ),
+  ];
+}
+
+export function policyOptions(): Option[] {
+  return [
+    new Option("--model <model>", "the policy: a Hub id, a folder, or starter; default: the reward's base"),
+    new Option("--adapter <folder>", "an adapter for the policy"),
+    ...rewardOptions(),
+    ...SAMPLING_NAMES.map((name) => samplingOption(name).helpGroup("Sampling:")),
+    ...serverOptions().map((option) => option.helpGroup("Server policy:")),
+    ...templateOptions(),
+    quantizeOption(),
+    ...deviceOptions(),
+  ];
+}
+
+export function samplingOf(flags: PolicyFlags): Sampling {
+  return parseSampling(Object.fromEntries(SAMPLING_NAMES.map((name) => [name, flags[name]])), flagOf);
+}

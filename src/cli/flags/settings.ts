@@ -1,0 +1,65 @@
+// A flag for each training setting, made from the schema.
+import { InvalidArgumentError, Option } from "commander";
+import { z } from "zod";
+import {
+  ALL_PRESETS,
+  flagOf,
+  SETTING_NAMES,
+  type SettingArgs,
+  type SettingInfo,
+  settingInfo,
+  type SettingName,
+  type Settings,
+  settingsFrom,
+  settingsSchema,
+} from "../../toolkit.ts";
+
+/** Scoring takes these too, so their flags come with the template's. */
+export const SWITCHES = SETTING_NAMES.filter(
+  (name) => settingsSchema.shape[name].unwrap() instanceof z.ZodBoolean,
+);
+const HEADINGS: Record<SettingInfo["group"], string> = {
+  basic: "Training:",
+  optimiser: "Optimiser:",
+  lora: "LoRA:",
+  loss: "Loss:",
+  text: "Text:",
+  validation: "Validation:",
+  memory: "Memory:",
+  policy: "Policy:",
+};
+
+export function parseNumber(text: string): number {
+  if (text.trim() === "" || !Number.isFinite(Number(text)))
+    throw new InvalidArgumentError("It must be a number.");
+  return Number(text);
+}
+
+function parseNames(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+}
+
+/** It has no default of its own, so that a preset or an adapter can fill what the user left out. */
+export function settingOption(name: SettingName): Option {
+  const schema = settingsSchema.shape[name];
+  const { type, enum: choices, default: fallback } = z.toJSONSchema(schema, { io: "input" });
+  const { help, group } = settingInfo.get(schema)!;
+  const description = fallback === undefined ? help : `${help} Default: ${String(fallback)}.`;
+  const option = (value: string): Option =>
+    new Option(`${flagOf(name)} <${value}>`, description).helpGroup(HEADINGS[group]);
+  if (choices) return option("name").choices(choices.map(String));
+  return type === "array"
+    ? option("names...").argParser(parseNames)
+    : option("number").argParser(parseNumber);
+}
+
+export function settingOptions(): Option[] {
+  const preset = new Option("--preset <name>", "Start from a preset's settings; other flags override them.");
+  const valued = SETTING_NAMES.filter((name) => !SWITCHES.includes(name));
+  return [preset.choices(Object.keys(ALL_PRESETS)).helpGroup(HEADINGS.basic), ...valued.map(settingOption)];
+}
+
+/** Checks them, and names a wrong one by its flag. */
+export function settingsOf(flags: SettingArgs): Settings {
+  return settingsFrom(flags, flagOf);
+}

@@ -1,0 +1,7 @@
+// "merit-studio/toolkit/node": the part of the toolkit that works on files on disk.
+export { adapterFileSet, checkHoldsNoMergedModel } from "./platform/node/adapter-folder.ts";
+export { checkUnlocked, LOCK_FILE, lockFolder } from "./platform/node/folder-lock.ts";
+export { draftsIn, makeFolder } from "./platform/node/folder-store.ts";
+export { siteFolder } from "./platform/node/locations.ts";
+export { cannotWrite, checkOutputs, writeOutput } from "./platform/node/output-file.ts";
+export { type FileSet, isHalfWritten, replaceFiles } from "./platform/node/replace-files.ts";
