@@ -192,6 +192,7 @@ def downloads(name: str) -> bool:
 
 
 def main() -> None:
+    run("npm", "run", "-s", "build")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     for name in sys.argv[1:] or [*REQUIRED, *filter(downloads, WHERE_IT_DOWNLOADS)]:
