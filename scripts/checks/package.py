@@ -1,5 +1,7 @@
 """Installs Merit elsewhere, from a tarball and from a git URL, and sees it serve the studio and train.
 
+The README's library example is run as it is written: in Node from each, and in a fresh Vite app.
+
 python -m scripts.checks.package
 """
 
@@ -13,7 +15,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-from scripts.checks.harness import ROOT, expect, run
+from huggingface_hub import hf_hub_download
+
+from scripts.checks.harness import ROOT, SCORE_TOLERANCE, expect, run
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+PAIRS = "".join((ROOT / "public/samples/pairs.jsonl").read_text().splitlines(keepends=True)[:20])
 
 
 def copy_as_repository(folder: Path) -> Path:
@@ -55,6 +63,61 @@ def check_installed(how: str, merit: Path, folder: Path) -> None:
     expect(lead > 0, f"{how}: merit trains, and then prefers the chosen responses")
 
 
+def example() -> str:
+    """With a line that prints its score."""
+    return (
+        str(re.findall(r"```ts\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0])
+        + "console.log(score);\n"
+    )
+
+
+def install(folder: Path, *packages: str | Path) -> Path:
+    folder.mkdir()
+    (folder / "package.json").write_text('{"type": "module"}')
+    run("npm", "install", *packages, cwd=folder)
+    return folder
+
+
+def check_in_node(how: str, folder: Path) -> float:
+    """Its ending at all shows that a finished program exits."""
+    (folder / "pairs.jsonl").write_text(PAIRS)
+    (folder / "example.js").write_text(example())
+    score = float(run("node", "example.js", cwd=folder))
+    (folder / "row.jsonl").write_text('{"prompt": "Would you take 40?", "response": "I can do 55."}')
+    printed = run("npx", "merit", "score", "--adapter=reward", "--data=row.jsonl", cwd=folder)
+    expect(
+        score != 0 and score == json.loads(printed)["score"],
+        f"{how}: the example scores {score}, as the command does",
+    )
+    return score
+
+
+def check_types_and_import(folder: Path) -> None:
+    wrong = "// @ts-expect-error\nnew RewardTrainer({ args: { outputDir: 'x', learningRate: 'high' } });\n"
+    (folder / "example.ts").write_text(example() + wrong)
+    for resolution in (["--module=nodenext"], ["--module=esnext", "--moduleResolution=bundler"]):
+        flags = ["--strict", "--noEmit", "--target=es2023", *resolution]
+        run(ROOT / "node_modules/.bin/tsc", *flags, "example.ts", cwd=folder)
+    program = "await import('merit-studio'); console.log(process.getActiveResourcesInfo().filter((kind) => !/Req/.test(kind)).length)"
+    expect(
+        run("node", "--input-type=module", "--eval", program, cwd=folder).strip() == "0",
+        "importing starts nothing",
+    )
+
+
+def check_in_page(folder: Path, want: float) -> None:
+    (folder / "index.html").write_text('<script type="module" src="example.ts"></script>')
+    (folder / "example.ts").write_text(example())
+    (folder / "public").mkdir()
+    (folder / "public/pairs.jsonl").write_text(PAIRS)
+    run("npx", "vite", "build", cwd=folder)
+    (snapshot,) = {Path(hf_hub_download(MODEL, name)).parent for name in MODEL_FILES}
+    score = float(run("node", "scripts/checks/page-example.js", folder / "dist", MODEL, snapshot))
+    expect(
+        abs(score - want) < SCORE_TOLERANCE, f"in a fresh Vite app: the example scores {score}, as in Node"
+    )
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -66,11 +129,14 @@ def main() -> None:
         run("npm", "install", "--global", f"--prefix={folder}", tarball, cwd=folder)
         check_installed("from a tarball, globally", folder / "bin" / "merit", folder)
 
-        folder = scratch / "project"
-        folder.mkdir()
-        (folder / "package.json").write_text("{}")
-        run("npm", "install", f"git+{clone.as_uri()}", cwd=folder)
+        folder = install(scratch / "app", tarball, "vite")
+        score = check_in_node("from a tarball", folder)
+        check_types_and_import(folder)
+        check_in_page(folder, score)
+
+        folder = install(scratch / "project", f"git+{clone.as_uri()}")
         check_installed("from a git URL, in a project", folder / "node_modules" / ".bin" / "merit", folder)
+        check_in_node("from a git URL", folder)
 
 
 if __name__ == "__main__":
