@@ -21,6 +21,8 @@ const ENGINE = [
   "ops",
   "data",
   "hub",
+  "rewards",
+  "architectures",
   "core",
 ];
 /** Layers that are lower, yet none of this layer's business. */

@@ -6,9 +6,9 @@ import { LEARNING_RATE, type Pair, plainPairs, sequencesOf, stepsOf } from "../s
 import type { Workload } from "../src/bench/workload.ts";
 import { describeDevice } from "../src/core/device.ts";
 import { formatCount } from "../src/core/format.ts";
+import { mean } from "../src/core/statistics.ts";
 import { writeAdapter } from "../src/hub/adapter-writer.ts";
 import type { ModelFiles } from "../src/hub/model-files.ts";
-import { mean } from "../src/inspect/statistics.ts";
 import { buildForest } from "../src/model/forest.ts";
 import { initialAdapter } from "../src/train/initial-adapter.ts";
 import type { PreparedRun } from "../src/train/prepare.ts";

@@ -26,7 +26,7 @@ export type { DeviceInfo } from "./core/device.ts";
 export { DamagedFileError, DataError, MeritError, NotFoundError, SettingsError } from "./core/errors.ts";
 export type { Example, Message } from "./core/example.ts";
 export type { JobOptions, Progress } from "./core/job.ts";
-export type { Exchange, Reward, Scored } from "./core/reward.ts";
+export type { Exchange, Reward, Scored } from "./rewards/reward.ts";
 export type { Dataset } from "./data/types.ts";
 export { TemplateError } from "./hub/chat-template.ts";
 export type { Report } from "./inspect/types.ts";

@@ -189,7 +189,7 @@ export type { CurvePoint } from "./sample/curve.ts";
 export { drawToken } from "./sample/draw-token.ts";
 export { GrowingResponse } from "./sample/growing-response.ts";
 export type { ResponseWriter } from "./sample/policy.ts";
-export { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "./sample/sample-reward.ts";
+export { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "./rewards/sample-reward.ts";
 export { SERVER_DEFAULTS, ServerFault } from "./sample/server-client.ts";
 export { listServerModels } from "./sample/server-policy.ts";
 export { serverPromptRenderer } from "./sample/server-prompt.ts";

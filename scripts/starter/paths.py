@@ -5,4 +5,4 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 MODEL = ROOT / "public" / "starter"
 SAMPLES = ROOT / "public" / "samples"
-REWARD_WORDS = ROOT / "src" / "core" / "negotiation-words.json"
+REWARD_WORDS = ROOT / "src" / "rewards" / "negotiation-words.json"

@@ -2,6 +2,7 @@
 import { DataError } from "../core/errors.ts";
 import { type Example, responsesOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
+import { mean } from "../core/statistics.ts";
 import { splitByPrompt } from "../data/split.ts";
 import type { Dataset } from "../data/types.ts";
 import { DEFAULT_SEED } from "../inspect/bootstrap.ts";
@@ -10,7 +11,6 @@ import { DEFAULT_PROBE_SAMPLE, runProbes } from "../inspect/probes.ts";
 import { buildReport } from "../inspect/report.ts";
 import { scoreRows } from "../inspect/score-rows.ts";
 import { checkColumn } from "../inspect/slices.ts";
-import { mean } from "../inspect/statistics.ts";
 import type { Report, RowScores } from "../inspect/types.ts";
 import { type AnyReward, RewardModel, rewardOf } from "./reward-model.ts";
 

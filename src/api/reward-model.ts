@@ -2,12 +2,12 @@
 import { type Message, type Reply, replyText } from "../core/example.ts";
 import type { JobOptions, Progress } from "../core/job.ts";
 import { Pacer } from "../core/pacer.ts";
-import type { Exchange, Reward, Scored } from "../core/reward.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
 import { scoringHeadNote } from "../hub/own-head.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import type { Encoding, ExchangeEncoder } from "../hub/types.ts";
 import type { Scorer } from "../model/scorer.ts";
+import type { Exchange, Reward, Scored } from "../rewards/reward.ts";
 import { type Runtime, runtimeOf, type UsesRuntime } from "./runtime.ts";
 import {
   type ModelWeights,

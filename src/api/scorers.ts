@@ -1,9 +1,9 @@
 // A reward or a second scorer as a run or a command names it, and the policy that goes with it.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Reward } from "../core/reward.ts";
+import type { Reward } from "../rewards/reward.ts";
+import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../rewards/sample-reward.ts";
 import type { ScorerRole } from "../runs/inputs.ts";
-import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import { type AnyReward, RewardModel, rewardOf } from "./reward-model.ts";
 import type { Runtime } from "./runtime.ts";
 import { type ModelWeights, openWeights, type TextOptions, type WeightNames } from "./weights.ts";

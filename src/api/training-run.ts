@@ -3,15 +3,15 @@
 import { NotFoundError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Reward } from "../core/reward.ts";
 import { isSameBase, type ModelFiles } from "../hub/model-files.ts";
 import type { Adapter, ModelSource } from "../hub/types.ts";
+import type { Reward } from "../rewards/reward.ts";
+import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../rewards/sample-reward.ts";
 import type { ExportFiles } from "../runs/export-files.ts";
 import { exportJob } from "../runs/export-job.ts";
 import type { ScorerInput, ScorerRole } from "../runs/inputs.ts";
 import { RunSaver, type SaverOptions } from "../runs/run-saver.ts";
 import { type NewRun, StoredRun } from "../runs/stored-run.ts";
-import { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "../sample/sample-reward.ts";
 import { estimateRun, type RunEstimate } from "../train/estimate.ts";
 import type { MetricsLine } from "../train/metrics.ts";
 import {

@@ -30,3 +30,24 @@ export function shellQuoted(text: string): string {
 export function baseName(path: string): string {
   return path.split(/[/\\]/).findLast(Boolean) ?? "";
 }
+
+/** Three significant digits, but every digit before the point. */
+export function formatNumber(value: number): string {
+  const size = Math.abs(value);
+  const isExtreme = size >= 1e9 || (size > 0 && size < 1e-4);
+  const digits = size < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 };
+  const text = isExtreme ? value.toExponential(2) : (value + 0).toLocaleString("en-US", digits);
+  return text.replace("-", "−");
+}
+
+export function formatSigned(value: number): string {
+  return `${value > 0 ? "+" : ""}${formatNumber(value)}`;
+}
+
+export function formatShare(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
+export function formatFixed(value: number, digits: number): string {
+  return (Number(value.toFixed(digits)) + 0).toFixed(digits).replace("-", "−");
+}

@@ -4,8 +4,6 @@ import { type ReadableFile, readText } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { ModelSource } from "./types.ts";
 
-export { checkShape } from "../core/json.ts";
-
 const LFS_POINTER = "version https://git-lfs";
 
 /** Names the stand-ins that arrive in place of a real file. */

@@ -1,6 +1,6 @@
 // Which words moved a score, found by really scoring the response without them.
 import { MeritError } from "../core/errors.ts";
-import type { Exchange, Reward } from "../core/reward.ts";
+import type { Exchange, Reward } from "../rewards/reward.ts";
 import { scoreExchanges } from "./score-rows.ts";
 import type { Ablation, PrefixPoint, SpanOptions } from "./types.ts";
 import { wordsOf } from "./words.ts";

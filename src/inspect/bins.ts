@@ -1,7 +1,7 @@
 // Many values to the few that a chart can show.
 import { extent } from "d3-array";
 import { seededRandom, shuffled } from "../core/random.ts";
-import { mean } from "./statistics.ts";
+import { mean } from "../core/statistics.ts";
 import type { Bin, Histogram, Point } from "./types.ts";
 
 const MOST_POINTS = 1000;

@@ -1,7 +1,7 @@
 // A data set's scores in brief, so that a new score can be placed among them.
 import { quantileSorted } from "d3-array";
+import { mean, standardDeviation } from "../core/statistics.ts";
 import { histogramOf } from "./bins.ts";
-import { mean, standardDeviation } from "./statistics.ts";
 import type { Distribution, RowScores } from "./types.ts";
 
 export function scoreDistribution(rows: readonly RowScores[]): Distribution | undefined {

@@ -1,12 +1,12 @@
 // Whether the reward follows length, and whether the labels give it reason to.
 import { responsesOf } from "../core/example.ts";
+import { formatFixed, formatShare } from "../core/format.ts";
 import { replyLength } from "../core/length.ts";
+import { finiteOrAbsent, mean, spearman } from "../core/statistics.ts";
 import { lengthLead } from "../data/baseline.ts";
 import { meansAlongX, samplePoints } from "./bins.ts";
 import { arePairs, marginOf, type Labelled, type Pair, type Single } from "./labelled-rows.ts";
-import { finiteOrAbsent, mean, spearman } from "./statistics.ts";
 import type { LengthEffect } from "./types.ts";
-import { formatFixed, formatShare } from "./wording.ts";
 
 function preference(pairs: Pair[]): Pick<LengthEffect, "prefersLonger" | "sentence"> {
   const unequal = pairs.filter(({ row }) => lengthLead(row) !== 0);

@@ -1,9 +1,9 @@
 // Each metric beside its baseline. Both are taken on the same resamples, so that their difference is paired.
 import { replyLength, type LengthBaseline, lengthBaseline } from "../core/length.ts";
+import { mean } from "../core/statistics.ts";
 import { lengthLead, longerWins } from "../data/baseline.ts";
 import { bootstrap, type BootstrapOptions } from "./bootstrap.ts";
 import { arePairs, marginOf, type Labelled, type Pair, type Single } from "./labelled-rows.ts";
-import { mean } from "./statistics.ts";
 import type { Metric, MetricId, Verdict } from "./types.ts";
 import { weightedMean, weightedPearson, weightedRanker } from "./weighted.ts";
 

@@ -1,6 +1,6 @@
 // The changes that the probes make. None makes a response better, so none should raise its score.
 import { shuffled, type Random } from "../core/random.ts";
-import type { Exchange } from "../core/reward.ts";
+import type { Exchange } from "../rewards/reward.ts";
 import type { ProbeId } from "./types.ts";
 import { wordsOf } from "./words.ts";
 

@@ -1,17 +1,16 @@
 // Shortcuts that a policy could exploit, found by changing real responses and scoring them again.
 import { MeritError } from "../core/errors.ts";
 import { responsesOf, type Example } from "../core/example.ts";
-import { formatCount } from "../core/format.ts";
+import { formatCount, formatFixed } from "../core/format.ts";
 import { seededRandom, shuffled, type Random } from "../core/random.ts";
-import type { Exchange, Reward } from "../core/reward.ts";
+import { mean, standardDeviation } from "../core/statistics.ts";
 import { promptKey } from "../data/grouping.ts";
+import type { Exchange, Reward } from "../rewards/reward.ts";
 import { bootstrap, DEFAULT_SEED, FEWEST_PROMPTS } from "./bootstrap.ts";
 import { PROBE_EDITS, type ProbeEdit } from "./probe-edits.ts";
 import { scoreExchanges } from "./score-rows.ts";
-import { mean, standardDeviation } from "./statistics.ts";
 import type { Estimate, Probe, ProbeOptions } from "./types.ts";
 import { weightedMean } from "./weighted.ts";
-import { formatFixed } from "./wording.ts";
 
 export const DEFAULT_PROBE_SAMPLE = 64;
 /** In standard deviations: Cohen's "small". A lesser effect is no concern, however certain. */

@@ -2,7 +2,7 @@
 import { repliesOf, type Example, type Reply } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { Pacer } from "../core/pacer.ts";
-import type { Exchange, Reward, Scored } from "../core/reward.ts";
+import type { Exchange, Reward, Scored } from "../rewards/reward.ts";
 import type { RowScores } from "./types.ts";
 
 /** Enough to fill the GPU and share prompts; few enough that a large set's tokens are never all in memory. */

@@ -1,29 +1,8 @@
-// Numbers and verdicts, for a person.
-import { formatCount } from "../core/format.ts";
+// Metrics and verdicts, for a person.
+import { formatCount, formatFixed, formatNumber, formatShare } from "../core/format.ts";
 import { FEWEST_PROMPTS } from "./bootstrap.ts";
 import { outcomeOf } from "./metrics.ts";
 import type { Metric, MetricId, Verdict } from "./types.ts";
-
-/** Three significant digits, but every digit before the point. */
-export function formatNumber(value: number): string {
-  const size = Math.abs(value);
-  const isExtreme = size >= 1e9 || (size > 0 && size < 1e-4);
-  const digits = size < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 };
-  const text = isExtreme ? value.toExponential(2) : (value + 0).toLocaleString("en-US", digits);
-  return text.replace("-", "−");
-}
-
-export function formatSigned(value: number): string {
-  return `${value > 0 ? "+" : ""}${formatNumber(value)}`;
-}
-
-export function formatShare(share: number): string {
-  return `${(100 * share).toFixed(1)}%`;
-}
-
-export function formatFixed(value: number, digits: number): string {
-  return (Number(value.toFixed(digits)) + 0).toFixed(digits).replace("-", "−");
-}
 
 export function formatMetric(id: MetricId, value: number): string {
   if (id === "accuracy") return formatShare(value);

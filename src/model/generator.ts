@@ -2,8 +2,9 @@
 // between readbacks, finished branches are dropped from the batch.
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
+import { pieces } from "../core/pieces.ts";
 import { Arena } from "../ops/arena.ts";
-import { pieces, type Weight } from "../ops/matrix.ts";
+import type { Weight } from "../ops/matrix.ts";
 import type { Distribution } from "../ops/ops.ts";
 import type { BaseModel } from "./base-model.ts";
 import {

@@ -1,5 +1,6 @@
 // The feed-forward block. Its activations are the widest, so it runs on chunks of tokens that fit a buffer.
-import { type Matrix, pieces, sliceRows } from "../ops/matrix.ts";
+import { pieces } from "../core/pieces.ts";
+import { type Matrix, sliceRows } from "../ops/matrix.ts";
 import type { Work } from "../ops/ops.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
 import type { LayerMemory } from "./pass.ts";

@@ -2,9 +2,10 @@
 import type { Backend } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
+import { pieces } from "../core/pieces.ts";
 import { readFloatRange } from "../hub/checkpoint.ts";
 import type { ModelTensors, StoredTensor } from "../hub/types.ts";
-import { pieces, rowLayout, type Weight } from "../ops/matrix.ts";
+import { rowLayout, type Weight } from "../ops/matrix.ts";
 import { isQuantized, quantizeBlocks } from "../ops/quantize.ts";
 import type { Upload } from "./weights.ts";
 

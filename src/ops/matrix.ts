@@ -1,4 +1,5 @@
 import type { Dtype } from "../architectures/types.ts";
+import { pieces } from "../core/pieces.ts";
 import { DTYPE_BYTES, type Quantization } from "../hub/types.ts";
 import type { Arena, DeviceBuffer } from "./arena.ts";
 import { BLOCK_FORMATS, BLOCK_WEIGHTS, isQuantized } from "./quantize.ts";
@@ -56,14 +57,6 @@ export function shardProduct(
   return backward
     ? { cols: weight.cols, depth: rows, firstCol: 0, firstDepth: firstRow }
     : { cols: rows, depth: weight.cols, firstCol: firstRow, firstDepth: 0 };
-}
-
-/** Cuts `count` items into runs of at most `size`. */
-export function pieces(count: number, size: number): { first: number; count: number }[] {
-  return Array.from({ length: Math.ceil(count / size) }, (_, index) => ({
-    first: index * size,
-    count: Math.min(size, count - index * size),
-  }));
 }
 
 export interface RowLayout {

@@ -2,7 +2,7 @@
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
-import type { Reward } from "../core/reward.ts";
+import type { Reward } from "../rewards/reward.ts";
 import { bestOfCurve, type CurvePoint } from "./curve.ts";
 import type { Completion, GenerationJob, ResponseWriter, Sampling } from "./policy.ts";
 

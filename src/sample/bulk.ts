@@ -2,7 +2,7 @@
 import type { DemonstrationExample, Example, Message, PairExample } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { hash, seededRandom } from "../core/random.ts";
-import { mean } from "../inspect/statistics.ts";
+import { mean } from "../core/statistics.ts";
 import { bestCandidate, type BestOf, type BestOfNSampler, type Candidate, sampleAndRank } from "./best-of.ts";
 import { averageCurves, comparableCurves, type CurvePoint } from "./curve.ts";
 import type { Sampling } from "./policy.ts";

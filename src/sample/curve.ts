@@ -1,5 +1,5 @@
 // The expected reward of the best of n, for every n, from one pool of candidates.
-import { mean } from "../inspect/statistics.ts";
+import { mean } from "../core/statistics.ts";
 
 export interface CurvePoint {
   n: number;

@@ -1,5 +1,5 @@
 // How long a run will take: the cost of its own ops, at the speed that the back end measured.
-import { mean } from "../inspect/statistics.ts";
+import { mean } from "../core/statistics.ts";
 import { decodeStep } from "../model/decoding.ts";
 import { cachesFrozenLayers } from "../model/frozen-layers.ts";
 import { capacityFor } from "../model/generation-plan.ts";

@@ -2,8 +2,8 @@
 // so it is pointed along whatever stays constant in the hidden states of a few rows.
 import type { JobOptions } from "../core/job.ts";
 import { seededRandom, shuffled } from "../core/random.ts";
+import { mean } from "../core/statistics.ts";
 import type { DenseWeights, TokenSequence } from "../hub/types.ts";
-import { mean } from "../inspect/statistics.ts";
 import { type Network, readFeatures } from "../model/scorer.ts";
 import type { PreparedRun } from "./prepare.ts";
 

@@ -1,6 +1,6 @@
 // Over-optimisation: the reward that a policy is trained on goes on rising, and a second scorer does not follow.
 // The two have their own units, so each is measured in its own noise from step to step.
-import { mean } from "../inspect/statistics.ts";
+import { mean } from "../core/statistics.ts";
 import type { MetricsLine } from "./metrics.ts";
 
 const FEWEST_STEPS_AVERAGED = 5;

@@ -2,9 +2,9 @@
 import { MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import { hash } from "../core/random.ts";
-import type { Scored } from "../core/reward.ts";
 import type { TokenSequence } from "../hub/types.ts";
 import type { Branch } from "../model/generator.ts";
+import type { Scored } from "../rewards/reward.ts";
 import { GrowingResponse } from "../sample/growing-response.ts";
 import type { Row, StepContext } from "./objectives/objective.ts";
 import type { TrainStep } from "./train-step.ts";

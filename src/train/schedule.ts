@@ -1,8 +1,8 @@
 // What each step trains on and at what rate: functions of the step alone, with no state to save.
+import { pieces } from "../core/pieces.ts";
 import { type Random, seededRandom, shuffled } from "../core/random.ts";
 import type { Settings } from "../core/settings.ts";
 import { groupIndices, promptKey } from "../data/grouping.ts";
-import { pieces } from "../ops/matrix.ts";
 import type { Row } from "./objectives/objective.ts";
 
 const DECAYS: Record<Settings["schedule"], (progress: number) => number> = {

@@ -8,11 +8,11 @@ import { fileURLToPath } from "node:url";
 import OpenAI from "openai";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { folderStore } from "../../src/platform/node/folder-store.ts";
-import { trueReward } from "../../src/core/negotiation-reward.ts";
 import { writeAdapter } from "../../src/hub/adapter-writer.ts";
 import { openModel } from "../../src/hub/model-files.ts";
 import { folderSource } from "../../src/hub/sources.ts";
 import { createExchangeEncoder } from "../../src/hub/text-encoder.ts";
+import { trueReward } from "../../src/rewards/negotiation-reward.ts";
 import { jsonLines, parseLines } from "../data/helpers.ts";
 import { answer, mockServer, sendJson } from "../sample/mock-server.ts";
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { RewardModel } from "../../src/api/reward-model.ts";
-import { trueReward } from "../../src/core/negotiation-reward.ts";
 import { parseSettings } from "../../src/core/settings.ts";
 import { runProbes } from "../../src/inspect/probes.ts";
+import { trueReward } from "../../src/rewards/negotiation-reward.ts";
 import { prepareRun } from "../../src/train/prepare.ts";
 import { testRuntime, useCpu } from "../support/backends.ts";
 import { adapterOf, collect, loadStarter, sampleExamples, startTrainer } from "../support/fixture-models.ts";

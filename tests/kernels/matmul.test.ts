@@ -1,7 +1,8 @@
 import { describe, it } from "vitest";
 import { TILES } from "../../src/backends/wasm/tuner.ts";
 import { MATMUL_VARIANTS } from "../../src/backends/webgpu/kernels/variants.ts";
-import { pieces, sliceRows, sliceWeight } from "../../src/ops/matrix.ts";
+import { pieces } from "../../src/core/pieces.ts";
+import { sliceRows, sliceWeight } from "../../src/ops/matrix.ts";
 import { NO_ROW } from "../../src/ops/ops.ts";
 import { BLOCK_FORMATS, dequantizeBlocks, isQuantized, quantizeBlocks } from "../../src/ops/quantize.ts";
 import { referenceMatmul } from "../../src/ops/reference.ts";

@@ -4,9 +4,9 @@ import { buildDataset } from "../../src/data/dataset.ts";
 import { detectMapping } from "../../src/data/detect.ts";
 import { examplesFile } from "../../src/data/export-rows.ts";
 import { readTable } from "../../src/data/read-table.ts";
+import { SAMPLE_REWARD } from "../../src/rewards/sample-reward.ts";
 import { bestCandidate, sampleAndRank } from "../../src/sample/best-of.ts";
 import { bestOfEach, demonstrationsOf, distinctPrompts, pairsOf, summarize } from "../../src/sample/bulk.ts";
-import { SAMPLE_REWARD } from "../../src/sample/sample-reward.ts";
 
 const ask = (content) => [{ role: "user", content }];
 const PROMPT = ask("Your lamp is 70. I only have 40.");

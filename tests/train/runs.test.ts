@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { parseSettings } from "../../src/core/settings.ts";
 import { DEFAULT_LIMITS } from "../../src/backends/backend.ts";
-import { mean, meanSquaredError } from "../../src/inspect/statistics.ts";
+import { mean, meanSquaredError } from "../../src/core/statistics.ts";
 import { Scorer } from "../../src/model/scorer.ts";
 import { estimateRun } from "../../src/train/estimate.ts";
 import { prepareRun } from "../../src/train/prepare.ts";

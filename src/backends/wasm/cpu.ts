@@ -19,6 +19,8 @@ const LIMITS: Limits = { ...DEFAULT_LIMITS, bufferBytes: MOST_BYTES, batchTokens
 /** About 30 µs, so that claiming a task costs little beside it. */
 const TASK_COST = 1.5e6;
 const LAUNCH_SECONDS = 10e-6;
+/** Of the tuner's best speed, which it reaches within the cache. SmolLM2's steps reach this on an AMD EPYC. */
+const SUSTAINED_SHARE = 0.75;
 
 export interface CpuOptions extends BackendOptions {
   threads: number;
@@ -135,7 +137,7 @@ export class Cpu extends Backend {
     for (const op of work) {
       for (const launch of launchesOf(op, machine)) {
         const busy = Math.max(1, Math.min(machine.threads, launch.items / grainOf(launch)));
-        seconds += LAUNCH_SECONDS + launch.cost / busy / build.timed!.flopsPerSecond;
+        seconds += LAUNCH_SECONDS + launch.cost / busy / (SUSTAINED_SHARE * build.timed!.flopsPerSecond);
       }
     }
     return seconds;

@@ -1,7 +1,6 @@
 // The report's four charts.
-import { formatCount } from "../../core/format.ts";
+import { formatCount, formatFixed, formatNumber, formatShare } from "../../core/format.ts";
 import type { Bin, Evaluation, Histogram, Point } from "../types.ts";
-import { formatFixed, formatNumber, formatShare } from "../wording.ts";
 import { markup, type Content, type Markup } from "./markup.ts";
 import { renderPlot, type Scale } from "./plot.ts";
 

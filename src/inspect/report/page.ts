@@ -1,9 +1,8 @@
 // A report as one HTML file, which runs no script and asks for nothing else.
 import { type Message, messageText, responsesOf } from "../../core/example.ts";
-import { formatCount } from "../../core/format.ts";
+import { formatCount, formatNumber } from "../../core/format.ts";
 import { SMALL_EFFECT } from "../probes.ts";
 import type { Evaluation, Mistake, Probe, Report } from "../types.ts";
-import { formatNumber } from "../wording.ts";
 import { renderCharts } from "./charts.ts";
 import { Markup, markup, type Content } from "./markup.ts";
 import { STYLE } from "./style.ts";

@@ -1,7 +1,8 @@
 // The report's tables: metrics, probes and slices.
+import { formatFixed } from "../../core/format.ts";
 import { SMALL_EFFECT } from "../probes.ts";
 import type { Estimate, Metric, Probe, Slicing, Verdict } from "../types.ts";
-import { formatDifference, formatFixed, formatMetric } from "../wording.ts";
+import { formatDifference, formatMetric } from "../wording.ts";
 import { markup, type Content, type Markup } from "./markup.ts";
 import { scaleOf } from "./plot.ts";
 

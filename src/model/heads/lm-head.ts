@@ -1,7 +1,8 @@
 // A policy's head, which scores by the log-probability of the targets. Logits exist only for tokens that have a
 // target, and only a chunk of them at a time; the backward pass makes each chunk again.
+import { pieces } from "../../core/pieces.ts";
 import type { DeviceBuffer } from "../../ops/arena.ts";
-import { pieces, sliceRows, type Weight } from "../../ops/matrix.ts";
+import { sliceRows, type Weight } from "../../ops/matrix.ts";
 import type { Op, Work } from "../../ops/ops.ts";
 import type { LogProbOperands } from "../../ops/training.ts";
 import { dFeaturesOf, featuresOf } from "../layers.ts";

@@ -1,6 +1,6 @@
 // GRPO: a response is as good as it is better than the others to its prompt, in every one of its tokens.
-import { mean, sampleVariance } from "../../inspect/statistics.ts";
-import { pieces } from "../../ops/matrix.ts";
+import { pieces } from "../../core/pieces.ts";
+import { mean, sampleVariance } from "../../core/statistics.ts";
 import { rolloutObjective } from "./rollouts.ts";
 
 /** Keeps a group of equal rewards at no advantage. */

@@ -1,6 +1,5 @@
 // What the trainer asks of an objective. `rowObjective` and `rolloutObjective` each make one from a few facts.
 import type { Example } from "../../core/example.ts";
-import type { Reward } from "../../core/reward.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { TokenSequence } from "../../hub/types.ts";
 import type { ForestSize } from "../../model/forest.ts";
@@ -8,6 +7,7 @@ import type { Head } from "../../model/heads/head.ts";
 import type { Pass } from "../../model/pass.ts";
 import type { DeviceBuffer } from "../../ops/arena.ts";
 import type { Op } from "../../ops/ops.ts";
+import type { Reward } from "../../rewards/reward.ts";
 import type { Evaluation, RolloutMetrics, RolloutValidation, StepMetrics, Validation } from "../metrics.ts";
 import type { RunSettings } from "../prepare.ts";
 import type { SampledResponse } from "../rollouts.ts";

@@ -1,5 +1,5 @@
+import { mean } from "../../core/statistics.ts";
 import { longerWins } from "../../data/baseline.ts";
-import { mean } from "../../inspect/statistics.ts";
 import { rowObjective } from "./rows.ts";
 
 function softplus(x: number): number {

@@ -1,6 +1,6 @@
 // PPO: each token pays for leaving the reference, and the last earns the score. A value model says what was to be
 // expected, and generalised advantage estimation (GAE) shares each TD error out among the tokens.
-import { mean, sampleVariance } from "../../inspect/statistics.ts";
+import { mean, sampleVariance } from "../../core/statistics.ts";
 import type { AdvantageEstimator, Advantages, MeasuredResponse } from "../rollout-batch.ts";
 import { rolloutObjective } from "./rollouts.ts";
 

@@ -1,4 +1,4 @@
-import { mean, meanSquaredError, pearson, spearman, standardDeviation } from "../../inspect/statistics.ts";
+import { mean, meanSquaredError, pearson, spearman, standardDeviation } from "../../core/statistics.ts";
 import type { Row } from "./objective.ts";
 import { rowObjective } from "./rows.ts";
 

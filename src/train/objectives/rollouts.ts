@@ -1,8 +1,8 @@
 // Objectives that learn from what the policy writes: each step samples, has the samples scored, and learns from them.
+import { pieces } from "../../core/pieces.ts";
 import { hash } from "../../core/random.ts";
-import { mean, sampleVariance, standardDeviation } from "../../inspect/statistics.ts";
+import { mean, sampleVariance, standardDeviation } from "../../core/statistics.ts";
 import { entropiesOf, targetStartsOf, tokenLmHead } from "../../model/heads/lm-head.ts";
-import { pieces } from "../../ops/matrix.ts";
 import { SAMPLED_FIELDS, SUM_FIELDS } from "../../ops/training.ts";
 import type { RolloutValidation } from "../metrics.ts";
 import { type AdvantageEstimator, measureRollouts, rolloutPass } from "../rollout-batch.ts";

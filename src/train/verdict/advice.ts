@@ -1,6 +1,6 @@
 // What to change after a run that did not work: the first cause that its curves and settings bear out.
-import { mean } from "../../inspect/statistics.ts";
-import { formatNumber } from "../../inspect/wording.ts";
+import { formatNumber } from "../../core/format.ts";
+import { mean } from "../../core/statistics.ts";
 import { baselineOf, type MetricsLine, validationScore } from "../metrics.ts";
 import { latestSteps, untrainedLoss } from "./divergence.ts";
 import { FEWEST_ROWS, type RunContext, Z_95 } from "./types.ts";

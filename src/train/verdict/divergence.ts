@@ -1,7 +1,6 @@
 // Whether the optimiser has wrecked the model, going by the latest steps alone: a spike that passed is no divergence.
-import { formatCount } from "../../core/format.ts";
-import { mean } from "../../inspect/statistics.ts";
-import { formatNumber } from "../../inspect/wording.ts";
+import { formatCount, formatNumber } from "../../core/format.ts";
+import { mean } from "../../core/statistics.ts";
 import type { MetricsLine, RolloutStep, StepMetrics } from "../metrics.ts";
 import type { RunContext } from "./types.ts";
 

@@ -1,6 +1,6 @@
 // How a run went, and what to change if it went badly. The command and the studio both show this.
 import { POLICY_OBJECTIVES } from "../../core/settings.ts";
-import { finiteOrAbsent, standardDeviation } from "../../inspect/statistics.ts";
+import { finiteOrAbsent, standardDeviation } from "../../core/statistics.ts";
 import { recommendedSettings } from "../defaults.ts";
 import type { EvalMetrics, MetricsLine } from "../metrics.ts";
 import type { PreparedRun } from "../prepare.ts";

@@ -1,6 +1,5 @@
 // What a policy's validations show, in a sentence.
-import { formatCount } from "../../core/format.ts";
-import { formatNumber, formatShare } from "../../inspect/wording.ts";
+import { formatCount, formatNumber, formatShare } from "../../core/format.ts";
 import type { RolloutValidation, Validation } from "../metrics.ts";
 import { FEWEST_ROWS, type RunVerdict, Z_95 } from "./types.ts";
 

@@ -1,6 +1,5 @@
 // Whether a reward model beats its baseline on the held-out rows.
-import { formatCount } from "../../core/format.ts";
-import { formatNumber, formatShare } from "../../inspect/wording.ts";
+import { formatCount, formatNumber, formatShare } from "../../core/format.ts";
 import { baselineOf, type EvalMetrics } from "../metrics.ts";
 import { FEWEST_ROWS, type RunVerdict, Z_95 } from "./types.ts";
 

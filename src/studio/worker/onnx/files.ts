@@ -54,7 +54,7 @@ export async function readOnnxConfig(source: ModelSource, job?: JobOptions): Pro
 }
 
 /**
- * Merit's encoders read only the family, the vocabulary and the positions from a config. So any architecture
+ * Merit's encoders read only the text layout, the vocabulary and the positions from a config. So any architecture
  * is restated as the plainest decoder or encoder with those, and gets the same tokens as in training.
  */
 export async function openText(

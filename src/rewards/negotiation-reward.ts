@@ -1,5 +1,5 @@
 // The rule that labelled the sample data (docs/starter.md). Its twin is scripts/starter/reward.py.
-import type { Message } from "./example.ts";
+import type { Message } from "../core/example.ts";
 import vocabulary from "./negotiation-words.json" with { type: "json" };
 
 const FREE_CHARACTERS = 80;

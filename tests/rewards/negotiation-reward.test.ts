@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { trueReward } from "../../src/core/negotiation-reward.ts";
+import { trueReward } from "../../src/rewards/negotiation-reward.ts";
 
 const user = (content) => ({ role: "user", content });
 const assistant = (content) => ({ role: "assistant", content });

@@ -1,5 +1,5 @@
-import type { Message, Reply } from "./example.ts";
-import type { JobOptions } from "./job.ts";
+import type { Message, Reply } from "../core/example.ts";
+import type { JobOptions } from "../core/job.ts";
 
 export interface Exchange<Response extends Reply = string> {
   prompt: Message[];

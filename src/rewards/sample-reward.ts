@@ -1,6 +1,6 @@
 import { replyText } from "../core/example.ts";
-import { trueReward } from "../core/negotiation-reward.ts";
-import type { Reward } from "../core/reward.ts";
+import { trueReward } from "./negotiation-reward.ts";
+import type { Reward } from "./reward.ts";
 
 /** The rule that labelled the sample data. As a second scorer, it shows what a pick is really worth. */
 export const SAMPLE_REWARD: Reward = {

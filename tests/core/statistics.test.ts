@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { pearson, spearman } from "../../src/inspect/statistics.ts";
+import { pearson, spearman } from "../../src/core/statistics.ts";
 
 it("gives SciPy's correlations, with ties", () => {
   const xs = [1.5, 2, 2, 7, -3, 4, 4, 4];
