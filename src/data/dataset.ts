@@ -7,7 +7,7 @@ import { unusedColumns } from "./columns.ts";
 import { type Item, itemReader } from "./items.ts";
 import { LabelColumn } from "./label-reader.ts";
 import { byScores, numberColumns, usedParts } from "./mapping.ts";
-import { holdsConversation, RowFault } from "./messages.ts";
+import { holdsConversation, RowError } from "./messages.ts";
 import { lastName, NAMES } from "./names.ts";
 import { cellOf, cellsOf, hasStep, shownCellOf } from "./paths.ts";
 import { textsOf } from "./row-texts.ts";
@@ -93,17 +93,17 @@ function exampleOf(row: Row, item: Item, rules: Rules): Made | Refusal {
     );
     return { example: { kind, prompt, response, value: terms.reduce((sum, term) => sum + term, 0) } };
   } catch (error) {
-    if (!(error instanceof RowFault)) throw error;
+    if (!(error instanceof RowError)) throw error;
     return rules.labelsOptional && unlabelled
       ? { example: unlabelled }
       : { cause: error.cause, reason: error.reason };
   }
 }
 
-function refusalOf({ fault, part }: Row, { parts }: Mapping): Refusal | undefined {
+function refusalOf({ error, part }: Row, { parts }: Mapping): Refusal | undefined {
   if (part !== undefined && parts && !parts.includes(part))
     return { cause: "part", reason: `"${part}" was not chosen` };
-  return fault && { cause: "unreadable", reason: fault.reason };
+  return error && { cause: "unreadable", reason: error.reason };
 }
 
 function removeRepeatedPrompts(pairs: readonly PairExample[]): void {

@@ -39,13 +39,13 @@ export function describeQuestion({ text, choices, others }: Question, { columns 
 
 function describeSetAside({ table, setAside }: Dataset): string[] {
   const count = (cause: string): number => setAside.filter((row) => row.cause === cause).length;
-  const faults = setAside.filter(({ cause }) => cause !== "tie" && cause !== "part");
+  const errors = setAside.filter(({ cause }) => cause !== "tie" && cause !== "part");
   return [
     ...(count("tie") > 0 ? [formatCount(count("tie"), "tie")] : []),
     ...(count("part") > 0 ? [`${formatCount(count("part"), "row")} in parts that were not chosen`] : []),
-    ...faults.slice(0, MOST_LISTED).map(({ row, reason }) => `${placeOf(table.rows[row])}: ${reason}`),
-    ...(faults.length > MOST_LISTED
-      ? [`and ${faults.length - MOST_LISTED} more; "merit data --set-aside FILE" saves them all`]
+    ...errors.slice(0, MOST_LISTED).map(({ row, reason }) => `${placeOf(table.rows[row])}: ${reason}`),
+    ...(errors.length > MOST_LISTED
+      ? [`and ${errors.length - MOST_LISTED} more; "merit data --set-aside FILE" saves them all`]
       : []),
   ].map((line) => `  ${line}`);
 }

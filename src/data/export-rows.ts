@@ -20,8 +20,8 @@ export function examplesFile(examples: readonly Example[]): Blob {
 export function setAsideFile({ table, setAside }: Dataset): Blob {
   return jsonLines(
     setAside.map(({ row, item, reason }) => {
-      const { file, part, line, fields, fault } = table.rows[row];
-      const why = { version: 1, file, part, line, item, reason, text: fault?.text };
+      const { file, part, line, fields, error } = table.rows[row];
+      const why = { version: 1, file, part, line, item, reason, text: error?.text };
       return `${JSON.stringify({ ...fields, set_aside: why })}\n`;
     }),
   );

@@ -1,6 +1,6 @@
 // A label column's cells as numbers. Each file settles its own decimal mark; the column settles its unit.
 import { type Label, labelOf, wordOf } from "./labels.ts";
-import { RowFault } from "./messages.ts";
+import { RowError } from "./messages.ts";
 import { decimalMarkOf, dependsOnMark, numberOf, shownMarkOf } from "./numbers.ts";
 import { cellOf, cellsOf } from "./paths.ts";
 import type { DecimalMark, Mapping, Row, Table } from "./types.ts";
@@ -63,21 +63,21 @@ export class LabelColumn {
   /** `path` is this column's, with an index for each step. `file` counts in `Table.files`. */
   read(row: Row, path: string, file: number): number {
     const cell = cellOf(row, path);
-    const fault = (what: string): RowFault =>
-      new RowFault("label", `"${excerpt(cell)}" in "${path}" ${what}`);
-    if (isBlank(cell)) throw new RowFault("label", `no label in "${path}"`);
-    if (isWithdrawn(row, path)) throw fault("was discarded");
+    const error = (what: string): RowError =>
+      new RowError("label", `"${excerpt(cell)}" in "${path}" ${what}`);
+    if (isBlank(cell)) throw new RowError("label", `no label in "${path}"`);
+    if (isWithdrawn(row, path)) throw error("was discarded");
     const named =
       typeof cell === "string" && this.#words.size > 0 ? this.#words.get(wordOf(cell)) : undefined;
     if (named !== undefined) return named;
     const label = labelOf(cell);
-    if (!label) throw fault("is not a number");
-    if (!fits(label, this.#unit)) throw fault("is not on the scale of the column's other labels");
+    if (!label) throw error("is not a number");
+    if (!fits(label, this.#unit)) throw error("is not on the scale of the column's other labels");
     const mark = this.#marks[file];
     if (!mark && dependsOnMark(label.amount))
-      throw fault("could be a decimal or thousands; set the decimal mark");
+      throw error("could be a decimal or thousands; set the decimal mark");
     const number = numberOf(label.amount, mark)!;
     if (Number.isFinite(Math.fround(number))) return number;
-    throw new RowFault("label", `${number} in "${path}" is too large for a 32-bit float`);
+    throw new RowError("label", `${number} in "${path}" is too large for a 32-bit float`);
   }
 }

@@ -33,8 +33,8 @@ const mappingSchema = z.strictObject({
 function check<T>(schema: z.ZodType<T>, json: unknown): T {
   const result = schema.safeParse(json);
   if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) => [...path.slice(0, 1), message].join(": "));
-  throw new DataError(`The column mapping is not valid. ${faults.join("; ")}.`);
+  const errors = result.error.issues.map(({ path, message }) => [...path.slice(0, 1), message].join(": "));
+  throw new DataError(`The column mapping is not valid. ${errors.join("; ")}.`);
 }
 
 export function parseMapping(json: unknown): Mapping {

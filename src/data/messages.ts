@@ -6,7 +6,7 @@ import type { Fields } from "./types.ts";
 import { isBlank, isFields, isMissing, textOf } from "./values.ts";
 
 /** Why a row gives no example. Thrown for each bad row, so it carries no stack. */
-export class RowFault {
+export class RowError {
   readonly cause: "text" | "label";
   readonly reason: string;
 
@@ -21,7 +21,7 @@ export function orUndefined<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
-    if (error instanceof RowFault) return undefined;
+    if (error instanceof RowError) return undefined;
     throw error;
   }
 }
@@ -75,12 +75,12 @@ function textOfPart({ type, text, value, content }: Fields): unknown {
 }
 
 function contentOf(content: unknown, column: string): string {
-  if (isMissing(content)) throw new RowFault("text", `a turn in "${column}" has no text`);
+  if (isMissing(content)) throw new RowError("text", `a turn in "${column}" has no text`);
   const isPart = isFields(content) && content.type === "text" && typeof textOfPart(content) === "string";
   if (!Array.isArray(content) && !isPart) return textOf(content);
   const texts = [content].flat().map((part: unknown) => (isFields(part) ? textOfPart(part) : part));
   if (texts.every((text) => typeof text === "string")) return texts.join("");
-  throw new RowFault("text", `a turn in "${column}" holds something other than text`);
+  throw new RowError("text", `a turn in "${column}" holds something other than text`);
 }
 
 /** A list of objects, or a lone one, also saved as text. Anything else gives none. */
@@ -97,7 +97,7 @@ function bareCalls(value: unknown, column: string): Fields[] {
 export function turnOf(turn: unknown, column: string): Message {
   const speaker = isFields(turn) ? (turn.role ?? turn.from) : undefined;
   if (!isFields(turn) || typeof speaker !== "string")
-    throw new RowFault("text", `a turn in "${column}" has no role`);
+    throw new RowError("text", `a turn in "${column}" has no role`);
   const role = roleOf(speaker);
   const said = turn.content ?? turn.value ?? turn.text;
   const spoken = role === "function_call" ? bareCalls(said, column) : [];
@@ -132,7 +132,7 @@ function deserialise(text: string, column: string, what = "a list of messages"):
   try {
     return parseLooseJson(text);
   } catch {
-    throw new RowFault("text", `"${column}" starts like ${what} but is not valid JSON`);
+    throw new RowError("text", `"${column}" starts like ${what} but is not valid JSON`);
   }
 }
 

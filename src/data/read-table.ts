@@ -84,8 +84,8 @@ export async function readTable(
     });
     summaries.push({ name, container, bytes: blob.size, rows: read.length, ...remarks });
   }
-  if (rows.every(({ fault }) => fault)) {
-    throw new DataError(`No row could be read. ${placeOf(rows[0])}: ${rows[0].fault?.reason}.`);
+  if (rows.every(({ error }) => error)) {
+    throw new DataError(`No row could be read. ${placeOf(rows[0])}: ${rows[0].error?.reason}.`);
   }
   return { files: summaries, rows, columns: survey.columns };
 }

@@ -14,7 +14,7 @@ import {
   isTranscript,
   objectsIn,
   orUndefined,
-  RowFault,
+  RowError,
   startsWithTurns,
 } from "./messages.ts";
 import type { Mapping } from "./types.ts";
@@ -58,7 +58,7 @@ function isOpenTurn(turn: Message | undefined): boolean {
 function plainText(value: unknown, path: string): string {
   if (!Array.isArray(value)) return textOf(value);
   const hint = path.includes("[") ? "" : `; map "${path}[]" for each item, or "${path}[0]" for the first`;
-  throw new RowFault("text", `"${path}" is a list, but not of {role, content} messages${hint}`);
+  throw new RowError("text", `"${path}" is a list, but not of {role, content} messages${hint}`);
 }
 
 function promptTurns(cell: CellReader, paths: readonly string[], { isMostlyText }: TextOptions): Message[] {
@@ -88,12 +88,12 @@ function lastTurnAsResponse(
   { needsTarget }: TextOptions,
 ): Side {
   if (turns.at(-1)?.role !== "assistant")
-    throw new RowFault("text", `no response: ${listNames(columns)} does not end with an assistant turn`);
+    throw new RowError("text", `no response: ${listNames(columns)} does not end with an assistant turn`);
   const last = turns.findLastIndex(
     ({ role, weight }) => role === "assistant" && !(needsTarget && weight === 0),
   );
   if (last < 0)
-    throw new RowFault("text", `no response: each assistant turn of ${listNames(columns)} has weight 0`);
+    throw new RowError("text", `no response: each assistant turn of ${listNames(columns)} has weight 0`);
   return { lead: turns.slice(0, last), response: replyOf([turns[last]]) };
 }
 
@@ -119,7 +119,7 @@ function isWrittenDialogue(
 function sideOf(cell: CellReader, path: string, context: SideContext): Side {
   const value = cell(path);
   if (isMissing(value) || (Array.isArray(value) && value.length === 0))
-    throw new RowFault("text", `no response in "${path}"`);
+    throw new RowError("text", `no response in "${path}"`);
   const turns = isWrittenDialogue(cell, path, context) ? undefined : conversationOf(value, path);
   return turns ? lastTurnAsResponse(turns, [path], context) : { lead: [], response: plainText(value, path) };
 }
@@ -151,7 +151,7 @@ export function sharedOpening(first: string, second: string): number {
 
 function withSystem(cell: CellReader, mapping: Mapping, prompt: Message[]): Message[] {
   if (prompt.every(({ role }) => role === "system") && mapping.prompt.length > 0) {
-    throw new RowFault("text", `no prompt in ${listNames(mapping.prompt)}`);
+    throw new RowError("text", `no prompt in ${listNames(mapping.prompt)}`);
   }
   const turns = prompt.length > 0 ? prompt : [{ role: "user", content: "" }];
   const system = mapping.system === undefined ? undefined : cell(mapping.system);
@@ -221,7 +221,7 @@ export function textsOf(stored: CellReader, mapping: Mapping, options: TextOptio
     columns.map((path) => sideOf(cell, path, { ...options, mapping, stated })),
   );
   const sides = shareLead(lastTurns) ? lastTurns : lastTurns.map(withToolUse);
-  if (!shareLead(sides)) throw new RowFault("text", `${listNames(columns)} differ before their last turn`);
+  if (!shareLead(sides)) throw new RowError("text", `${listNames(columns)} differ before their last turn`);
   const open = isOpenTurn(stated.at(-1));
   let responses = sides.map(({ response }) =>
     open && typeof response === "string" ? response.replace(/^ /, "") : response,

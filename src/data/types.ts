@@ -45,7 +45,7 @@ export interface Row {
   fields: Fields;
   /** A workbook's numbers as the sheet shows them, such as "25%". Texts are read from here, and labels are not. */
   shown?: Record<string, string>;
-  fault?: { reason: string; text: string };
+  error?: { reason: string; text: string };
 }
 
 export interface Column {

@@ -1,7 +1,7 @@
 // Which of two responses a row's labels prefer.
 import type { Item } from "./items.ts";
 import { byScores } from "./mapping.ts";
-import { RowFault } from "./messages.ts";
+import { RowError } from "./messages.ts";
 import { leavesOf } from "./paths.ts";
 import type { Row, RowVerdict } from "./types.ts";
 import { excerpt, listNames } from "./values.ts";
@@ -26,7 +26,7 @@ export function winnerOf(
       leavesOf(row, path).map((leaf) => [leaf, column] as const),
     );
     if (paths.length < sides.length || paths.length > sides.length + 1)
-      throw new RowFault(
+      throw new RowError(
         "label",
         `${listNames(winner)} does not give a number for each of the ${sides.length} responses`,
       );
@@ -37,14 +37,14 @@ export function winnerOf(
   const votes = cast.flatMap((each) => each.votes);
   if (votes.length === 0) {
     const why = cast.some(({ withdrawn }) => withdrawn.length > 0) ? ": its votes were discarded" : "";
-    throw new RowFault("label", `no winner in ${listNames(winner)}${why}`);
+    throw new RowError("label", `no winner in ${listNames(winner)}${why}`);
   }
   const counts = [0, 0, 0];
   for (const vote of votes) {
     const places = placesOf(vote, row, sides, coding);
     const text = vote instanceof Ranking ? vote.places.map(([name]) => name) : vote;
     if (!places)
-      throw new RowFault("label", `"${excerpt(text)}" in ${listNames(winner)} names neither response`);
+      throw new RowError("label", `"${excerpt(text)}" in ${listNames(winner)} names neither response`);
     counts[places[first] === places[second] ? 2 : Number(places[first] > places[second])]++;
   }
   return highestOf(counts);

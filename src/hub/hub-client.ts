@@ -28,11 +28,11 @@ export interface Download {
 }
 
 /** A failure that may pass. */
-class PassingFault extends MeritError {
+class RetryableError extends MeritError {
   waitMs = 0;
 }
 
-function faultOf({ status, headers }: Response, { id, revision, token }: HubRequest): MeritError {
+function errorOf({ status, headers }: Response, { id, revision, token }: HubRequest): MeritError {
   if (status === 401 || status === 403) {
     const remedy = token
       ? "Check the id, that the token is valid, and that its account has accepted the model's terms."
@@ -44,14 +44,14 @@ function faultOf({ status, headers }: Response, { id, revision, token }: HubRequ
   if (status === 404)
     return new MeritError(`The Hub has no model ${id} at revision ${revision} (404). Check the id.`);
   if (status === 429) {
-    const fault = new PassingFault(
+    const error = new RetryableError(
       "The Hub is limiting requests (429). Wait a few minutes, or give an access token.",
     );
-    fault.waitMs = retryAfterMs(headers) ?? 0;
-    return fault;
+    error.waitMs = retryAfterMs(headers) ?? 0;
+    return error;
   }
   const message = `The Hub answered ${status} for ${id}.`;
-  return status >= 500 ? new PassingFault(`${message} Try again later.`) : new MeritError(message);
+  return status >= 500 ? new RetryableError(`${message} Try again later.`) : new MeritError(message);
 }
 
 /** One download's connections, one after another. */
@@ -86,14 +86,14 @@ class Transfer {
     return Number(headers.get("content-range")?.match(/^bytes (\d+)-/)?.[1] ?? this.rangeStart());
   }
 
-  private async backOff(fault: MeritError): Promise<void> {
+  private async backOff(error: MeritError): Promise<void> {
     const { signal } = this.request;
     this.connection.close();
     signal?.throwIfAborted();
     const delay = RETRY_DELAYS_MS.at(this.failures++);
-    if (!(fault instanceof PassingFault) || delay === undefined || fault.waitMs > LONGEST_WAIT_MS)
-      throw fault;
-    await sleep(Math.max(delay, fault.waitMs), signal);
+    if (!(error instanceof RetryableError) || delay === undefined || error.waitMs > LONGEST_WAIT_MS)
+      throw error;
+    await sleep(Math.max(delay, error.waitMs), signal);
     signal?.throwIfAborted();
   }
 
@@ -115,7 +115,7 @@ class Transfer {
         return undefined;
       }
       const unreachable = `Could not reach ${endpoint} for ${path} of ${id}, which is not cached. Check the connection.`;
-      await this.backOff(response ? faultOf(response, this.request) : new PassingFault(unreachable));
+      await this.backOff(response ? errorOf(response, this.request) : new RetryableError(unreachable));
     }
   }
 
@@ -128,7 +128,9 @@ class Transfer {
           throw new MeritError(`${path} of ${id} changed on the Hub during its download. Try again.`);
         }
         if (yield* this.readBody(response)) return;
-        await this.backOff(new PassingFault(`The connection keeps breaking in ${path} of ${id}. Try again.`));
+        await this.backOff(
+          new RetryableError(`The connection keeps breaking in ${path} of ${id}. Try again.`),
+        );
       }
     } finally {
       this.connection.close();

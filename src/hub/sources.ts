@@ -19,18 +19,18 @@ export function urlSource(name: string, baseUrl: string): ModelSource {
 
   async function download(path: string, job?: JobOptions): Promise<ReadableFile | undefined> {
     const url = `${baseUrl.replace(/\/$/, "")}/${path}`;
-    let fault = "the connection failed";
+    let failure = "the connection failed";
     try {
       const response = await fetch(url, { signal: job?.signal });
       // Many static hosts answer for a missing file with their index page, and buckets with 403.
       const isIndexPage = response.ok && response.headers.get("content-type")?.includes("text/html");
       if (isIndexPage || response.status === 404 || response.status === 403) return undefined;
       if (response.ok) return fileOfBlob(await response.blob());
-      fault = `the server answered ${response.status}`;
+      failure = `the server answered ${response.status}`;
     } catch {
       job?.signal?.throwIfAborted();
     }
-    throw new MeritError(`Could not load ${url}: ${fault}.`);
+    throw new MeritError(`Could not load ${url}: ${failure}.`);
   }
 
   return {

@@ -9,8 +9,8 @@ import type { RowScores } from "./types.ts";
 const BLOCK_EXCHANGES = 512;
 
 function checked(result: Scored): Scored {
-  const isFaulty = result.score !== undefined && !Number.isFinite(result.score);
-  return isFaulty ? { reason: "The model's score is not a finite number." } : result;
+  const isNotFinite = result.score !== undefined && !Number.isFinite(result.score);
+  return isNotFinite ? { reason: "The model's score is not a finite number." } : result;
 }
 
 /** Reports progress under one label, however many stages the reward has. */

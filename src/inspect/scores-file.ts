@@ -29,8 +29,8 @@ export function scoresFile(dataset: Dataset, rows: readonly RowScores[], rewardN
   const lines = outcomes.flatMap((outcome) => {
     const result = resultOf(outcome);
     if (!result) return [];
-    const { fields, fault } = table.rows[outcome.row];
-    const added = { version: 1, model: rewardName, item: outcome.item, ...result, text: fault?.text };
+    const { fields, error } = table.rows[outcome.row];
+    const added = { version: 1, model: rewardName, item: outcome.item, ...result, text: error?.text };
     return `${JSON.stringify({ ...fields, [key]: added })}\n`;
   });
   return new Blob(lines, { type: "application/jsonl" });

@@ -24,7 +24,7 @@ const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 const LONGEST_QUOTE = 300;
 
-interface FaultFacts {
+interface ErrorFacts {
   status?: number;
   /** The server's own words. */
   said?: string;
@@ -32,10 +32,10 @@ interface FaultFacts {
   retryAfterMs?: number;
 }
 
-export class ServerFault extends MeritError {
-  readonly facts: FaultFacts;
+export class ServerError extends MeritError {
+  readonly facts: ErrorFacts;
 
-  constructor(message: string, facts: FaultFacts = {}) {
+  constructor(message: string, facts: ErrorFacts = {}) {
     super(message);
     this.facts = facts;
   }
@@ -94,7 +94,7 @@ export class ServerClient {
       try {
         return await attempt();
       } catch (error) {
-        if (!(error instanceof ServerFault && error.facts.mayPass) || tries >= retries) throw error;
+        if (!(error instanceof ServerError && error.facts.mayPass) || tries >= retries) throw error;
         const wanted = error.facts.retryAfterMs ?? FIRST_PAUSE_MS * 2 ** tries;
         signal?.throwIfAborted();
         await sleep(Math.min(wanted, LONGEST_PAUSE_MS), signal);
@@ -120,13 +120,13 @@ export class ServerClient {
       for await (const text of documentsOf(request, response)) yield this.parse(text);
     } catch (error) {
       signal?.throwIfAborted();
-      if (error instanceof ServerFault) throw error;
+      if (error instanceof ServerError) throw error;
       const message = request.stalled
         ? `${this.root} sent nothing for ${timeoutSeconds} s. If it is only slow, raise the time-out.`
         : response
           ? `The connection to ${this.root} broke during its reply.`
           : this.unreachable(error);
-      throw new ServerFault(message, { mayPass: true });
+      throw new ServerError(message, { mayPass: true });
     } finally {
       request.close();
     }
@@ -140,16 +140,16 @@ export class ServerClient {
   private parse(text: string): unknown {
     const json = parseJson(text);
     if (json === undefined) {
-      throw new ServerFault(
+      throw new ServerError(
         `${this.root} did not answer in JSON. Is it an OpenAI-compatible server? It sent: ${this.quote(text)}`,
       );
     }
     const said = errorSchema.safeParse(json).data;
     if (said === undefined) return json;
-    throw new ServerFault(`${this.root} reported an error: ${this.quote(said)}`, { said });
+    throw new ServerError(`${this.root} reported an error: ${this.quote(said)}`, { said });
   }
 
-  private refusal(path: string, { status, headers }: Response, text: string): ServerFault {
+  private refusal(path: string, { status, headers }: Response, text: string): ServerError {
     const said = this.quote(errorSchema.safeParse(parseJson(text)).data ?? text);
     const advice = {
       401: this.key ? "Check the API key." : "It needs an API key.",
@@ -157,7 +157,7 @@ export class ServerClient {
       404: "Check the address and the model's name.",
     }[status];
     const lines = [`${this.root}/${path} answered ${status}${said ? `: ${said}` : "."}`, advice ?? []];
-    return new ServerFault(lines.flat().join("\n"), {
+    return new ServerError(lines.flat().join("\n"), {
       status,
       said,
       mayPass: status === 408 || status === 429 || (status >= 500 && status !== 501),

@@ -5,7 +5,7 @@ import { type Message, splitTools } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { hash } from "../core/random.ts";
 import type { Completion, GenerationJob, ResponseWriter, Sampling } from "./policy.ts";
-import { type Connection, SERVER_DEFAULTS, ServerClient, ServerFault } from "./server-client.ts";
+import { type Connection, SERVER_DEFAULTS, ServerClient, ServerError } from "./server-client.ts";
 
 export interface ServerOptions extends Connection {
   /** If blank, the first that the server lists. */
@@ -44,7 +44,7 @@ async function modelsOf(client: ServerClient, signal?: AbortSignal): Promise<str
       const list = modelsSchema.safeParse(json).data;
       if (list) return (list.data ?? []).map(({ id }) => id);
     }
-    throw new ServerFault(`${client.root}/models is not a list of models. Name the model yourself.`);
+    throw new ServerError(`${client.root}/models is not a list of models. Name the model yourself.`);
   }, signal);
 }
 
@@ -115,7 +115,7 @@ class ServerPolicy implements ResponseWriter {
     try {
       return await this.ask(input, { ...sampling, n }, job);
     } catch (error) {
-      if (!(error instanceof ServerFault && [400, 422, 500].includes(error.facts.status ?? 0))) throw error;
+      if (!(error instanceof ServerError && [400, 422, 500].includes(error.facts.status ?? 0))) throw error;
       const { said = "" } = error.facts;
       const needless = Object.entries(this.extraFields(sampling)).find(
         ([name, value]) => value <= 0 && said.includes(name),
@@ -150,9 +150,9 @@ class ServerPolicy implements ResponseWriter {
     const choices = new Map<number, { text: string; ending?: string }>();
     for await (const json of this.client.request(isChat ? "chat/completions" : "completions", body, signal)) {
       const reply = replySchema.safeParse(json).data;
-      if (!reply) throw new ServerFault(`${root} sent a reply without choices. Is it OpenAI-compatible?`);
+      if (!reply) throw new ServerError(`${root} sent a reply without choices. Is it OpenAI-compatible?`);
       if (!isChat && reply.system_fingerprint === "fp_ollama")
-        throw new ServerFault("Ollama applies the chat template a second time to a completion. Use chat.");
+        throw new ServerError("Ollama applies the chat template a second time to a completion. Use chat.");
       for (const [position, { index, text, message, delta, finish_reason }] of reply.choices.entries()) {
         const slot = index ?? position;
         const choice = choices.get(slot) ?? { text: "" };
@@ -164,10 +164,10 @@ class ServerPolicy implements ResponseWriter {
     }
     const endings = [...choices.values()].map(({ ending }) => ending);
     const failure = endings.find((ending) => FAILED_REASONS.includes(ending ?? ""));
-    if (failure) throw new ServerFault(`${root} gave up on a response (${failure}).`, { mayPass: true });
-    if (endings.length === 0) throw new ServerFault(`${root} sent no response.`, { mayPass: true });
+    if (failure) throw new ServerError(`${root} gave up on a response (${failure}).`, { mayPass: true });
+    if (endings.length === 0) throw new ServerError(`${root} sent no response.`, { mayPass: true });
     if (endings.includes(undefined))
-      throw new ServerFault(`The reply of ${root} ended in the middle of a response.`, { mayPass: true });
+      throw new ServerError(`The reply of ${root} ended in the middle of a response.`, { mayPass: true });
     // Choices open in any order. In their own order, a seed repeats.
     return [...choices]
       .sort(([a], [b]) => a - b)

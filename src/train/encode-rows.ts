@@ -74,9 +74,9 @@ export async function encodeRows(
     const place =
       past < 0 ? ({ set: "train", index } as const) : ({ set: "validation", index: past } as const);
     const sides = encode(example, place.set);
-    const fault = sides.find((side) => side.sequence === undefined);
-    if (fault) setAside.push({ ...place, reason: fault.reason });
-    if (fault || sides.length === 0) continue;
+    const error = sides.find((side) => side.sequence === undefined);
+    if (error) setAside.push({ ...place, reason: error.reason });
+    if (error || sides.length === 0) continue;
     if (sides.some((side) => side.sequence && side.shortened)) shortened++;
     const sequences = sides.flatMap((side) => side.sequence ?? []);
     rows[index] = { example, sequences, target: targetOf?.(example, request.settings) ?? 0 };

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { createApiServer } from "../../src/cli/server/http.ts";
 import { apiRoutes } from "../../src/cli/server/routes.ts";
 import { parseSampling } from "../../src/core/sampling-settings.ts";
-import { ServerFault } from "../../src/sample/server-client.ts";
+import { ServerError } from "../../src/sample/server-client.ts";
 
 const messages = [{ role: "user", content: "Hello" }];
 const CHAT = "/v1/chat/completions";
@@ -86,7 +86,7 @@ test("the openai client streams, and an error in a stream has its status", async
     choices: [{ message: { content: TEXTS[1] }, finish_reason: "stop" }],
     usage: { total_tokens: 13 },
   });
-  generate.mockRejectedValueOnce(new ServerFault("The policy is down."));
+  generate.mockRejectedValueOnce(new ServerError("The policy is down."));
   await expect(ask().finalChatCompletion()).rejects.toMatchObject({
     status: 502,
     message: "502 The policy is down.",

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
 import { expect, test } from "vitest";
 import { placeOf } from "../../src/data/columns.ts";
-import { detect, expectedLines, faultsOf, file, fixture, fixturePath, load, tableOf } from "./helpers.ts";
+import { detect, expectedLines, errorsOf, file, fixture, fixturePath, load, tableOf } from "./helpers.ts";
 
 test.each(["snappy", "zstd", "gzip", "brotli", "lz4", "none"])(
   "Parquet (%s) reads as pyarrow reads it",
@@ -56,7 +56,7 @@ test("two sheets of data get a question; empty and error cells are no labels", a
     { response: "", value: 0 },
     { response: "42", value: 1.5 },
   ]);
-  expect(faultsOf(dataset).slice(2)).toEqual([2, 3].map((row) => [row, 'no label in "score"']));
+  expect(errorsOf(dataset).slice(2)).toEqual([2, 3].map((row) => [row, 'no label in "score"']));
   expect(placeOf(dataset.table.rows[2])).toBe("two-sheets.xlsx (Faulty), row 2");
 });
 

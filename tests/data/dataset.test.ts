@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { buildDataset } from "../../src/data/dataset.ts";
 import { examplesFile, setAsideFile } from "../../src/data/export-rows.ts";
 import { decimalMarkOf, numberOf } from "../../src/data/numbers.ts";
-import { assistant, faultsOf, jsonLines, load, parseLines, tableOf, user } from "./helpers.ts";
+import { assistant, errorsOf, jsonLines, load, parseLines, tableOf, user } from "./helpers.ts";
 
 const scoredRows = (scores) => scores.map((score) => ({ prompt: "q", response: "a", score }));
 
@@ -100,7 +100,7 @@ test("each fault in a conversation has its reason", async () => {
     [user("q"), assistant(null)],
     [user([{ type: "image" }]), assistant("b")],
   ];
-  expect(faultsOf(await load(sides.map((rejected) => ({ chosen: good, rejected }))))).toEqual([
+  expect(errorsOf(await load(sides.map((rejected) => ({ chosen: good, rejected }))))).toEqual([
     [6, '"chosen" and "rejected" differ before their last turn'],
     [7, 'no response: "rejected" does not end with an assistant turn'],
     [8, 'a turn in "rejected" has no text'],
@@ -117,7 +117,7 @@ test("a role is read as people type it, and a list that is not messages is never
   ];
   const dataset = await load(prompts.map((prompt) => ({ prompt, response: "a" })));
   expect(dataset.examples.map(({ prompt }) => prompt)).toEqual([[user("q")]]);
-  expect(faultsOf(dataset)).toEqual([
+  expect(errorsOf(dataset)).toEqual([
     [2, expect.stringContaining("is a list")],
     [3, expect.stringContaining("has no text")],
     [4, expect.stringContaining("is a list")],

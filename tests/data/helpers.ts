@@ -58,5 +58,5 @@ export async function load(input, map?, options = {}) {
 /** As `merit data` prints them. */
 export const printed = ({ examples }) => examples.map((example) => ({ ...example, kind: undefined }));
 export const examplesOf = async (input, map?) => printed(await load(input, map));
-export const faultsOf = ({ table, setAside }) =>
+export const errorsOf = ({ table, setAside }) =>
   setAside.map(({ row, reason }) => [table.rows[row].line, reason]);

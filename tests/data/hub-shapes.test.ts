@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { formatMapping } from "../../src/data/mapping-text.ts";
-import { assistant, detect, examplesOf, faultsOf, file, load, printed, SEEDED, user } from "./helpers.ts";
+import { assistant, detect, examplesOf, errorsOf, file, load, printed, SEEDED, user } from "./helpers.ts";
 
 const pair = (chosen, rejected) => ({ prompt: [user("q")], chosen, rejected });
 const sides = { prompt: "q", response_a: "a", response_b: "b" };
@@ -23,7 +23,7 @@ describe("a column for each response", () => {
   test("reads decimal commas, and an empty score is not 0", async () => {
     const dataset = await load("Prompt;Answer 1;Answer 2;Rating 1;Rating 2\nq;a;b;1,5;1,25\nq;a;b;;2");
     expect(printed(dataset)).toEqual([pair("a", "b")]);
-    expect(faultsOf(dataset)).toEqual([[3, 'no label in "Rating 1"']]);
+    expect(errorsOf(dataset)).toEqual([[3, 'no label in "Rating 1"']]);
   });
 
   test("may be one-hot, with turns in lists, as Chatbot Arena has them", async () => {
@@ -43,7 +43,7 @@ describe("a column for each response", () => {
       row(["q"], [null], ["b"], "b"),
     ]);
     expect(printed(dataset)).toEqual([pair("a", "b"), pair("b", "a")]);
-    expect(faultsOf(dataset)).toEqual([
+    expect(errorsOf(dataset)).toEqual([
       [3, "a tie"],
       [4, expect.stringContaining("differ before their last turn")],
       [5, 'a turn in "response_a" has no text'],

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { buildDataset } from "../../src/data/dataset.ts";
 import { detectMapping } from "../../src/data/detect.ts";
 import { readTable } from "../../src/data/read-table.ts";
-import { answering, detect, faultsOf, file, load, SEEDED } from "./helpers.ts";
+import { answering, detect, errorsOf, file, load, SEEDED } from "./helpers.ts";
 
 const rowsOf = (labels, name = "rating") =>
   labels.map((label) => ({ prompt: "q", response: "a", [name]: label }));
@@ -65,7 +65,7 @@ test.each([
   [[0.8, "35%", 0.5], 2],
   [["4/5", "9/10", "3/5"], 2],
 ])("of %j, the label on another scale is set aside", async (labels, line) => {
-  expect(faultsOf(await load(rowsOf(labels)))).toEqual([[line, expect.stringContaining("not on the scale")]]);
+  expect(errorsOf(await load(rowsOf(labels)))).toEqual([[line, expect.stringContaining("not on the scale")]]);
 });
 
 test("thumbs are the label under any name, but never displace a score", async () => {
@@ -103,7 +103,7 @@ test("a rating that was discarded is no label", async () => {
     { rating: 1, status: "discarded" },
   ];
   const dataset = await load([{ prompt: "q", response: "a", reviews }]);
-  expect([valuesOf(dataset), faultsOf(dataset)]).toEqual([
+  expect([valuesOf(dataset), errorsOf(dataset)]).toEqual([
     [4],
     [[1, expect.stringContaining("was discarded")]],
   ]);

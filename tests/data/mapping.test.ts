@@ -8,7 +8,7 @@ import {
   assistant,
   detect,
   examplesOf,
-  faultsOf,
+  errorsOf,
   file,
   jsonLines,
   load,
@@ -206,7 +206,7 @@ describe("a mapping", () => {
       `coding=${coding}`,
     );
     expect(dataset.examples.map(({ chosen }) => chosen)).toEqual(["a", "b"]);
-    expect(faultsOf(dataset)).toEqual([[3, "a tie"]]);
+    expect(errorsOf(dataset)).toEqual([[3, "a tie"]]);
   });
 });
 

@@ -12,7 +12,7 @@ const text = fc.string({ unit: awkward, maxLength: 12 });
 const textRow = fc.record({ prompt: text.map((rest) => `p${rest}`), response: text, note: text });
 const jsonRow = fc.record({ prompt: text, response: text, extra: fc.jsonValue({ maxDepth: 3 }) });
 const some = (row) => fc.array(row, { minLength: 1, maxLength: 6 });
-const fieldsOf = ({ rows }) => rows.map(({ fields, fault }) => fault ?? fields);
+const fieldsOf = ({ rows }) => rows.map(({ fields, error }) => error ?? fields);
 const plain = (rows) => JSON.parse(JSON.stringify(rows));
 
 const SAVED = [

@@ -4,7 +4,7 @@ import {
   answering,
   detect,
   examplesOf,
-  faultsOf,
+  errorsOf,
   file,
   fixture,
   load,
@@ -92,7 +92,7 @@ test.each([
   expect(printed(dataset)).toEqual(
     ["q", "r"].map((text) => ({ prompt: [user(text)], chosen: "a", rejected: "b" })),
   );
-  expect(faultsOf(dataset)).toEqual([[3, "repeats the header"]]);
+  expect(errorsOf(dataset)).toEqual([[3, "repeats the header"]]);
 });
 
 describe("a workbook", () => {

@@ -4,7 +4,7 @@ import {
   detect,
   examplesOf,
   expectedLines,
-  faultsOf,
+  errorsOf,
   file,
   fixture,
   jsonLines,
@@ -122,7 +122,7 @@ describe("quotes", () => {
   test("an unclosed one in a CSV costs its own line only", async () => {
     const dataset = await load('prompt,response\na,"open\nb,fine\nc,"also, fine"\nd,"cut');
     expect(dataset.examples.map(({ response }) => response)).toEqual(["fine", "also, fine"]);
-    expect(faultsOf(dataset)).toEqual([2, 5].map((line) => [line, expect.stringContaining("not closed")]));
+    expect(errorsOf(dataset)).toEqual([2, 5].map((line) => [line, expect.stringContaining("not closed")]));
   });
 
   test("in a file of one column, commas are text", async () => {
@@ -139,7 +139,7 @@ describe("bad rows", () => {
   test("in a CSV have the line where they start", async () => {
     const dataset = await load(`${CSV}\na,b,1,5\nprompt,response,score\nc\nd,e,\nTotal,,9.5\n`);
     expect(dataset.examples).toHaveLength(3);
-    expect(faultsOf(dataset)).toEqual([
+    expect(errorsOf(dataset)).toEqual([
       [7, expect.stringContaining("4 cells under a header of 3")],
       [8, "repeats the header"],
       [9, 'no response in "response"'],
@@ -151,7 +151,7 @@ describe("bad rows", () => {
   test("in JSON Lines spoil no other, even the first", async () => {
     const dataset = await load(`{"prompt": "cut\n${JSONL}\n7\n{"prompt": "a", "resp`);
     expect(dataset.examples).toHaveLength(3);
-    expect(faultsOf(dataset)).toEqual([
+    expect(errorsOf(dataset)).toEqual([
       [1, expect.stringContaining("not valid JSON")],
       [6, "expected an object, found 7"],
       [7, expect.stringContaining("not valid JSON")],
@@ -161,7 +161,7 @@ describe("bad rows", () => {
   test("in a JSON array spoil no other", async () => {
     const dataset = await load(PRETTY.replace('\\"ten', '"ten').replace("\n]", ",\n  null\n]"));
     expect(dataset.examples.map(({ value }) => value)).toEqual([12.5, 0]);
-    expect(faultsOf(dataset)).toEqual([
+    expect(errorsOf(dataset)).toEqual([
       [7, expect.stringContaining("not valid JSON")],
       [17, "expected an object, found null"],
     ]);
@@ -171,7 +171,7 @@ describe("bad rows", () => {
     const damaged = (text) => Buffer.concat([Buffer.from(text), Buffer.from("caf\xe9,b,1\n", "latin1")]);
     const dataset = await load(damaged(CSV + BODY + BODY));
     expect(dataset.examples).toMatchObject([...CLEAN, ...CLEAN, ...CLEAN]);
-    expect(faultsOf(dataset)).toEqual([[14, "holds bytes that are not UTF-8"]]);
+    expect(errorsOf(dataset)).toEqual([[14, "holds bytes that are not UTF-8"]]);
     expect((await load({ ...file(damaged(CSV)), encoding: "utf-8" })).examples).toMatchObject(CLEAN);
   });
 });

@@ -5,7 +5,7 @@ import {
   assistant,
   detect,
   examplesOf,
-  faultsOf,
+  errorsOf,
   load,
   printed,
   SEEDED,
@@ -150,7 +150,7 @@ describe("a turn of weight 0", () => {
       { prompt: q, response: "a" },
       { prompt: [user("q"), muted, user("again")], response: "a" },
     ]);
-    expect(faultsOf(dataset)).toEqual([[3, expect.stringContaining("has weight 0")]]);
+    expect(errorsOf(dataset)).toEqual([[3, expect.stringContaining("has weight 0")]]);
   });
 
   test("can still be scored", async () => {
@@ -165,5 +165,5 @@ test("a text part may keep its text under value, but an image's value is no text
   }));
   const dataset = await load(rows);
   expect(printed(dataset)).toEqual(Array(2).fill({ prompt: q, response: "a" }));
-  expect(faultsOf(dataset)).toEqual([[2, expect.stringContaining("other than text")]]);
+  expect(errorsOf(dataset)).toEqual([[2, expect.stringContaining("other than text")]]);
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { auditDataset } from "../../src/data/audit.ts";
-import { answering, detect, faultsOf, load, SEEDED } from "./helpers.ts";
+import { answering, detect, errorsOf, load, SEEDED } from "./helpers.ts";
 
 const sides = { prompt: "q", response_a: "a", response_b: "b" };
 const pairsOf = ({ examples }) => examples.map(({ chosen, rejected }) => `${chosen}>${rejected}`);
@@ -64,7 +64,7 @@ test("a vote may quote the winner, and follows the columns' letters and not thei
 
 test("ties, discarded votes and strange votes are set aside, each with its reason", async () => {
   const votes = ["A=B", "Equally good", [{ value: "A", status: "discarded" }], "A>Z"];
-  expect(faultsOf(await load(votes.map((winner) => ({ ...sides, winner }))))).toEqual([
+  expect(errorsOf(await load(votes.map((winner) => ({ ...sides, winner }))))).toEqual([
     [1, "a tie"],
     [2, "a tie"],
     [3, 'no winner in "winner": its votes were discarded'],

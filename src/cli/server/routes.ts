@@ -8,7 +8,7 @@ import {
   parseSampling,
   type Reply as ChatReply,
   replyOf,
-  RowFault,
+  RowError,
   samplingAt,
   type SamplingName,
   turnOf,
@@ -30,7 +30,7 @@ const turnSchema = z
     try {
       return turnOf(turn, "messages");
     } catch (error) {
-      if (!(error instanceof RowFault)) throw error;
+      if (!(error instanceof RowError)) throw error;
       context.addIssue({ code: "custom", path: ["content"], message: `Must be text: ${error.reason}` });
       return z.NEVER;
     }

@@ -72,7 +72,7 @@ function recordAt(lines: readonly string[], start: number, dialect: Dialect): [G
   }
   if (!parsed.unclosed && !parsed.malformed) return [{ line, cells: parsed.cells }, end];
   const reason = 'a quoted cell is not closed where it should be; a quote inside one is written ""';
-  return [{ line, cells: [first], fault: { reason, text: first } }, line];
+  return [{ line, cells: [first], error: { reason, text: first } }, line];
 }
 
 function* records(lines: readonly string[], dialect: Dialect): Generator<GridRow> {

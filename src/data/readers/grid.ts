@@ -4,7 +4,7 @@ import { plainName } from "../names.ts";
 import { numberOf } from "../numbers.ts";
 import { excerpt, isBlank, textOf } from "../values.ts";
 import { filledCount, findHeader, type GridRow, judgeFirstRow } from "./header.ts";
-import { faultyRow, type FileRow, type Reading, type Remarks } from "./reading.ts";
+import { unreadableRow, type FileRow, type Reading, type Remarks } from "./reading.ts";
 
 const TOTALS = /^\s*((grand |sub)?totals?|sum|average|mean):?\s*$/i;
 
@@ -61,7 +61,7 @@ export async function rowsOfGrid(
     columnNames(isHeader ? cells : [], keepUnnamed ? used : Math.min(used, cells.length));
   let names = namesOf(header);
 
-  const faultOf = (cells: unknown[], isLast: boolean): string | undefined => {
+  const errorOf = (cells: unknown[], isLast: boolean): string | undefined => {
     const later = isHeader && laterHeader(cells, header);
     if (later) {
       names = namesOf(later);
@@ -75,10 +75,10 @@ export async function rowsOfGrid(
       ? "a row of totals"
       : undefined;
   };
-  return pacer.map("Naming columns", body, ({ line, cells, shown, fault }, index): FileRow => {
-    if (fault) return { line, fields: {}, fault };
-    const reason = faultOf(cells, index === body.length - 1);
-    if (reason) return faultyRow(line, reason, JSON.stringify(cells));
+  return pacer.map("Naming columns", body, ({ line, cells, shown, error }, index): FileRow => {
+    if (error) return { line, fields: {}, error };
+    const reason = errorOf(cells, index === body.length - 1);
+    if (reason) return unreadableRow(line, reason, JSON.stringify(cells));
     const fields = Object.fromEntries(
       cells.slice(0, names.length).map((cell, column) => [names[column], cell]),
     );

@@ -13,7 +13,7 @@ export interface GridRow {
   cells: unknown[];
   /** By column, what a sheet shows for a cell that is not text. */
   shown?: Map<number, string>;
-  fault?: FileRow["fault"];
+  error?: FileRow["error"];
 }
 
 /** The header is looked for among this many rows. */

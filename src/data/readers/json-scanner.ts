@@ -8,11 +8,11 @@ import { checkRoom, type Reading } from "./reading.ts";
 export interface Item {
   line: number;
   value?: unknown;
-  fault?: { reason: string; text: string };
+  error?: { reason: string; text: string };
 }
 
 /** A top-level value in which each outermost list is replaced by `[its index in lists]`. */
-export interface Outline extends Item {
+export interface TopLevelItem extends Item {
   lists: Item[][];
   /** Kept for the first few, which may wrap rows. The lists' items are left out, but not their line ends. */
   text?: string;
@@ -24,7 +24,7 @@ export function parseItem(text: string, line: number): Item {
   } catch (error) {
     return {
       line,
-      fault: { reason: `not valid JSON: ${messageOf(error).replace(/[\p{Cc}\s]+/gu, " ")}`, text },
+      error: { reason: `not valid JSON: ${messageOf(error).replace(/[\p{Cc}\s]+/gu, " ")}`, text },
     };
   }
 }
@@ -34,8 +34,8 @@ const STRUCTURE = /["\n{}[\],/]/g;
 
 export class JsonScanner {
   readonly #reading: Reading;
-  readonly #outlines: Outline[] = [];
-  #outline = { text: "", line: 1, lists: [] as Item[][] };
+  readonly #topLevelItems: TopLevelItem[] = [];
+  #scanned = { text: "", line: 1, lists: [] as Item[][] };
   /** The open outermost list, and the depth just inside it. */
   #list?: { items: Item[]; depth: number; line: number };
   /** Text read since the last cut, and the line of its first visible character. */
@@ -63,14 +63,14 @@ export class JsonScanner {
       else if (mark === "{" || mark === "[") {
         if (++this.#depth > LIMITS.depth * 2) throw tooDeep(this.#place(this.#line));
         if (this.#list) continue;
-        if (this.#depth === 1) this.#openOutline(take(at));
+        if (this.#depth === 1) this.#openItem(take(at));
         if (mark === "[") this.#openList(take(at + 1));
       } else if (this.#list?.depth === this.#depth) {
         this.#addItem(take(at));
         cut = at + 1;
         if (mark !== ",") this.#close();
       } else if (mark !== "," && this.#depth > 0) {
-        if (!this.#list) this.#outline.text += take(at + 1);
+        if (!this.#list) this.#scanned.text += take(at + 1);
         this.#close();
         if (this.#list?.depth === this.#depth) this.#addItem(take(at + 1));
       }
@@ -78,20 +78,20 @@ export class JsonScanner {
     this.#pending += text.slice(cut);
     if (this.#list && this.#pending.length > LIMITS.rowCharacters)
       throw rowTooLong(this.#place(this.#pendingLine));
-    if (this.#outline.text.length + this.#pending.length > LIMITS.documentBytes) {
+    if (this.#scanned.text.length + this.#pending.length > LIMITS.documentBytes) {
       throw tooLarge(this.#reading.name, LIMITS.documentBytes);
     }
   }
 
-  finish(): Outline[] {
+  finish(): TopLevelItem[] {
     if (this.#depth > 0) {
-      const line = this.#list ? this.#startLine(this.#pending) : this.#outline.line;
+      const line = this.#list ? this.#startLine(this.#pending) : this.#scanned.line;
       throw new DataError(
         `${this.#place(line)}: the JSON that starts here never ends. The file is cut off, or a quote or bracket is missing.`,
       );
     }
-    this.#openOutline(this.#pending);
-    return this.#outlines;
+    this.#openItem(this.#pending);
+    return this.#topLevelItems;
   }
 
   /** The next bracket, comma or line end outside strings and comments. A line end closes either, to contain a stray quote. */
@@ -122,19 +122,19 @@ export class JsonScanner {
     return -1;
   }
 
-  #openOutline(before: string): void {
+  #openItem(before: string): void {
     const stray = before.replace(/\/\/.*|```\w*|,/g, "").trim();
     if (stray !== "") {
-      const fault = { reason: "text outside any JSON object", text: stray };
-      this.#outlines.push({ line: this.#startLine(before), fault, lists: [] });
+      const error = { reason: "text outside any JSON object", text: stray };
+      this.#topLevelItems.push({ line: this.#startLine(before), error, lists: [] });
     }
-    this.#outline = { text: "", line: this.#line, lists: [] };
+    this.#scanned = { text: "", line: this.#line, lists: [] };
   }
 
   #openList(opening: string): void {
-    this.#outline.text += `${opening}${this.#outline.lists.length}]`;
+    this.#scanned.text += `${opening}${this.#scanned.lists.length}]`;
     this.#list = { items: [], depth: this.#depth, line: this.#line };
-    this.#outline.lists.push(this.#list.items);
+    this.#scanned.lists.push(this.#list.items);
     this.#pendingLine = this.#line;
   }
 
@@ -147,13 +147,17 @@ export class JsonScanner {
 
   #close(): void {
     if (this.#list?.depth === this.#depth) {
-      this.#outline.text += "\n".repeat(this.#line - this.#list.line);
+      this.#scanned.text += "\n".repeat(this.#line - this.#list.line);
       this.#list = undefined;
     }
     if (--this.#depth > 0) return;
-    const { text, line, lists } = this.#outline;
-    this.#outlines.push({ ...parseItem(text, line), lists, ...(this.#outlines.length < 4 && { text }) });
-    checkRoom(this.#reading, { rows: this.#outlines.length });
+    const { text, line, lists } = this.#scanned;
+    this.#topLevelItems.push({
+      ...parseItem(text, line),
+      lists,
+      ...(this.#topLevelItems.length < 4 && { text }),
+    });
+    checkRoom(this.#reading, { rows: this.#topLevelItems.length });
     this.#pendingLine = this.#line;
   }
 

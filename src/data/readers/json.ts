@@ -4,9 +4,16 @@ import { holdsConversation } from "../messages.ts";
 import { isKnownName, NAMES, plainName } from "../names.ts";
 import type { Fields } from "../types.ts";
 import { excerpt, isFields, textOf } from "../values.ts";
-import { type Item, JsonScanner, type Outline, parseItem } from "./json-scanner.ts";
+import { type Item, JsonScanner, type TopLevelItem, parseItem } from "./json-scanner.ts";
 import { joinParts } from "./parts.ts";
-import { checkRoom, faultyRow, type FileRow, type ReadFile, type Reading, type Remarks } from "./reading.ts";
+import {
+  checkRoom,
+  unreadableRow,
+  type FileRow,
+  type ReadFile,
+  type Reading,
+  type Remarks,
+} from "./reading.ts";
 import { lineBatches } from "./text.ts";
 
 const NOT_A_ROW = /^\s*(\/\/.*|```\w*\s*)?$/;
@@ -29,12 +36,12 @@ export function jsonContainer(head: string, name: string): "json" | "jsonl" | un
 }
 
 /** A bare conversation or text is a row with one column. */
-function rowOf({ line, value, fault }: Item): FileRow {
-  if (fault) return { line, fields: {}, fault };
+function rowOf({ line, value, error }: Item): FileRow {
+  if (error) return { line, fields: {}, error };
   if (isFields(value)) return { line, fields: value };
   if (typeof value === "string") return { line, fields: { prompt: value } };
   if (holdsConversation(value)) return { line, fields: { messages: value } };
-  return faultyRow(line, `expected an object, found ${excerpt(value)}`, textOf(value));
+  return unreadableRow(line, `expected an object, found ${excerpt(value)}`, textOf(value));
 }
 
 export async function readJsonLines(chunks: AsyncIterable<string>, reading: Reading): Promise<ReadFile> {
@@ -54,15 +61,15 @@ export async function readJsonLines(chunks: AsyncIterable<string>, reading: Read
 }
 
 /** The outline's value with its lists put back. */
-function wholeItem({ line, value, fault, lists }: Outline): Item {
-  const broken = fault ?? lists.flat().find((item) => item.fault)?.fault;
+function wholeItem({ line, value, error, lists }: TopLevelItem): Item {
+  const broken = error ?? lists.flat().find((item) => item.error)?.error;
   const restore = (part: unknown): unknown => {
     if (Array.isArray(part)) return lists[part[0] as number].map((item) => item.value);
     return isFields(part)
       ? Object.fromEntries(Object.entries(part).map(([key, inner]) => [key, restore(inner)]))
       : part;
   };
-  return broken ? { line, fault: broken } : { line, value: restore(value) };
+  return broken ? { line, error: broken } : { line, value: restore(value) };
 }
 
 function listsOfObjects(fields: Fields, lists: Item[][], prefix = ""): [string, FileRow[]][] {
@@ -75,7 +82,7 @@ function listsOfObjects(fields: Fields, lists: Item[][], prefix = ""): [string, 
 }
 
 /** The line where a key first stands before a value that `opening` matches. */
-function keyLines({ line, text = "" }: Outline, opening = ""): (key: string) => number {
+function keyLines({ line, text = "" }: TopLevelItem, opening = ""): (key: string) => number {
   const lines = new Map<string, number>();
   let at = line;
   const tokens = new RegExp(String.raw`\n|"([^"\\\n]*(?:\\.[^"\\\n]*)*)"(?=(\s*:\s*${opening})|)`, "g");
@@ -87,7 +94,7 @@ function keyLines({ line, text = "" }: Outline, opening = ""): (key: string) => 
 }
 
 /** `{prompt: [...], chosen: [...]}`, and pandas' `{prompt: {"0": ...}}`. */
-function rowsOfColumns(fields: Fields, outline: Outline): FileRow[] | undefined {
+function rowsOfColumns(fields: Fields, scanned: TopLevelItem): FileRow[] | undefined {
   const columns = Object.entries(fields);
   const isColumn = ([, cells]: [string, unknown]): boolean =>
     (Array.isArray(cells) && !holdsConversation(cells[0])) ||
@@ -95,15 +102,15 @@ function rowsOfColumns(fields: Fields, outline: Outline): FileRow[] | undefined 
     (isFields(cells) && Object.keys(cells).every((key) => /^\d+$/.test(key)));
   if (columns.length === 0 || !columns.every(isColumn)) return undefined;
   const keys = new Set(columns.flatMap(([, cells]) => Object.keys(cells as Fields)));
-  const lineOf = keyLines(outline);
+  const lineOf = keyLines(scanned);
   return [...keys].map((key, index) => ({
-    line: Array.isArray(columns[0][1]) ? (outline.lists[0][index]?.line ?? outline.line) : lineOf(key),
+    line: Array.isArray(columns[0][1]) ? (scanned.lists[0][index]?.line ?? scanned.line) : lineOf(key),
     fields: Object.fromEntries(columns.map(([name, cells]) => [name, (cells as Fields)[key]])),
   }));
 }
 
 /** pandas' `{columns: [...], data: [[...]]}`. */
-function rowsOfSplit({ columns, data }: Fields, { value, lists }: Outline): FileRow[] | undefined {
+function rowsOfSplit({ columns, data }: Fields, { value, lists }: TopLevelItem): FileRow[] | undefined {
   if (!Array.isArray(columns) || !Array.isArray(data) || !data.every(Array.isArray)) return undefined;
   const items = lists[(value as { data: number[] }).data[0]];
   return data.map((cells, row) => ({
@@ -113,16 +120,16 @@ function rowsOfSplit({ columns, data }: Fields, { value, lists }: Outline): File
 }
 
 /** `{id: {prompt: ...}}`. */
-function rowsById(fields: Fields, outline: Outline): FileRow[] | undefined {
+function rowsById(fields: Fields, scanned: TopLevelItem): FileRow[] | undefined {
   const entries = Object.entries(fields);
   if (!entries.every(([id, row]) => isFields(row) && !isKnownName(id))) return undefined;
-  const lineOf = keyLines(outline, "\\{");
+  const lineOf = keyLines(scanned, "\\{");
   return entries.map(([id, row]) => ({ line: lineOf(id), fields: { id, ...(row as Fields) } }));
 }
 
 /** The rows of a file that is one object: those it wraps, or else itself. */
-function unwrap(outline: Outline, fields: Fields, reading: Reading, remarks: Remarks): FileRow[] {
-  const { lists } = outline;
+function unwrap(scanned: TopLevelItem, fields: Fields, reading: Reading, remarks: Remarks): FileRow[] {
+  const { lists } = scanned;
   const isRow = Object.entries(fields).some(
     ([key, value]) =>
       typeof value === "string" && [NAMES.prompt, NAMES.input].some((name) => name.test(plainName(key))),
@@ -130,35 +137,35 @@ function unwrap(outline: Outline, fields: Fields, reading: Reading, remarks: Rem
   const parts = new Map(isRow ? [] : listsOfObjects(fields, lists));
   const keyedById = Object.values(fields).every((row) => isFields(row) && Object.keys(row).some(isKnownName));
   if (parts.size > 0 && !keyedById) return joinParts(parts, reading, remarks);
-  const whole = wholeItem(outline);
+  const whole = wholeItem(scanned);
   if (!isFields(whole.value)) return [rowOf(whole)];
   return (
-    rowsOfSplit(whole.value, outline) ??
-    rowsOfColumns(whole.value, outline) ??
-    rowsById(whole.value, outline) ?? [rowOf(whole)]
+    rowsOfSplit(whole.value, scanned) ??
+    rowsOfColumns(whole.value, scanned) ??
+    rowsById(whole.value, scanned) ?? [rowOf(whole)]
   );
 }
 
 export async function readJson(chunks: AsyncIterable<string>, reading: Reading): Promise<ReadFile> {
   const scanner = new JsonScanner(reading);
   for await (const text of chunks) scanner.push(text);
-  const outlines = scanner.finish();
+  const topLevelItems = scanner.finish();
   const remarks: Remarks = { notes: [] };
-  const rows = outlines.flatMap((outline): FileRow[] => {
-    const { value, lists, fault, line } = outline;
-    if (fault && (outlines.length === 1 || lists.length > 0)) {
+  const rows = topLevelItems.flatMap((scanned): FileRow[] => {
+    const { value, lists, error, line } = scanned;
+    if (error && (topLevelItems.length === 1 || lists.length > 0)) {
       // Setting it aside as one row would hide the rows inside it.
-      throw new DataError(`${reading.name}, line ${line}: the object that starts here is ${fault.reason}.`);
+      throw new DataError(`${reading.name}, line ${line}: the object that starts here is ${error.reason}.`);
     }
     if (Array.isArray(value)) {
       const [items] = lists;
       const isBareTurn = ({ value }: Item): boolean =>
         isFields(value) && Object.keys(value).length === 2 && holdsConversation(value);
       const oneConversation = items.length > 0 && items.every(isBareTurn);
-      return oneConversation ? [rowOf(wholeItem(outline))] : items.map(rowOf);
+      return oneConversation ? [rowOf(wholeItem(scanned))] : items.map(rowOf);
     }
-    const alone = outlines.length < 4 && outlines.filter((other) => !other.fault).length === 1;
-    return isFields(value) && alone ? unwrap(outline, value, reading, remarks) : [rowOf(wholeItem(outline))];
+    const alone = topLevelItems.length < 4 && topLevelItems.filter((other) => !other.error).length === 1;
+    return isFields(value) && alone ? unwrap(scanned, value, reading, remarks) : [rowOf(wholeItem(scanned))];
   });
   return { container: "json", rows, ...remarks };
 }

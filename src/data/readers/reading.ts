@@ -19,8 +19,8 @@ export interface ReadFile extends Remarks, Pick<FileSummary, "container" | "enco
   rows: FileRow[];
 }
 
-export function faultyRow(line: number, reason: string, text: string): FileRow {
-  return { line, fields: {}, fault: { reason, text } };
+export function unreadableRow(line: number, reason: string, text: string): FileRow {
+  return { line, fields: {}, error: { reason, text } };
 }
 
 export function checkRoom({ name, room }: Reading, { bytes = 0, rows = 0 }): void {

@@ -3,7 +3,7 @@ import { DataError } from "../../core/errors.ts";
 import { ByteSource, checkGzipSize, startsWith } from "./bytes.ts";
 import { readDelimited } from "./delimited.ts";
 import { jsonContainer, readJson, readJsonLines } from "./json.ts";
-import { faultyRow, type FileRow, type ReadFile, type Reading } from "./reading.ts";
+import { unreadableRow, type FileRow, type ReadFile, type Reading } from "./reading.ts";
 import { TextSource, Undecodable } from "./text.ts";
 
 const READERS = { json: readJson, jsonl: readJsonLines, delimited: readDelimited };
@@ -43,7 +43,7 @@ async function readText(text: TextSource, reading: Reading): Promise<ReadFile> {
 function setAsideIfDamaged(row: FileRow, encoding: string): FileRow {
   const text = JSON.stringify(row.fields);
   return text.includes("\ufffd")
-    ? { ...row, ...faultyRow(row.line, `holds bytes that are not ${encoding}`, text) }
+    ? { ...row, ...unreadableRow(row.line, `holds bytes that are not ${encoding}`, text) }
     : row;
 }
 

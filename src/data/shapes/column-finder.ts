@@ -35,7 +35,7 @@ export class ColumnFinder {
   constructor(whole: Table, parts?: readonly string[]) {
     this.whole = whole;
     const { rows, columns } = (this.table = partOfTable(whole, parts));
-    this.rows = rows.filter(({ fault }) => !fault);
+    this.rows = rows.filter(({ error }) => !error);
     const step = Math.ceil(this.rows.length / SAMPLE_ROWS);
     this.sample = this.rows.filter((_, index) => index % step === 0);
     this.#columns = columns;

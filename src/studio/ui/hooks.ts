@@ -4,7 +4,7 @@ import { messageOf } from "../../toolkit.ts";
 export interface Answer<T> {
   value?: T;
   error?: string;
-  /** The value or fault answers an earlier question. */
+  /** The value or error answers an earlier question. */
   stale: boolean;
 }
 

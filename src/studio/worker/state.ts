@@ -73,7 +73,7 @@ export interface Reading {
   examples: number;
   setAside: number;
   /** Why the first of them was set aside, and where it is. */
-  firstFault?: string;
+  firstError?: string;
   unused: string[];
   train: number;
   validation: number;

@@ -23,7 +23,7 @@ function Field({
       <label htmlFor={id}>{label}</label>
       {control({ id, "aria-describedby": note ? `${id}-help` : undefined, "aria-invalid": Boolean(error) })}
       {note && (
-        <p id={`${id}-help`} className={error ? "field-help fault prose" : "field-help"} aria-live="polite">
+        <p id={`${id}-help`} className={error ? "field-help invalid prose" : "field-help"} aria-live="polite">
           {note}
         </p>
       )}

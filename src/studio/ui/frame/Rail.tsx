@@ -17,7 +17,7 @@ function RailLink({ panel, isCurrent }: { panel: PanelSpec; isCurrent: boolean }
       <a
         href={hrefOf(panel.id)}
         aria-current={isCurrent ? "page" : undefined}
-        className={hasError ? "fault" : undefined}
+        className={hasError ? "invalid" : undefined}
       >
         <Icon aria-hidden />
         <span className="grow">

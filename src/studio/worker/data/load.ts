@@ -32,7 +32,7 @@ export type Sample = "pairs" | "scored" | "demonstrations" | "prompts";
 
 type Validation = NonNullable<LoadedData["validation"]>;
 
-function firstFaultOf({ setAside, table }: Dataset): string | undefined {
+function firstErrorOf({ setAside, table }: Dataset): string | undefined {
   return setAside.length > 0 ? `${placeOf(table.rows[setAside[0].row])}: ${setAside[0].reason}` : undefined;
 }
 
@@ -55,7 +55,7 @@ function describe({ table, detection, dataset, split, validation }: LoadedData):
         kind: dataset.examples[0]?.kind ?? dataset.mapping.kind,
         examples: dataset.examples.length,
         setAside: dataset.setAside.length,
-        firstFault: firstFaultOf(dataset),
+        firstError: firstErrorOf(dataset),
         unused: dataset.unused,
         train: split.train.length,
         validation: (validation?.dataset.examples ?? split.validation).length,
@@ -119,7 +119,7 @@ async function readValidation(
 function usable(validation: Validation): Validation {
   if (validation.dataset.examples.length > 0) return validation;
   throw new MeritError(
-    `No row of the validation file can be read as the training rows are. ${firstFaultOf(validation.dataset)}`,
+    `No row of the validation file can be read as the training rows are. ${firstErrorOf(validation.dataset)}`,
   );
 }
 

@@ -51,9 +51,9 @@ export interface RowDetail {
 const CELL_CHARACTERS = 200;
 const DETAIL_CHARACTERS = 200_000;
 
-function sourceOf({ fields, fault }: Row, indent?: number): string {
+function sourceOf({ fields, error }: Row, indent?: number): string {
   return (
-    fault?.text ??
+    error?.text ??
     JSON.stringify(fields, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value), indent)
   );
 }

@@ -69,7 +69,7 @@ export async function createOnnxPolicy(
         signal?.throwIfAborted();
         const batch = responses.slice(first, first + batchSize);
         // Kept here, as an error loses its class on the way through the worker.
-        let fault: unknown;
+        let failure: unknown;
         const choose = (logits: Float32Array): Step => {
           const vocab = logits.length / batch.length;
           try {
@@ -88,7 +88,7 @@ export async function createOnnxPolicy(
             });
             return { tokens, isLast: signal?.aborted === true || batch.every(({ isOpen }) => !isOpen) };
           } catch (error) {
-            fault = error;
+            failure = error;
             return { tokens: batch.map(() => 0), isLast: true };
           }
         };
@@ -96,7 +96,7 @@ export async function createOnnxPolicy(
           name,
           run((thread) => thread.decode(ids, batch.length, maxNewTokens, proxy(choose))),
         );
-        if (fault !== undefined) throw fault;
+        if (failure !== undefined) throw failure;
       }
       signal?.throwIfAborted();
       return responses.map(({ completion }) => completion);

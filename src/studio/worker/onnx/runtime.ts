@@ -105,7 +105,7 @@ export async function loadOnnx(
 ): Promise<Placement & OnnxModel> {
   const { source } = options;
   const graph = await openGraph(source, options.dtype ? [options.dtype] : dtypes, job);
-  const faults: string[] = [];
+  const errors: string[] = [];
   for (const device of options.device ? [options.device] : await usableDevices()) {
     job.onProgress?.({ label: `Starting ${source.name}`, done: 0, total: 1 });
     const model = inWorker(graph, device, config);
@@ -117,9 +117,9 @@ export async function loadOnnx(
       await model.dispose();
       job.signal?.throwIfAborted();
       if (error instanceof MeritError) throw error;
-      faults.push(`On ${device}: ${messageOf(error)}`);
+      errors.push(`On ${device}: ${messageOf(error)}`);
     }
   }
   const failure = `The ONNX model ${source.name} (${graph.dtype}) would not start.`;
-  throw new MeritError([failure, ...faults].join("\n"));
+  throw new MeritError([failure, ...errors].join("\n"));
 }

@@ -69,7 +69,7 @@ function Ranked({
         <p className="prose candidate-text">{text}</p>
         {text === "" && <p className="muted">Empty</p>}
         {(reason ?? judgeReason) && (
-          <p className="field-help fault">{reason ?? `Second scorer: ${judgeReason}`}</p>
+          <p className="field-help invalid">{reason ?? `Second scorer: ${judgeReason}`}</p>
         )}
         <div className="row candidate-actions">
           <Button size="compact" tone="quiet" icon={CornerDownLeft} onClick={proceed}>

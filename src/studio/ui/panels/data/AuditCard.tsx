@@ -68,7 +68,7 @@ export function AuditCard({ read }: { read: Reading }): ReactNode {
             isWarning
             title="Set aside"
             count={read.setAside}
-            message={`${formatCount(read.setAside, "row")} gave no example. The first is ${read.firstFault}`}
+            message={`${formatCount(read.setAside, "row")} gave no example. The first is ${read.firstError}`}
           >
             <Button
               size="compact"

@@ -103,7 +103,7 @@ export function ColumnListField({
           </div>
         );
       })}
-      <p className={error ? "field-help fault" : "field-help"}>{error ?? help}</p>
+      <p className={error ? "field-help invalid" : "field-help"}>{error ?? help}</p>
     </div>
   );
 }

@@ -81,7 +81,7 @@ export function MappingCard({ data }: { data: DataState }): ReactNode {
       )}
       {read?.examples === 0 && (
         <Notice tone="warning" title="These columns give no examples">
-          {read.firstFault}
+          {read.firstError}
         </Notice>
       )}
       {isEditing ? (

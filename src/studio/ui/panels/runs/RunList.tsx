@@ -28,7 +28,7 @@ function Name({ entry }: { entry: RunEntry }): ReactNode {
     return (
       <>
         <span className="name prose">{name}</span>
-        <p className="field-help fault prose">{error}</p>
+        <p className="field-help invalid prose">{error}</p>
       </>
     );
   }
@@ -46,7 +46,7 @@ function Name({ entry }: { entry: RunEntry }): ReactNode {
       )}
       <span className="badge">{kind}</span>
       <p className="muted small prose">{about.filter(Boolean).join(" · ")}</p>
-      {error && <p className="field-help fault prose">{error}</p>}
+      {error && <p className="field-help invalid prose">{error}</p>}
     </>
   );
 }
