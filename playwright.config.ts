@@ -16,8 +16,8 @@ export default defineConfig({
   testDir: "tests/e2e",
   timeout: 180_000,
   expect: { timeout: 20_000 },
-  // A software adapter takes every core.
-  workers: 1,
+  // The slow tests use a software adapter, which takes every core.
+  workers: requested.includes("slow") ? 1 : 2,
   reporter: "list",
   use: {
     baseURL: SITE,

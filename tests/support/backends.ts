@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe } from "vitest";
+import { afterAll, beforeAll, describe, expect } from "vitest";
 import { openNodeCpu } from "../../src/backends/wasm/node.ts";
 import { createRuntime } from "../../src/node.ts";
 import { openNodeGpu } from "../../src/backends/webgpu/node.ts";
@@ -52,9 +52,20 @@ export function useBackend(open, options?) {
 export const useCpu = (options?) => useBackend(openTestCpu, options);
 export const useGpu = (options?) => useBackend(openTestGpu, options);
 
+/**
+ * WebGPU in software is slow, so `npm test` runs only the kernel suite on it, with the kernels that suit software.
+ * `npm run test:slow` runs the rest.
+ */
+function isInThisRun(name) {
+  const isKernelSuite = /[\\/]kernels[\\/]/.test(expect.getState().testPath);
+  return import.meta.env.MODE === "slow" || name.startsWith("cpu") || (name === "webgpu" && isKernelSuite);
+}
+
 /** The same suite on every back end. Ops that have no variants need only `BOTH`. */
 export function onEachBackend(suite, options = {}, names = Object.keys(OPENERS)) {
-  describe.each(names)("on %s", (name) => suite(useBackend(OPENERS[name], options), name));
+  describe.each(names.filter(isInThisRun))("on %s", (name) =>
+    suite(useBackend(OPENERS[name], options), name),
+  );
 }
 
 export const BOTH = ["cpu", "webgpu"];
