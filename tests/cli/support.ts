@@ -10,7 +10,10 @@ export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "merit's files-"));
   afterAll(() => rmSync(folder, { recursive: true }));
   const here = (path) => join(folder, path);
-  const argsOf = (line) => line.split(" ").map((word) => (word.startsWith("@") ? here(word.slice(1)) : word));
+  const argsOf = (line) =>
+    (Array.isArray(line) ? line : line.split(" ")).map((word) =>
+      word.startsWith("@") ? here(word.slice(1)) : word,
+    );
 
   async function merit(line) {
     const output = { stdout: "", stderr: "" };
