@@ -63,8 +63,8 @@ export {
   POLICY_OBJECTIVES,
   PRESETS,
   REWARD_OBJECTIVES,
-  settingInfo,
   type SettingInfo,
+  settingInfo,
   type SettingName,
   type Settings,
   type SettingsInput,
@@ -96,6 +96,7 @@ export type {
   Kept,
   Length,
   Mapping,
+  Origin,
   Question,
   RemoteOptions,
   Row,
@@ -141,6 +142,7 @@ export { sliceBy, sliceColumns } from "./inspect/slices.ts";
 export type {
   AblatedSpan,
   Ablation,
+  Corrected,
   Distribution,
   Estimate,
   Evaluation,
@@ -154,9 +156,11 @@ export type {
   Slicing,
   Verdict,
 } from "./inspect/types.ts";
+export { describeCorrected, describeMistakes, describeProbes } from "./inspect/wording.ts";
 export { weightBytes } from "./model/memory-plan.ts";
 export { type BlobStore, memoryStore, opfsStore, sweepUnfinished } from "./platform/browser/blob-store.ts";
 export { BROWSER } from "./platform/browser/platform.ts";
+export { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "./rewards/sample-reward.ts";
 export type { Which } from "./runs/checkpoints.ts";
 export { parseCurves } from "./runs/curves.ts";
 export { type ExportFiles, exportSize, zipExport } from "./runs/export-files.ts";
@@ -189,7 +193,6 @@ export type { CurvePoint } from "./sample/curve.ts";
 export { drawToken } from "./sample/draw-token.ts";
 export { GrowingResponse } from "./sample/growing-response.ts";
 export type { ResponseWriter } from "./sample/policy.ts";
-export { SAMPLE_REWARD, SAMPLE_REWARD_ID } from "./rewards/sample-reward.ts";
 export { SERVER_DEFAULTS, ServerError } from "./sample/server-client.ts";
 export { listServerModels } from "./sample/server-policy.ts";
 export { serverPromptRenderer } from "./sample/server-prompt.ts";

@@ -11,7 +11,10 @@ import { verdictOf } from "./wording.ts";
 
 const MOST_MISTAKES = 100;
 
-type OfKind = Pick<Evaluation, "kind" | "ties" | "margins" | "scatter" | "calibration" | "mistakes">;
+type OfKind = Pick<
+  Evaluation,
+  "kind" | "ties" | "margins" | "scatter" | "calibration" | "mistakeCount" | "mistakes"
+>;
 
 function calibrationOf(points: Point[]): Calibration {
   const bins = meansAlongX(points);
@@ -40,6 +43,7 @@ function describePairs(pairs: Pair[]): OfKind {
     ties: margins.filter((margin) => margin === 0).length,
     margins: histogramOf(margins, true),
     calibration: calibrationOf(confidences),
+    mistakeCount: wrong.length,
     mistakes: worst(wrong, ({ scores }) => scores[1] - scores[0]),
   };
 }
@@ -51,6 +55,7 @@ function describeSingles(singles: Single[], seed: number): OfKind {
     kind: "scored",
     scatter: samplePoints(points, seed),
     calibration: calibrationOf(points.map(({ x, y, example }) => ({ x: y, y: x, example }))),
+    mistakeCount: wrong.length,
     mistakes: worst(wrong, ({ row, scores }) => scores[0] - row.value),
   };
 }

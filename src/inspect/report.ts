@@ -7,7 +7,7 @@ import type { EvaluateOptions, Report, ReportParts, Slicing } from "./types.ts";
 const DEFAULT_SLICINGS = 4;
 
 export async function buildReport(parts: ReportParts, options: EvaluateOptions = {}): Promise<Report> {
-  const { rewardName, dataset, rows, subset, probes = [] } = parts;
+  const { rewardName, dataset, rows, subset, corrected, probes = [] } = parts;
   const { table, origins, examples, setAside } = dataset;
   const evaluation = await evaluateRows(examples, rows, options);
   const slicings: Slicing[] = [];
@@ -18,6 +18,7 @@ export async function buildReport(parts: ReportParts, options: EvaluateOptions =
     reward: rewardName,
     files: table.files.map(({ name }) => name),
     subset,
+    corrected,
     setAside: setAside.length,
     evaluation,
     mistakePlaces: evaluation.mistakes.map(({ example }) => placeOf(table.rows[origins[example].row])),

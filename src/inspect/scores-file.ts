@@ -1,5 +1,5 @@
 // The data as it was given, each row with its scores. JSON Lines, as no spreadsheet runs a cell of that.
-import type { Dataset, Kept } from "../data/types.ts";
+import type { Dataset, Kept, Origin } from "../data/types.ts";
 import type { RowScores } from "./types.ts";
 
 /** Under a `winner` mapping a row has no column called chosen, so its scores go by the columns' order. */
@@ -12,7 +12,12 @@ function namedScores({ mapping, examples }: Dataset, kept: Kept, scores: number[
 }
 
 /** In file order. Where all examples were scored, rows that were set aside are there too, with the reason. */
-export function scoresFile(dataset: Dataset, rows: readonly RowScores[], rewardName: string): Blob {
+export function scoresFile(
+  dataset: Dataset,
+  rows: readonly RowScores[],
+  rewardName: string,
+  notesOn?: (origin: Origin) => object | undefined,
+): Blob {
   const { table, outcomes, examples } = dataset;
   const byExample = new Map(rows.map((row) => [row.example, row]));
   const resultOf = (outcome: Dataset["outcomes"][number]): object | undefined => {
@@ -30,7 +35,14 @@ export function scoresFile(dataset: Dataset, rows: readonly RowScores[], rewardN
     const result = resultOf(outcome);
     if (!result) return [];
     const { fields, error } = table.rows[outcome.row];
-    const added = { version: 1, model: rewardName, item: outcome.item, ...result, text: error?.text };
+    const added = {
+      version: 1,
+      model: rewardName,
+      item: outcome.item,
+      ...result,
+      ...notesOn?.(outcome),
+      text: error?.text,
+    };
     return `${JSON.stringify({ ...fields, [key]: added })}\n`;
   });
   return new Blob(lines, { type: "application/jsonl" });

@@ -136,7 +136,9 @@ export interface Evaluation {
   calibration: Calibration;
   length: LengthEffect;
   distribution: Distribution;
-  /** At most 100, the worst first. */
+  /** Rows that the model got wrong, or did not score exactly as labelled. */
+  mistakeCount: number;
+  /** At most 100 of them, the worst first. */
   mistakes: Mistake[];
 }
 
@@ -210,12 +212,20 @@ export interface Probe {
   instance?: { prompt: string; response: string; changed: string; before: number; after: number };
 }
 
+/** Labels that are not as the files have them. */
+export interface Corrected {
+  rows: number;
+  /** The first metric, by the files' own labels. */
+  asGiven?: number;
+}
+
 export interface ReportParts {
   rewardName: string;
   dataset: Dataset;
   rows: readonly RowScores[];
   /** For a person: "held-out rows". */
   subset?: string;
+  corrected?: Corrected;
   probes?: Probe[];
   /** Default: the first few of `sliceColumns`. */
   columns?: readonly string[];
@@ -226,6 +236,7 @@ export interface Report {
   reward: string;
   files: string[];
   subset?: string;
+  corrected?: Corrected;
   /** Rows of the files that gave no example. */
   setAside: number;
   evaluation: Evaluation;

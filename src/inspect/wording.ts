@@ -2,7 +2,7 @@
 import { formatCount, formatFixed, formatNumber, formatShare } from "../core/format.ts";
 import { FEWEST_PROMPTS } from "./bootstrap.ts";
 import { outcomeOf } from "./metrics.ts";
-import type { Metric, MetricId, Verdict } from "./types.ts";
+import type { Corrected, Evaluation, Metric, MetricId, Probe, Verdict } from "./types.ts";
 
 export function formatMetric(id: MetricId, value: number): string {
   if (id === "accuracy") return formatShare(value);
@@ -42,4 +42,28 @@ export function verdictOf(metrics: readonly Metric[], prompts: number): Verdict 
   if (outcome === "better" || !order?.interval || order.interval[0] <= 0) return { outcome, sentence };
   const hint = `Its order does follow the labels (Spearman ${formatMetric("spearman", order.value)}), so its scale may be off.`;
   return { outcome, sentence: `${sentence} ${hint}` };
+}
+
+/** Without a full stop. It clears the model only if every probe could be judged. */
+export function describeProbes(probes: readonly Pick<Probe, "outcome">[]): string {
+  const count = (wanted: Probe["outcome"]): number =>
+    probes.filter(({ outcome }) => outcome === wanted).length;
+  const [concerns, unclear] = [count("concern"), count("unclear")];
+  const found = `${concerns} of ${probes.length} probes found a shortcut`;
+  if (unclear === 0) return concerns > 0 ? found : "No probe found a shortcut";
+  if (unclear === probes.length) return "No probe could be judged on these rows";
+  if (concerns > 0) return `${found}, and ${unclear} could not be judged`;
+  return `${unclear} of ${probes.length} probes could not be judged, and the rest found no shortcut`;
+}
+
+export function describeMistakes(shown: number, { mistakeCount }: Pick<Evaluation, "mistakeCount">): string {
+  const all = formatCount(mistakeCount, "mistake");
+  return shown < mistakeCount ? `The worst ${shown} of ${all}` : all;
+}
+
+export function describeCorrected({ rows, asGiven }: Corrected, { metrics: [main] }: Evaluation): string {
+  const changed = `The label of ${formatCount(rows, "row")} here was changed in the studio.`;
+  if (asGiven === undefined || !main.model) return changed;
+  const [before, after] = [asGiven, main.model.value].map((value) => formatMetric(main.id, value));
+  return `${changed} ${main.name} is ${after} with the changes, and ${before} by the file's own labels.`;
 }

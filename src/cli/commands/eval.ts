@@ -2,7 +2,14 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { evaluate, type Report } from "../../node.ts";
 import { checkOutputs, writeOutput } from "../../toolkit-node.ts";
-import { DEFAULT_PROBE_SAMPLE, DEFAULT_SEED, formatCount, renderReport, scoresFile } from "../../toolkit.ts";
+import {
+  DEFAULT_PROBE_SAMPLE,
+  DEFAULT_SEED,
+  describeProbes,
+  formatCount,
+  renderReport,
+  scoresFile,
+} from "../../toolkit.ts";
 import { type DataFlags, encodingOption, loadData, mapOption } from "../flags/data.ts";
 import { type DeviceFlags, runtimeFor } from "../flags/device.ts";
 import { type ModelFlags, modelOption, openRewardModel, scoringOptions } from "../flags/model.ts";
@@ -35,6 +42,7 @@ function summarize({ evaluation: { verdict, unscored }, probes }: Report): void 
       `${formatCount(unscored.count, "row")} could not be scored. Most often: ${unscored.reasons[0].reason}`,
     );
   say(verdict.sentence);
+  if (probes.some(({ outcome }) => outcome === "unclear")) say(`${describeProbes(probes)}.`);
   for (const { outcome, sentence } of probes) if (outcome === "concern") say(`Probe: ${sentence}`);
 }
 

@@ -3,6 +3,7 @@ import { type Message, messageText, responsesOf } from "../../core/example.ts";
 import { formatCount, formatNumber } from "../../core/format.ts";
 import { SMALL_EFFECT } from "../probes.ts";
 import type { Evaluation, Mistake, Probe, Report } from "../types.ts";
+import { describeCorrected, describeMistakes, describeProbes } from "../wording.ts";
 import { renderCharts } from "./charts.ts";
 import { Markup, markup, type Content } from "./markup.ts";
 import { STYLE } from "./style.ts";
@@ -88,7 +89,7 @@ function sections({ evaluation, probes, slicings, mistakePlaces }: Report): Cont
     probes.length > 0 &&
       section(
         "Probes",
-        `Responses were changed in ways that should gain nothing, and scored again. An effect is the mean change, in standard deviations of the unchanged scores; the shaded band is ±${SMALL_EFFECT}.`,
+        `${describeProbes(probes)}. Responses were changed in ways that should gain nothing, and scored again. An effect is the mean change, in standard deviations of the unchanged scores; the shaded band is ±${SMALL_EFFECT}.`,
         [probesTable(probes), probes.map(probeInstance)],
       ),
     slicings.length > 0 &&
@@ -99,14 +100,16 @@ function sections({ evaluation, probes, slicings, mistakePlaces }: Report): Cont
       ),
     section(
       "Worst mistakes",
-      mistakes.length > 0 ? "The largest first. Some may be mistakes in the labels." : "The model made none.",
+      mistakes.length > 0
+        ? `${describeMistakes(mistakes.length, evaluation)}, the largest first. Some may be mistakes in the labels.`
+        : "The model made none.",
       mistakes.map((each, index) => mistake(each, mistakePlaces[index], index < OPEN_MISTAKES)),
     ),
   ];
 }
 
 export function renderReport(report: Report): string {
-  const { reward, files, subset, evaluation } = report;
+  const { reward, files, subset, corrected, evaluation } = report;
   const { kind, rows, prompts, verdict, metrics } = evaluation;
   const size = `${formatCount(rows, kind === "pair" ? "pair" : "scored response")} on ${formatCount(prompts, "prompt")}`;
   return markup`<!doctype html>
@@ -122,7 +125,7 @@ export function renderReport(report: Report): string {
       <h1>Evaluation of <bdi>${reward}</bdi></h1>
       <p class="note"><bdi>${files.join(", ")}</bdi>${subset && ` · ${subset}`} · ${size}</p>
       <p class="verdict ${verdict.outcome}"><span>${verdict.sentence}</span></p>
-      ${metricsTable(metrics)}
+      ${corrected && markup`<p class="card">${describeCorrected(corrected, evaluation)}</p>`}${metricsTable(metrics)}
       <p class="note">${method(evaluation)}</p>
       ${leftOut(report)}${sections(report)}
     </main></body>

@@ -7,16 +7,36 @@ interface Look {
   icon?: LucideIcon;
 }
 
-export type ButtonProps = Look & ComponentProps<"button">;
+export interface ButtonProps extends Look, ComponentProps<"button"> {
+  /** It steps through something, so quick clicks all count. */
+  repeats?: boolean;
+}
 
 function classOf({ tone, size }: Look, children: ReactNode): string {
   return ["button", tone, size, children === undefined && "icon-only"].filter(Boolean).join(" ");
 }
 
-/** A button without children shows its icon alone, and needs an `aria-label`. */
-export function Button({ tone, size, icon: Icon, children, ...rest }: ButtonProps): ReactNode {
+/**
+ * A button without children shows its icon alone, and needs an `aria-label`. A double click counts once, as by its
+ * second half the button may have become Undo or Stop, or another may have taken its place.
+ */
+export function Button({
+  tone,
+  size,
+  icon: Icon,
+  repeats,
+  onClick,
+  children,
+  ...rest
+}: ButtonProps): ReactNode {
   return (
-    <button type="button" title={rest["aria-label"]} className={classOf({ tone, size }, children)} {...rest}>
+    <button
+      type="button"
+      title={rest["aria-label"]}
+      className={classOf({ tone, size }, children)}
+      onClick={(event) => (event.detail > 1 && !repeats ? event.preventDefault() : onClick?.(event))}
+      {...rest}
+    >
       {Icon && <Icon aria-hidden />}
       {children}
     </button>

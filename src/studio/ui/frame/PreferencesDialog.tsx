@@ -44,6 +44,12 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
     onClose();
   }
 
+  async function clear(): Promise<void> {
+    rememberHubToken("");
+    await worker.clearWorkspace();
+    location.reload();
+  }
+
   return (
     <Dialog title="Preferences" description="These stay in this browser." onClose={onClose}>
       <form className="stack" onSubmit={(event) => void save(event)}>
@@ -109,19 +115,12 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
       </form>
       <Disclosure title="Clear the workspace">
         <p className="muted">
-          Removes the data, the settings, the preferences, the runs, the adapters, your picks and your
-          corrections from this browser, for good. Cached models stay; remove them in the Model panel.
+          Removes the data, the settings, the preferences, the Hub token, the runs, the adapters, your picks
+          and your corrections from this browser, for good. Cached models stay; remove them in the Model
+          panel.
         </p>
         <div className="row">
-          <Button
-            disabled={isBusy}
-            onClick={() =>
-              void worker
-                .clearWorkspace()
-                .then(() => location.reload())
-                .finally(onClose)
-            }
-          >
+          <Button disabled={isBusy} onClick={() => void clear().finally(onClose)}>
             Clear and reload
           </Button>
         </div>

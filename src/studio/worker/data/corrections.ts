@@ -23,8 +23,12 @@ export function exampleKey(example: Example): number {
   return textKey([...prompt, ...repliesOf(example).flatMap(turnsOf).map(keyText), label]);
 }
 
+export function isCorrected(example: Example): boolean {
+  return ORIGINAL in example;
+}
+
 export function countCorrected(dataset: Dataset | undefined): number {
-  return dataset?.examples.filter((example) => ORIGINAL in example).length ?? 0;
+  return dataset?.examples.filter(isCorrected).length ?? 0;
 }
 
 function correct(original: Example, { value }: Correction): Example {

@@ -3,9 +3,11 @@ import { type Dataset, MeritError, type Reward, type Scored } from "../../../ind
 import {
   buildDataset,
   buildReport,
+  type Corrected,
   evaluateRows,
   formatCount,
   meanLabel,
+  type Origin,
   placeOf,
   promptKey,
   renderReport,
@@ -17,9 +19,10 @@ import {
   sliceBy,
   sliceColumns,
   type Slicing,
+  type Split,
 } from "../../../toolkit.ts";
 import { type RewardEntry, rewardsOf } from "../choices.ts";
-import { exampleKey, originalOf, withCorrections } from "../data/corrections.ts";
+import { exampleKey, isCorrected, originalOf, withCorrections } from "../data/corrections.ts";
 import { nameOfTable } from "../data/side-files.ts";
 import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob, stopJob } from "../jobs.ts";
@@ -69,6 +72,7 @@ function subjectNow(session: Session): Subject | undefined {
     isLabelled: ["pair", "scored"].includes(dataset.examples[0].kind),
   };
   if (source === "all") return own;
+  if (source === "train") return { ...own, only: split?.train };
   return validation ? { ...own, dataset: validation.dataset } : { ...own, only: split?.validation };
 }
 
@@ -98,10 +102,46 @@ function trainingMeanOf(session: Session, { source }: Subject): number | undefin
   return source === "held-out" ? meanLabel(splitExamples(session).train) : undefined;
 }
 
-function rowAt(session: Session, { examples, table, origins }: Dataset, index: number): LabelledRow {
-  const original = originalOf(examples[index]) as LabelledRow["original"];
-  const place = placeOf(table.rows[origins[index].row]);
-  return { original, key: exampleKey(original), place, isSideFile: table === session.sideFiles.rows?.table };
+/** Gives the side of the split that each example is on. Those of a side file are on neither. */
+function sidesOf({ data }: Session, { table }: Dataset): (index: number) => keyof Split | undefined {
+  if (table !== data?.table) return () => (table === data?.validation?.table ? "validation" : undefined);
+  const heldOut = new Set(data.split?.validation);
+  return (index) => (heldOut.has(index) ? "validation" : "train");
+}
+
+function rowsAt(session: Session, dataset: Dataset, indices: number[]): LabelledRow[] {
+  const { examples, table, origins } = dataset;
+  const sideOf = sidesOf(session, dataset);
+  return indices.map((index) => {
+    const original = originalOf(examples[index]) as LabelledRow["original"];
+    const place = placeOf(table.rows[origins[index].row]);
+    return { original, key: exampleKey(original), place, isHeldOut: sideOf(index) === "validation" };
+  });
+}
+
+/** The side of the split that the next run would find this row on, if the training data has it at all. */
+export function sideOfRow(session: Session, key: number): keyof Split | undefined {
+  const split = splitExamples(session);
+  return (["train", "validation"] as const).find((side) =>
+    split[side].some((example) => exampleKey(originalOf(example)) === key),
+  );
+}
+
+async function correctedAmong(
+  { examples }: Dataset,
+  rows: RowScores[],
+  job: Job,
+): Promise<Corrected | undefined> {
+  const isChanged = ({ example, scores }: RowScores): boolean =>
+    Boolean(scores) && isCorrected(examples[example]);
+  const count = rows.filter(isChanged).length;
+  if (count === 0) return undefined;
+  // A corrected pair's responses have changed places, and so have their scores.
+  const asGiven = rows.map((row) =>
+    row.scores && isChanged(row) ? { ...row, scores: row.scores.toReversed() } : row,
+  );
+  const { metrics } = await evaluateRows(examples.map(originalOf), asGiven, job);
+  return { rows: count, asGiven: metrics[0].model?.value };
 }
 
 async function inspect(session: Session, subject: Subject, job: Job): Promise<void> {
@@ -122,6 +162,7 @@ async function inspect(session: Session, subject: Subject, job: Job): Promise<vo
   const distribution = evaluation?.distribution ?? scoreDistribution(rows);
   if (!distribution)
     throw new MeritError(`No row could be scored. ${rows.find((row) => row.scores === undefined)?.reason}`);
+  const corrected = evaluation && (await correctedAmong(dataset, rows, job));
   const seen = await promptsSeenBy(session, subject.reward.id);
   const seenRows = rows.filter(({ example }) => seen.has(promptKey(dataset.examples[example]))).length;
   job.signal.throwIfAborted();
@@ -131,12 +172,13 @@ async function inspect(session: Session, subject: Subject, job: Job): Promise<vo
       source: subject.source,
       rewardId: subject.reward.id,
       seenRows,
+      corrected,
       rows: rows.length,
       unscored: rows.filter(({ scores }) => !scores).length,
       setAside: subject.only ? 0 : dataset.setAside.length,
       distribution,
       evaluation,
-      mistakeRows: evaluation?.mistakes.map(({ example }) => rowAt(session, dataset, example)) ?? [],
+      mistakeRows: rowsAt(session, dataset, evaluation?.mistakes.map(({ example }) => example) ?? []),
       suggestedColumns: sliceColumns(dataset),
       columns: dataset.table.columns.map(({ path }) => path),
       probes: session.state.inspection?.probes,
@@ -190,6 +232,20 @@ function downloadJob(
   return runJob(session, "export", label, "Could not make the download", work);
 }
 
+/** What the figures need beside the file's own columns: each row's side of the split, and its corrected label. */
+function notesOnRows(session: Session, dataset: Dataset): (origin: Origin) => object | undefined {
+  const keyOf = ({ row, item }: Origin): string => `${row} ${item}`;
+  const sideOf = sidesOf(session, dataset);
+  const notes = new Map(
+    dataset.examples.map((example, index) => {
+      const label = example.kind === "scored" ? example.value : "swapped";
+      const note = { split: sideOf(index), corrected: isCorrected(example) ? label : undefined };
+      return [keyOf(dataset.origins[index]), note];
+    }),
+  );
+  return (origin) => notes.get(keyOf(origin));
+}
+
 /** Every row of the file as it was given, also those that are not held out or have no label. */
 export function exportScores(session: Session): Promise<NamedBlob | undefined> {
   return downloadJob(session, "Scoring every row", async (job) => {
@@ -198,21 +254,23 @@ export function exportScores(session: Session): Promise<NamedBlob | undefined> {
     const dataset = await buildDataset(table, mapping, { ...job, labelsOptional: true });
     const reward = await openRemembering(session, subject, job);
     const rows = await scoreRows(reward, dataset.examples, job);
-    return { name: `${fileStem(dataset)}-scores.jsonl`, blob: scoresFile(dataset, rows, reward.name) };
+    const blob = scoresFile(dataset, rows, reward.name, notesOnRows(session, subject.dataset));
+    return { name: `${fileStem(dataset)}-scores.jsonl`, blob };
   });
 }
 
 export function exportReport(session: Session, format: "html" | "json"): Promise<NamedBlob | undefined> {
   return downloadJob(session, "Writing the report", async (job) => {
     const { dataset, rows, source, trainingMean } = session.inspected.scored!;
-    const { probes, seenRows } = session.state.inspection!;
+    const { probes, seenRows, corrected } = session.state.inspection!;
     const notes = [
       source === "held-out" && "held-out rows",
+      source === "train" && "training rows",
       seenRows > 0 && `${formatCount(seenRows, "row")} with a prompt seen in training`,
     ];
     const subset = notes.filter(Boolean).join(", ") || undefined;
     const { name } = rewardOf(session, session.inspected.scored!);
-    const parts = { rewardName: name, dataset, rows, subset, probes };
+    const parts = { rewardName: name, dataset, rows, subset, corrected, probes };
     const report = await buildReport(parts, { ...job, trainingMean });
     const text = format === "html" ? renderReport(report) : JSON.stringify(report);
     return { name: `${fileStem(dataset)}-report.${format}`, blob: new Blob([text]) };

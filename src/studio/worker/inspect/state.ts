@@ -1,8 +1,15 @@
 // What the page is told of an evaluation, and which rows it can be of. The page and the worker both read this.
-import type { Distribution, Evaluation, PairExample, Probe, ScoredExample } from "../../../toolkit.ts";
+import type {
+  Corrected,
+  Distribution,
+  Evaluation,
+  PairExample,
+  Probe,
+  ScoredExample,
+} from "../../../toolkit.ts";
 import type { Choices } from "../choices.ts";
 
-export type RowSource = "held-out" | "all" | "file";
+export type RowSource = "held-out" | "train" | "all" | "file";
 
 /** A row whose label can be corrected. */
 export interface LabelledRow {
@@ -10,8 +17,8 @@ export interface LabelledRow {
   original: PairExample | ScoredExample;
   key: number;
   place: string;
-  /** It is not of the training data. */
-  isSideFile: boolean;
+  /** Under the Data panel's split, at the time of the evaluation. */
+  isHeldOut: boolean;
 }
 
 export interface Inspection {
@@ -20,6 +27,7 @@ export interface Inspection {
   rows: number;
   /** Those whose prompt the adapter was trained on here. */
   seenRows: number;
+  corrected?: Corrected;
   unscored: number;
   setAside: number;
   distribution: Distribution;
@@ -33,14 +41,20 @@ export interface Inspection {
 }
 
 interface Holdings {
-  data?: { read?: { kind: string; examples: number; validation: number } };
+  data?: { read?: { kind: string; examples: number; train: number; validation: number } };
   sideFiles: { rows?: object };
   choices: Choices;
 }
 
 export function rowSourcesOf({ data, sideFiles }: Omit<Holdings, "choices">): RowSource[] {
   const read = data?.read?.kind === "prompt" ? undefined : data?.read;
-  const held = { "held-out": read?.validation, all: read?.examples, file: sideFiles.rows };
+  const held = {
+    "held-out": read?.validation,
+    // Otherwise they are all the rows.
+    train: read && read.train < read.examples,
+    all: read?.examples,
+    file: sideFiles.rows,
+  };
   return (Object.keys(held) as RowSource[]).filter((source) => held[source]);
 }
 

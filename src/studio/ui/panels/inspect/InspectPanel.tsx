@@ -1,6 +1,6 @@
 import { ArrowRight, Download, FilePlus2, Play, ScanSearch } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { formatCount } from "../../../../toolkit.ts";
+import { describeCorrected, formatCount } from "../../../../toolkit.ts";
 import { chosenReward } from "../../../worker/choices.ts";
 import type { NamedBlob } from "../../../worker/dropped-files.ts";
 import { type RowSource, rowSourceOf, rowSourcesOf } from "../../../worker/inspect/state.ts";
@@ -11,6 +11,7 @@ import { ChoiceSelect, RewardSelect } from "../../components/ChoiceFields.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { NeedsReward } from "../../components/NeedsReward.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
 import { SideFileNotice } from "../../components/SideFileNotice.tsx";
 import { download } from "../../download.ts";
@@ -31,6 +32,7 @@ function Subject(): ReactNode {
   const file = sideFiles.rows;
   const labels: Record<RowSource, string> = {
     "held-out": `Held-out rows (${formatInteger(data?.read?.validation ?? 0)})`,
+    train: `Training rows (${formatInteger(data?.read?.train ?? 0)})`,
     all: `All rows of the data (${formatInteger(data?.read?.examples ?? 0)})`,
     file: file?.examples ? `${file.name} (${formatInteger(file.examples)})` : (file?.name ?? ""),
   };
@@ -105,10 +107,22 @@ function View({ view }: { view: string }): ReactNode {
   const inspection = useStudio((state) => state.inspection);
   if (view === "playground") return <PlaygroundView />;
   if (!inspection) return <NotEvaluated />;
-  const { evaluation, mistakeRows, probes } = inspection;
+  const { evaluation, corrected, probes } = inspection;
   if (view === "probes") return <ProbesView probes={probes} />;
-  if (view === "mistakes" && evaluation) return <MistakesView evaluation={evaluation} rows={mistakeRows} />;
-  return <EvaluationView inspection={inspection} />;
+  return (
+    <>
+      {evaluation && corrected && (
+        <Notice tone="info" title="These figures use corrected labels">
+          {describeCorrected(corrected, evaluation)}
+        </Notice>
+      )}
+      {view === "mistakes" && evaluation ? (
+        <MistakesView {...inspection} evaluation={evaluation} />
+      ) : (
+        <EvaluationView inspection={inspection} />
+      )}
+    </>
+  );
 }
 
 function Inspector(): ReactNode {
@@ -118,7 +132,7 @@ function Inspector(): ReactNode {
   const source = useStudio(rowSourceOf);
   const revision = useStudio((state) => state.revision);
   const hasInspection = useStudio(({ inspection }) => inspection !== undefined);
-  const mistakes = useStudio(({ inspection }) => inspection?.evaluation?.mistakes.length);
+  const mistakes = useStudio(({ inspection }) => inspection?.evaluation?.mistakeCount ?? 0);
   useEffect(() => void worker.refreshInspection(), [rewardId, source, revision]);
   return (
     <>
@@ -132,7 +146,9 @@ function Inspector(): ReactNode {
               aria-current={id === view ? "page" : undefined}
             >
               {title}
-              {id === "mistakes" && Boolean(mistakes) && <span className="badge figures">{mistakes}</span>}
+              {id === "mistakes" && mistakes > 0 && (
+                <span className="badge figures">{formatInteger(mistakes)}</span>
+              )}
             </a>
           ))}
         </nav>
@@ -184,6 +200,9 @@ export const inspectPanel: PanelSpec = {
     if (!reward || inspection?.rewardId !== reward.id) return reward ? "Ready" : "Needs a reward";
     const metric = inspection.evaluation?.metrics[0];
     if (!metric) return `${formatCount(inspection.rows, "row")} scored`;
-    return `${metric.id === "accuracy" ? "Accuracy" : "MSE"} ${formatMetric(metric.id, metric.model?.value)}`;
+    const value = formatMetric(metric.id, metric.model?.value);
+    const figure = metric.id === "accuracy" ? value : `MSE ${value}`;
+    if (inspection.corrected) return `${figure}, ${formatInteger(inspection.corrected.rows)} corrected`;
+    return metric.id === "accuracy" ? `Accuracy ${figure}` : figure;
   },
 };

@@ -1,13 +1,22 @@
 // The label of the row that is open in the playground, and the way to correct it.
 import { ArrowLeftRight, Undo2, X } from "lucide-react";
-import { type ReactNode, type SubmitEvent, useState } from "react";
+import { type ReactNode, type SubmitEvent, useCallback, useState } from "react";
 import { responsesOf } from "../../../../toolkit.ts";
 import type { LabelledRow } from "../../../worker/inspect/state.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
+import { useAnswer } from "../../hooks.ts";
 import { openRow, usePlayground } from "../../playground-texts.ts";
 import { useStudio, worker } from "../../studio.ts";
+
+const USES = {
+  train: "This is a training row, so the next run learns from its label.",
+  validation:
+    "This row is held out, so it only measures the model. Its label moves the figures, and no run on this split learns from it.",
+  neither:
+    "This row is not in the Data panel's data. Its label moves the figures here, and no run learns from it.",
+};
 
 function ValueForm({ onSave }: { onSave: (value: number) => void }): ReactNode {
   const [text, setText] = useState("");
@@ -35,7 +44,11 @@ function ValueForm({ onSave }: { onSave: (value: number) => void }): ReactNode {
 }
 
 export function LabelCard({ row }: { row: LabelledRow }): ReactNode {
-  const { original, key, place, isSideFile } = row;
+  const { original, key, place } = row;
+  const split = useStudio((state) => state.data);
+  const { value: use } = useAnswer(
+    useCallback(async () => split && USES[(await worker.sideOfRow(key)) ?? "neither"], [key, split]),
+  );
   const correction = useStudio(({ corrections }) => corrections.find((each) => each.key === key));
   const isEdited = usePlayground(
     ({ prompt, responses }) =>
@@ -56,8 +69,7 @@ export function LabelCard({ row }: { row: LabelledRow }): ReactNode {
   );
   const remark = isEdited
     ? "The text has been edited. The label is of the row as it was."
-    : correction &&
-      `${isSideFile ? "Train uses it once this file is loaded in the Data panel." : "The next run uses it."} Your file is unchanged.`;
+    : `${(split ? use : USES.neither) ?? ""}${correction ? " Your file is unchanged." : ""}`;
   return (
     <Card title="Label" note={<span className="prose">{place}</span>} actions={close}>
       <div className="stack tight">

@@ -1,12 +1,15 @@
 import { ArrowDown, ArrowUp, CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import { type Evaluation, type Mistake, responsesOf } from "../../../../toolkit.ts";
-import type { LabelledRow } from "../../../worker/inspect/state.ts";
+import { describeMistakes, type Evaluation, type Mistake, responsesOf } from "../../../../toolkit.ts";
+import { type Inspection, rowSourcesOf } from "../../../worker/inspect/state.ts";
+import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import { formatNumber, formatShort } from "../../numbers.ts";
 import { openRow } from "../../playground-texts.ts";
 import { setParams, useRoute } from "../../route.ts";
+import { useStudio, worker } from "../../studio.ts";
 
 const CELL_CHARACTERS = 300;
 
@@ -42,13 +45,27 @@ function compare(a: string | number, b: string | number): number {
   return typeof a === "number" ? a - Number(b) : a.localeCompare(String(b));
 }
 
+/** Correcting a held-out row flatters the model and teaches it nothing. */
+function HeldOutNotice(): ReactNode {
+  const rows = useStudio((state) => (rowSourcesOf(state).includes("train") ? "train" : "all"));
+  const look = (
+    <Button size="compact" onClick={() => void worker.choose({ rows })}>
+      Show the training rows that look mislabelled
+    </Button>
+  );
+  return (
+    <Notice tone="info" title="Held-out rows only measure the model" actions={look}>
+      Correcting one changes the figures, and not what a run learns. For that, correct training rows.
+    </Notice>
+  );
+}
+
 export function MistakesView({
-  evaluation: { kind, mistakes },
-  rows,
-}: {
-  evaluation: Evaluation;
-  rows: LabelledRow[];
-}): ReactNode {
+  evaluation,
+  source,
+  mistakeRows: rows,
+}: Inspection & { evaluation: Evaluation }): ReactNode {
+  const { kind, mistakes } = evaluation;
   const { params } = useRoute();
   const columns = columnsOf(kind);
   const sorter = columns.find(({ title }) => title === params.get("sort")) ?? columns.at(-1)!;
@@ -71,51 +88,57 @@ export function MistakesView({
   }
 
   return (
-    <Card
-      title="Worst mistakes"
-      note="Some may be mistakes in the labels. Open one to see why, or to correct it."
-      flush
-    >
-      <table className="table dense mistakes">
-        <thead>
-          <tr>
-            {columns.map((column) => (
-              <th
-                key={column.title}
-                className={column.format && "number"}
-                aria-sort={column !== sorter ? undefined : isRising ? "ascending" : "descending"}
-              >
-                <button type="button" className="plain" onClick={() => sortBy(column)}>
-                  {column.title}
-                  {column === sorter && <Arrow aria-hidden />}
-                </button>
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {order.map((index) => (
-            <tr key={index} onClick={() => openRow(rows[index])}>
-              {columns.map(({ title, value, format }, position) => {
-                const cell = value(mistakes[index]);
-                const text = <span className="two-lines">{String(cell).slice(0, CELL_CHARACTERS)}</span>;
-                return (
-                  <td key={title} className={format && "number"}>
-                    {position === 0 ? (
-                      <button type="button" className="plain muted" title={rows[index].place}>
-                        <span className="unseen">Open: </span>
-                        {text}
-                      </button>
-                    ) : (
-                      (format?.(Number(cell)) ?? text)
-                    )}
-                  </td>
-                );
-              })}
+    <>
+      {source === "held-out" && <HeldOutNotice />}
+      <Card
+        title="Worst mistakes"
+        note={`${describeMistakes(mistakes.length, evaluation)}. Some may be mistakes in the labels. Open one to see why, or to correct it.`}
+        flush
+      >
+        <table className="table dense mistakes">
+          <thead>
+            <tr>
+              {columns.map((column) => (
+                <th
+                  key={column.title}
+                  className={column.format && "number"}
+                  aria-sort={column !== sorter ? undefined : isRising ? "ascending" : "descending"}
+                >
+                  <button type="button" className="plain" onClick={() => sortBy(column)}>
+                    {column.title}
+                    {column === sorter && <Arrow aria-hidden />}
+                  </button>
+                </th>
+              ))}
             </tr>
-          ))}
-        </tbody>
-      </table>
-    </Card>
+          </thead>
+          <tbody>
+            {order.map((index) => (
+              <tr key={index} onClick={() => openRow(rows[index])}>
+                {columns.map(({ title, value, format }, position) => {
+                  const cell = value(mistakes[index]);
+                  const text = <span className="two-lines">{String(cell).slice(0, CELL_CHARACTERS)}</span>;
+                  return (
+                    <td key={title} className={format && "number"}>
+                      {position === 0 ? (
+                        <button type="button" className="plain muted" title={rows[index].place}>
+                          <span className="unseen">Open: </span>
+                          {text}
+                          {source === "all" && rows[index].isHeldOut && (
+                            <span className="badge">Held out</span>
+                          )}
+                        </button>
+                      ) : (
+                        (format?.(Number(cell)) ?? text)
+                      )}
+                    </td>
+                  );
+                })}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </Card>
+    </>
   );
 }

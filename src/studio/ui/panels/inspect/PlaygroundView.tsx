@@ -156,7 +156,7 @@ export function PlaygroundView(): ReactNode {
           </div>
           {verdicts.length > 0 && <p className="well prose">{verdicts.join("\n")}</p>}
         </Card>
-        {value && value.explainable.length > 0 && (
+        {value?.scorers === scorers && value.explainable.length > 0 && (
           <ExplanationCards prompt={value.messages} responses={value.explainable} />
         )}
       </div>

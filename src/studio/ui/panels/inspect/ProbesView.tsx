@@ -1,6 +1,6 @@
 import { FlaskConical, Play } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Estimate, Probe } from "../../../../toolkit.ts";
+import { describeProbes, type Estimate, type Probe } from "../../../../toolkit.ts";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
@@ -67,20 +67,22 @@ export function ProbesView({ probes }: { probes?: Probe[] }): ReactNode {
     );
   }
   const concerns = probes.filter(({ outcome }) => outcome === "concern");
-  const unclear = probes.filter(({ outcome }) => outcome === "unclear").length;
+  const isUnclear = probes.some(({ outcome }) => outcome === "unclear");
   const ends = probes.flatMap(({ effect }) => (effect ? [effect.value, ...(effect.interval ?? [])] : []));
   const reach = Math.max(1, ...ends.map(Math.abs));
   return (
     <>
-      {concerns.length > 0 ? (
-        <Notice tone="warning" title={`${concerns.length} of ${probes.length} probes found a shortcut`}>
-          {concerns.map(({ sentence }) => sentence).join("\n")}
-        </Notice>
-      ) : (
-        <Notice tone={unclear > 0 ? "info" : "success"} title="No probe found a shortcut">
-          {unclear > 0 && `${unclear} of ${probes.length} could not be judged on these rows.`}
-        </Notice>
-      )}
+      <Notice
+        tone={concerns.length > 0 ? "warning" : isUnclear ? "info" : "success"}
+        title={describeProbes(probes)}
+      >
+        {[
+          ...concerns.map(({ sentence }) => sentence),
+          ...(isUnclear
+            ? ["A probe that could not be judged rules nothing out. More rows may settle it."]
+            : []),
+        ].join("\n")}
+      </Notice>
       <Card
         title="Probes"
         note="The mean change of score, in standard deviations, with its 95% interval"
