@@ -31,7 +31,7 @@ function isRunning({ pid, started }: Holder): boolean {
   const now = statusOf(pid);
   if (now.state === "Z" || (started && now.started && started !== now.started)) return false;
   try {
-    return pid !== process.pid && process.kill(pid, 0);
+    return process.kill(pid, 0);
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";
   }

@@ -1,11 +1,12 @@
 // Node's files and device.
-import { existsSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Platform } from "../../api/platform.ts";
 import type { RuntimeOptions } from "../../api/runtime.ts";
 import { openNodeBackend } from "../../backends/node.ts";
 import { DEVICES } from "../../core/device.ts";
 import { NotFoundError, SettingsError } from "../../core/errors.ts";
+import { ADAPTER_WEIGHTS } from "../../hub/adapter-format.ts";
 import { folderSource } from "../../hub/sources.ts";
 import { STARTER } from "../../hub/types.ts";
 import { unpackRun } from "../../runs/run-file.ts";
@@ -24,6 +25,14 @@ function deviceFromEnvironment(): RuntimeOptions["device"] {
   return device;
 }
 
+/** So that a program that runs on does not share the weights that a folder once held. */
+function weightsWrittenAt(folder: string): string {
+  return readdirSync(folder)
+    .filter((name) => name.endsWith(".safetensors") && name !== ADAPTER_WEIGHTS)
+    .map((name) => statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs)
+    .join();
+}
+
 export const NODE: Platform = {
   defaults: () => ({ endpoint: process.env.HF_ENDPOINT, token: process.env.HF_TOKEN }),
   openBackend: (options) =>
@@ -32,7 +41,8 @@ export const NODE: Platform = {
   starter: () => folderSource(STARTER, folderStore(starterFolder()).open),
   async folder(path) {
     if (!existsSync(path)) return undefined;
-    if (statSync(path).isDirectory()) return folderSource(resolve(path), folderStore(path).open);
+    if (statSync(path).isDirectory())
+      return { ...folderSource(resolve(path), folderStore(path).open), copy: weightsWrittenAt(path) };
     throw new NotFoundError(
       `${path} is a file. Give the folder that holds it, or unpack it if it is an archive.`,
     );
