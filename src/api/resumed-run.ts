@@ -17,7 +17,12 @@ import { openWeights } from "./weights.ts";
 /** These decide when the run is saved and how much memory it takes, not what it learns. */
 const MAY_CHANGE: SettingName[] = ["saveSteps", "tokenBudget", "recompute"];
 
-const isEqual = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+/** As JSON, in which the order of keys means nothing. */
+function isEqual(a: unknown, b: unknown): boolean {
+  const keys = new Set<string>();
+  JSON.stringify([a, b], (key, value: unknown) => keys.add(key) && value);
+  return JSON.stringify(a, [...keys]) === JSON.stringify(b, [...keys]);
+}
 
 function askedSettings({ notes }: RunRecord): Partial<Settings> {
   try {

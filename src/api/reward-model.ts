@@ -48,7 +48,7 @@ export class RewardModel implements Reward {
   readonly name: string;
   readonly weights: ModelWeights;
   readonly encoder: ExchangeEncoder;
-  private readonly runtime: Runtime;
+  readonly runtime: Runtime;
   private isChecked = false;
 
   /** Loads nothing until it is asked to score. Throws on a broken template. */

@@ -164,9 +164,14 @@ export class AutoTrainer {
     const { totalSteps } = prepared;
     const log = runLog(prepared, this.runtime.logger);
     for await (const line of run.steps(options)) {
-      log(trainer.lines);
-      options.onMetrics?.(line, { totalSteps, seconds: trainer.seconds });
-      options.onProgress?.({ label: "Training", done: line.step, total: totalSteps });
+      try {
+        log(trainer.lines);
+        options.onMetrics?.(line, { totalSteps, seconds: trainer.seconds });
+        options.onProgress?.({ label: "Training", done: line.step, total: totalSteps });
+      } catch (error) {
+        await run.save();
+        throw error;
+      }
       if (line.step >= stopAfter) return run.save();
     }
   }

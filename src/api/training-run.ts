@@ -1,6 +1,6 @@
 // One run, new or resumed: its rows, base and scorers put together, and its turns on the device. The trainers and
 // the studio both train through this, so they take the same steps.
-import { NotFoundError } from "../core/errors.ts";
+import { MeritError, messageOf, NotFoundError } from "../core/errors.ts";
 import type { FileStore } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { isSameBase, type ModelFiles } from "../hub/model-files.ts";
@@ -41,7 +41,9 @@ export type RunEvents = Pick<TrainerOptions, "onNotice" | "onSamples"> & Pick<Sa
 function scorerInput(scorer?: Reward): ScorerInput | undefined {
   if (scorer instanceof RewardModel)
     return { name: scorer.name, ...scorer.weights, encoding: scorer.encoder.encoding };
-  return scorer && { name: scorer === SAMPLE_REWARD ? SAMPLE_REWARD_ID : scorer.name };
+  if (scorer === SAMPLE_REWARD) return { name: SAMPLE_REWARD_ID };
+  // Or a resumed run would take the sample's reward for the program's own.
+  return scorer && { name: scorer.name === SAMPLE_REWARD_ID ? `${scorer.name}()` : scorer.name };
 }
 
 export class TrainingRun {
@@ -63,7 +65,10 @@ export class TrainingRun {
     this.model = model;
     this.prepared = prepared;
     this.scorers = scorers;
-    this.rewardModels = Object.values(scorers).filter((scorer) => scorer instanceof RewardModel);
+    this.rewardModels = Object.values(scorers)
+      .filter((scorer) => scorer instanceof RewardModel)
+      // One on another runtime may be touched only in a turn of its own.
+      .filter((scorer) => scorer.runtime === runtime);
     this.bases = [model, ...this.rewardModels.map(({ weights }) => weights.model)];
   }
 
@@ -204,6 +209,10 @@ export class TrainingRun {
       this.endTurn();
       try {
         return await scorer!.score(exchanges, job);
+      } catch (error) {
+        if (scorer instanceof RewardModel || error instanceof MeritError || job?.signal?.aborted) throw error;
+        // The program's own code has left the weights sound. After any other unknown error they are not saved.
+        throw new MeritError(`The scorer ${scorer!.name} failed: ${messageOf(error)}`, { cause: error });
       } finally {
         this.endTurn = await this.runtime.takeTurn();
       }

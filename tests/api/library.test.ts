@@ -1,5 +1,5 @@
 // The public API, as a program uses it. scripts/checks/package.py runs the README's example on the installed package.
-import { existsSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import * as merit from "../../src/node.ts";
 import { scratch } from "../cli/support.ts";
@@ -101,6 +101,81 @@ it("saves a stopped run, which then ends as an unbroken one", async () => {
   const losses = ({ metrics }) => metrics.map(({ loss }) => loss);
   expect(losses(await new RewardTrainer(inputs).train())).toEqual(losses(result));
   expect(runtime.pinned.size).toBe(0);
+});
+
+describe("an error in the program's own code", () => {
+  const mine = new Error("Mine.");
+  const stepOf = async (Trainer, inputs) =>
+    (await new Trainer({ ...inputs, args: { ...inputs.args, resume: true, stopAfter: 0 } }).train()).step;
+
+  it("loses no step if a callback throws it", async () => {
+    const inputs = inputsFor("callback", { maxSteps: 6 });
+    const onMetrics = ({ step }) => {
+      if (step === 3) throw mine;
+    };
+    await expect(new RewardTrainer(inputs).train({ onMetrics })).rejects.toBe(mine);
+    expect(await stepOf(RewardTrainer, inputs)).toBe(3);
+  });
+
+  it("loses no step if a reward throws it, and the run is resumed with no other reward", async () => {
+    let calls = 0;
+    // It has the name of the sample data's reward.
+    const sample = () => {
+      if (++calls > 4) throw mine;
+      return calls;
+    };
+    const inputs = inputsFor("throwing", { groupSize: 2, maxNewTokens: 2 });
+    await expect(new merit.GRPOTrainer({ ...inputs, reward: sample }).train()).rejects.toMatchObject({
+      message: "The scorer sample failed: Mine.",
+      cause: mine,
+    });
+    expect(await stepOf(merit.GRPOTrainer, { ...inputs, reward: sample })).toBe(1);
+    await expect(stepOf(merit.GRPOTrainer, inputs)).rejects.toThrow("is not stored with it");
+  });
+});
+
+it("lets only one of two trainers write to a folder", async () => {
+  const train = () => new RewardTrainer(inputsFor("contested")).train();
+  const outcomes = await Promise.allSettled([train(), train()]);
+  expect(outcomes.map(({ value, reason }) => value?.step ?? reason.message).sort()).toEqual([
+    2,
+    expect.stringContaining("is writing to"),
+  ]);
+});
+
+it("resumes with the same template variables in another order", async () => {
+  const train = (args) => new RewardTrainer(inputsFor("variables", { stopAfter: 0, ...args })).train();
+  await train({ templateVars: { a: 1, b: { c: [2], d: 3 } } });
+  await train({ resume: true, templateVars: { b: { d: 3, c: [2] }, a: 1 } });
+  await expect(train({ resume: true, templateVars: { a: 1, b: { c: [2] } } })).rejects.toThrow(
+    "cannot change --template-vars",
+  );
+});
+
+it("reads a model again once its folder holds other weights", async () => {
+  cpSync("public/starter", here("base"), { recursive: true });
+  const score = async () => {
+    const model = await RewardModel.fromPretrained(here("reward"), { runtime, model: here("base") });
+    return (await model.score([{ prompt: "10?", response: "No." }]))[0].score;
+  };
+  expect(await score()).not.toBe(0);
+  const bytes = readFileSync(here("base/model.safetensors"));
+  writeFileSync(here("base/model.safetensors"), bytes.fill(0, 8 + bytes.readUInt32LE(0)));
+  expect(await score()).toBe(0);
+});
+
+it("touches a reward on another runtime only in that runtime's turns", async () => {
+  const other = testRuntime();
+  const foreign = await RewardModel.fromPretrained(here("reward"), { runtime: other });
+  const [used, endTurn] = [vi.spyOn(other, "scorerOf"), await other.takeTurn()];
+  const waited = vi.spyOn(other, "takeTurn");
+  const inputs = inputsFor("foreign", { maxSteps: 1, groupSize: 2, maxNewTokens: 2 });
+  const training = new merit.GRPOTrainer({ ...inputs, reward: foreign }).train();
+  await vi.waitFor(() => expect(waited).toHaveBeenCalled(), 20_000);
+  expect(used).not.toHaveBeenCalled();
+  endTurn();
+  expect(await training).toMatchObject({ finished: true });
+  other.dispose();
 });
 
 it("warns of rows that it sets aside", async () => {
