@@ -1,4 +1,5 @@
 // From files, URLs, Hub ids or rows in memory to examples.
+import { z } from "zod";
 import { DataError } from "../core/errors.ts";
 import type { Example } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
@@ -8,6 +9,7 @@ import { detectMapping } from "../data/detect.ts";
 import { parseMappingText } from "../data/mapping-text.ts";
 import { readTable } from "../data/read-table.ts";
 import type { DataFile, Dataset, DetectOptions, Question } from "../data/types.ts";
+import { checkOptions, JOB, RUNTIME } from "./arguments.ts";
 import { runtimeOf, type UsesRuntime } from "./runtime.ts";
 
 /** A path, a URL, a Hub id (owner/name[/subset][:split]) or a File; several of those; or the rows themselves. */
@@ -23,6 +25,12 @@ export interface DatasetOptions extends UsesRuntime, JobOptions, Omit<DetectOpti
   /** Gives a data set even if every row was set aside. */
   allowEmpty?: boolean;
 }
+
+const OPTIONS = {
+  ...{ ...RUNTIME, ...JOB, map: z.string(), encoding: z.string() },
+  kind: z.enum(["scored", "pair", "demonstration", "prompt"]),
+  ...{ allowEmpty: z.boolean(), labelsOptional: z.boolean(), promptsOnly: z.boolean() },
+};
 
 /** The columns can be read in several ways. The message lists the `map` for each answer. */
 export class AmbiguousDataError extends DataError {
@@ -44,6 +52,10 @@ async function filesOf(source: DataSource, options: DatasetOptions): Promise<Dat
     platform,
     options: { endpoint, token },
   } = runtimeOf(options);
+  if (typeof source !== "string" && !(source instanceof Blob) && !Array.isArray(source))
+    throw new DataError(
+      "Give the data as a path, a URL as text, a Hub id, a File, or a list of those or of rows.",
+    );
   const parts: unknown[] = [source].flat();
   if (parts.some((part) => typeof part !== "string" && !(part instanceof Blob)))
     return [{ name: "rows", blob: new Blob(parts.map((row) => `${JSON.stringify(row)}\n`)) }];
@@ -57,6 +69,7 @@ async function filesOf(source: DataSource, options: DatasetOptions): Promise<Dat
 
 /** Rows that cannot be used are listed in `setAside`, and columns that are not used in `unused`. */
 export async function loadDataset(source: DataSource, options: DatasetOptions = {}): Promise<Dataset> {
+  checkOptions(options, OPTIONS);
   const { map, encoding, kind, labelsOptional, promptsOnly } = options;
   // Once without the columns, so that a slip in the mapping is reported before any download.
   const early = map ? parseMappingText(map) : {};

@@ -1,4 +1,5 @@
 // How good a reward is on labelled data, beside the baselines, and whether it takes shortcuts.
+import { z } from "zod";
 import { DataError } from "../core/errors.ts";
 import { type Example, responsesOf } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
@@ -12,6 +13,7 @@ import { buildReport } from "../inspect/report.ts";
 import { scoreRows } from "../inspect/score-rows.ts";
 import { checkColumn } from "../inspect/slices.ts";
 import type { Report, RowScores } from "../inspect/types.ts";
+import { CALLBACK, checkOptions, JOB, REWARD } from "./arguments.ts";
 import { type AnyReward, RewardModel, rewardOf } from "./reward-model.ts";
 
 export interface EvaluationOptions extends JobOptions {
@@ -27,6 +29,16 @@ export interface EvaluationOptions extends JobOptions {
   onScores?(rows: RowScores[]): void | Promise<void>;
 }
 
+const OPTIONS = {
+  ...JOB,
+  heldOut: z.union([z.boolean(), z.number().gt(0).lt(1)], "Must be true, or a share such as 0.1."),
+  slice: z.array(z.string()),
+  probes: z.int().min(0),
+  seed: z.int().min(0),
+  onScores: CALLBACK,
+};
+const DATASET = z.custom((value) => "examples" in Object(value), "Must be what loadDataset returns.");
+
 /** What the baseline of a regression predicts. */
 export function meanLabel(examples: readonly Example[]): number | undefined {
   const labels = examples.flatMap((row) => (row.kind === "scored" ? row.value : []));
@@ -38,6 +50,7 @@ export async function evaluate(
   dataset: Dataset,
   options: EvaluationOptions = {},
 ): Promise<Report> {
+  checkOptions({ ...options, reward: given, dataset }, OPTIONS, { reward: REWARD, dataset: DATASET });
   const { heldOut, slice: columns, probes: sample = DEFAULT_PROBE_SAMPLE, seed = DEFAULT_SEED } = options;
   const job = { signal: options.signal, onProgress: options.onProgress };
   const { examples } = dataset;

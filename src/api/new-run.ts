@@ -84,7 +84,8 @@ export async function prepareNewRun(
   const { model, adapter: start } = await openPolicyWeights(runtime, names, reward, job);
   const { kind, hasRollouts } = settings.objective ? OBJECTIVES[settings.objective] : {};
   const reading = {
-    ...job,
+    signal: job.signal,
+    onProgress: job.onProgress,
     runtime,
     map,
     encoding,

@@ -11,7 +11,15 @@ import { type BestOf, sampleAndRank } from "../sample/best-of.ts";
 import type { Completion, GenerationJob, ResponseWriter, Sampling } from "../sample/policy.ts";
 import { sampleResponses } from "../sample/sample-responses.ts";
 import { createServerPolicy, type ServerOptions } from "../sample/server-policy.ts";
-import { type AnyReward, messagesOf, type PretrainedOptions, type Prompt, rewardOf } from "./reward-model.ts";
+import { checkOptions, having, REWARD } from "./arguments.ts";
+import {
+  type AnyReward,
+  checkPretrained,
+  messagesOf,
+  type PretrainedOptions,
+  type Prompt,
+  rewardOf,
+} from "./reward-model.ts";
 import { runtimeOf, type UsesRuntime } from "./runtime.ts";
 import { type ModelWeights, openPretrained, textOptionsOf } from "./weights.ts";
 
@@ -32,6 +40,7 @@ export class Policy implements ResponseWriter {
 
   /** `name` is the folder or Hub id of a chat model, or of an adapter for one. */
   static async fromPretrained(name: string, options: PretrainedOptions = {}): Promise<Policy> {
+    checkPretrained(name, options);
     const runtime = runtimeOf(options);
     const weights = await openPretrained(runtime, name, options, options);
     const encoding = overrideEncoding(weights.adapter?.encoding, textOptionsOf(options));
@@ -102,6 +111,11 @@ export interface BestOfNOptions extends Partial<Sampling>, GenerationJob {
 /** Samples `n` responses, and ranks them by reward. */
 export async function bestOfN(prompt: Prompt, options: BestOfNOptions): Promise<BestOf> {
   const { policy, reward, judge, signal, onProgress, onText, ...sampling } = options;
+  checkOptions(
+    { policy, reward, judge },
+    { judge: REWARD },
+    { policy: having(["generate"], "a Policy"), reward: REWARD },
+  );
   const sampler = { policy, reward: rewardOf(reward), judge: judge && rewardOf(judge) };
   return sampleAndRank(sampler, messagesOf(prompt), samplingOf(sampling), { signal, onProgress, onText });
 }

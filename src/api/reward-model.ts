@@ -1,18 +1,23 @@
 // A reward model on Merit's engine. Every score that the library, the command or the studio gives comes from here.
-import { type Message, type Reply, replyText } from "../core/example.ts";
+import { z } from "zod";
+import { DataError } from "../core/errors.ts";
+import { type Message, messageSchema, type Reply, replyText } from "../core/example.ts";
 import type { JobOptions, Progress } from "../core/job.ts";
 import { Pacer } from "../core/pacer.ts";
+import { settingsSchema } from "../core/settings.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
 import { scoringHeadNote } from "../hub/own-head.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import type { Encoding, ExchangeEncoder } from "../hub/types.ts";
 import type { Scorer } from "../model/scorer.ts";
 import type { Exchange, Reward, Scored } from "../rewards/reward.ts";
+import { checkOptions, JOB, RUNTIME } from "./arguments.ts";
 import { type Runtime, runtimeOf, type UsesRuntime } from "./runtime.ts";
 import {
   type ModelWeights,
   openPretrained,
   recordedEncoding,
+  TEMPLATE_OPTIONS,
   type TextOptions,
   textOptionsOf,
   type WeightNames,
@@ -21,11 +26,19 @@ import {
 /** Enough to share a prompt's work, and few enough that other work on the device need not wait long. */
 const EXCHANGES_A_TURN = 64;
 
+const messagesSchema = z.array(messageSchema.pick({ role: true, content: true }));
+const exchangesSchema = z.array(z.object({ response: z.string().or(messagesSchema) }));
+
 /** A text is one message from the user. */
 export type Prompt = string | Message[];
 
 export function messagesOf(prompt: Prompt): Message[] {
-  return typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt;
+  if (typeof prompt === "string") return [{ role: "user", content: prompt }];
+  if (!messagesSchema.safeParse(prompt).success)
+    throw new DataError(
+      "A prompt must be a text, or a list of messages that each have a role and a content.",
+    );
+  return prompt;
 }
 
 /** Scores one response. A result that is not a finite number leaves the response without a score. */
@@ -35,6 +48,16 @@ export type AnyReward = Reward | RewardFunction;
 
 export interface PretrainedOptions
   extends UsesRuntime, JobOptions, TextOptions, Omit<WeightNames, "adapter"> {}
+
+export function checkPretrained(name: string, options: PretrainedOptions): void {
+  const { maxLength, responseReserve, trim, splitSpecialTokens, quantize } = settingsSchema.shape;
+  const settings = { maxLength, responseReserve, trim, splitSpecialTokens, quantize };
+  checkOptions(
+    { ...options, name },
+    { ...RUNTIME, ...JOB, ...TEMPLATE_OPTIONS, ...settings, model: z.string() },
+    { name: z.string() },
+  );
+}
 
 export interface RewardModelOptions extends UsesRuntime {
   name: string;
@@ -62,6 +85,7 @@ export class RewardModel implements Reward {
 
   /** `name` is the folder or Hub id of a reward adapter, or of a model that has its own score head. */
   static async fromPretrained(name: string, options: PretrainedOptions = {}): Promise<RewardModel> {
+    checkPretrained(name, options);
     const runtime = runtimeOf(options);
     const weights = await openPretrained(runtime, name, options, options);
     return new RewardModel(weights, { name, runtime, encoding: textOptionsOf(options) }).load(options);
@@ -100,6 +124,10 @@ export class RewardModel implements Reward {
     exchanges: readonly { prompt: Prompt; response: Reply }[],
     { signal, onProgress }: JobOptions,
   ): Promise<Scored[]> {
+    if (!exchangesSchema.safeParse(exchanges).success)
+      throw new DataError(
+        "Give a list of { prompt, response }, where a response is a text or a list of messages.",
+      );
     const results: Scored[] = [];
     const report = ({ label, done }: Progress): void => {
       if (label === "Scoring") onProgress?.({ label, done: results.length + done, total: exchanges.length });

@@ -1,8 +1,9 @@
 // One device and the few base models on it, which all adapters on the same base share. Both are opened when first
 // needed, and again after a failure.
+import { z } from "zod";
 import type { ModelConfig } from "../architectures/types.ts";
 import type { Backend } from "../backends/backend.ts";
-import { describeDevice, type DeviceChoice, type DeviceInfo } from "../core/device.ts";
+import { describeDevice, type DeviceChoice, type DeviceInfo, DEVICES, MOST_THREADS } from "../core/device.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { withoutUndefined } from "../core/objects.ts";
@@ -12,6 +13,7 @@ import type { Adapter, Quantization } from "../hub/types.ts";
 import { type BaseModel, checkModelFits, loadBaseModel } from "../model/base-model.ts";
 import { weightBytes } from "../model/memory-plan.ts";
 import { Scorer } from "../model/scorer.ts";
+import { checkOptions, having } from "./arguments.ts";
 import { installedPlatform, type Platform } from "./platform.ts";
 import type { ModelWeights } from "./weights.ts";
 
@@ -191,6 +193,14 @@ function disposeAll(scorers: Loaded["scorers"]): void {
 
 /** Opens nothing yet. */
 export function createRuntime(options: RuntimeOptions = {}, platform = installedPlatform()): Runtime {
+  checkOptions(options, {
+    device: z.enum(DEVICES),
+    threads: z.int().min(1).max(MOST_THREADS),
+    memoryLimit: z.number().positive(),
+    endpoint: z.string(),
+    token: z.string(),
+    logger: having(["info", "warn"], "an object with info and warn functions"),
+  });
   return new Runtime(platform, options);
 }
 

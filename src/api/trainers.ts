@@ -17,7 +17,7 @@ import { prepareNewRun } from "./new-run.ts";
 import type { OutputFolder } from "./platform.ts";
 import { openStoredRun, prepareResumedRun } from "./resumed-run.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";
-import { checkArgs, type TrainerInputs } from "./training-args.ts";
+import { checkInputs, type TrainerInputs } from "./training-args.ts";
 import { describePlan, logVerdict, runLog } from "./training-log.ts";
 import type { TrainingRun } from "./training-run.ts";
 
@@ -48,8 +48,8 @@ export class AutoTrainer {
   private readonly runtime: Runtime;
 
   constructor(inputs: TrainerInputs, objective?: ObjectiveName) {
+    checkInputs(inputs);
     const { args } = inputs;
-    checkArgs(args);
     if (objective && (args.objective ?? objective) !== objective)
       throw new SettingsError(
         `This trainer's objective is ${objective}, and its arguments say ${args.objective}.`,

@@ -1,4 +1,5 @@
 // What a trainer is given, and the settings that follow from it.
+import { z } from "zod";
 import { SettingsError } from "../core/errors.ts";
 import { withoutUndefined } from "../core/objects.ts";
 import { POLICY_PRESETS } from "../core/policy-presets.ts";
@@ -10,10 +11,11 @@ import {
   settingsSchema,
 } from "../core/settings.ts";
 import type { Dataset } from "../data/types.ts";
+import { checkOptions, REWARD, RUNTIME } from "./arguments.ts";
 import type { DatasetOptions, DataSource } from "./dataset.ts";
 import type { UsesRuntime } from "./runtime.ts";
 import type { ScorerNames } from "./scorers.ts";
-import type { TextOptions, WeightNames } from "./weights.ts";
+import { TEMPLATE_OPTIONS, type TextOptions, type WeightNames } from "./weights.ts";
 
 export const ALL_PRESETS = { ...PRESETS, ...POLICY_PRESETS };
 
@@ -49,16 +51,22 @@ export interface TrainerInputs
 }
 
 export const SETTING_NAMES = settingsSchema.keyof().options;
-const OTHER_ARGS = [
-  "preset",
-  "template",
-  "templateVars",
-  "outputDir",
-  "name",
-  "overwrite",
-  "resume",
-  "stopAfter",
-];
+const OTHER_ARGS = {
+  ...TEMPLATE_OPTIONS,
+  preset: z.string(),
+  outputDir: z.string(),
+  name: z.string(),
+  overwrite: z.boolean(),
+  resume: z.union([z.boolean(), z.string()], "Must be true, or the path of a run."),
+  stopAfter: z.int().min(0),
+};
+const SCORER = z.union([z.string(), REWARD], "Must be a name, a reward model or a function.");
+const INPUTS = {
+  ...RUNTIME,
+  ...{ model: z.string(), adapter: z.string(), map: z.string(), encoding: z.string() },
+  ...{ reward: SCORER, rewardModel: z.string(), judge: SCORER, judgeModel: z.string() },
+  ...{ trainDataset: z.unknown(), evalDataset: z.unknown() },
+};
 
 /** Takes the settings among `given`. `nameOf` words a setting's name for an error. */
 export function settingsFrom(given: SettingArgs, nameOf: (name: string) => string = String): Settings {
@@ -74,13 +82,10 @@ export function settingsFrom(given: SettingArgs, nameOf: (name: string) => strin
   );
 }
 
-/** A mistyped name would otherwise be a setting that is trusted and never applied. */
-export function checkArgs(args: TrainingArgs): void {
-  const unknown = Object.keys(args).filter((name) => ![...SETTING_NAMES, ...OTHER_ARGS].includes(name));
-  if (unknown.length > 0) throw new SettingsError(`Training has no argument ${unknown.join(" or ")}.`);
-  if (!args.outputDir) throw new SettingsError("Give a folder to write to, as outputDir.");
-  const { stopAfter = 0 } = args;
-  if (!Number.isInteger(stopAfter) || stopAfter < 0)
-    throw new SettingsError("stopAfter must be a whole number, 0 or more.");
-  settingsFrom(args);
+export function checkInputs(inputs: TrainerInputs): void {
+  checkOptions(inputs, INPUTS, { args: z.looseObject({}) });
+  checkOptions(inputs.args, { ...settingsSchema.shape, ...OTHER_ARGS });
+  if (!inputs.args.outputDir)
+    throw new SettingsError("Give a folder to write to, with --out or as outputDir.");
+  settingsFrom(inputs.args);
 }

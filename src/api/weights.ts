@@ -39,6 +39,11 @@ export interface WeightNames {
 /** What decides the tokens that a model reads. Whatever is left out is as the weights were trained. */
 export type TextOptions = Partial<Omit<Encoding, "date" | "legacyRendering">>;
 
+export const TEMPLATE_OPTIONS = {
+  template: z.string().nullable(),
+  templateVars: z.record(z.string(), z.unknown()),
+};
+
 export function textOptionsOf(given: TextOptions): TextOptions {
   const { template, templateVars, maxLength, responseReserve, trim, splitSpecialTokens } = given;
   return withoutUndefined({ template, templateVars, maxLength, responseReserve, trim, splitSpecialTokens });
