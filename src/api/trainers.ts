@@ -77,6 +77,7 @@ export class AutoTrainer {
       const fresh = earlier ? undefined : await prepareNewRun(this.inputs, options);
       run = fresh?.run ?? (await prepareResumedRun(earlier!, this.inputs, options));
       this.check?.(run);
+      options.onProgress?.({ label: "Training", done: 0, total: run.prepared.totalSteps });
       let stored = earlier!;
       const { name } = this.inputs.args;
       if (fresh) {

@@ -15,8 +15,7 @@ export class Interrupted extends Error {
 }
 
 /** Aborts with an `Interrupted` on the first signal. A second one ends the process at once. */
-export function abortOnInterrupt(): AbortSignal {
-  const controller = new AbortController();
+export function abortOnInterrupt(controller = new AbortController()): AbortSignal {
   let firstAt = Infinity;
   for (const name of SIGNALS) {
     process.on(name, () => {

@@ -11,6 +11,7 @@ import {
   truncateSync,
   writeFileSync,
 } from "node:fs";
+import { open } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -139,6 +140,17 @@ describe("train, then score", () => {
     const again = await start(`${train} --model starter --out run`).done;
     expect(again).toMatchObject({ code: 1, stderr: expect.stringMatching(/already holds.*--overwrite/) });
     expect(metricsOf("run")).toEqual(metrics);
+  });
+
+  test("Ctrl-C ends a wait for data from a pipe", async () => {
+    execFileSync("mkfifo", [here("pipe")]);
+    const { child, done } = start("train --model starter --data pipe --out piped");
+    const writer = await open(here("pipe"), "w");
+    onTestFinished(() => writer.close());
+    child.kill("SIGINT");
+    await done;
+    expect(child.signalCode).toBe("SIGINT");
+    expect(existsSync(here("piped"))).toBe(false);
   });
 
   test("Ctrl-C keeps what was trained from a Hub model, which then scores offline", async () => {

@@ -29,9 +29,14 @@ async function runTrain(flags: TrainFlags): Promise<void> {
     args: { ...args, outputDir: out, template: await readTemplate(flags) },
     runtime: runtimeFor({ device, threads, gpuMemory }),
   });
+  const stop = new AbortController();
   await trainer.train({
-    signal: abortOnInterrupt(),
-    onProgress: (progress) => progress.label === "Training" || showProgress(progress),
+    signal: stop.signal,
+    onProgress(progress) {
+      if (progress.label !== "Training") showProgress(progress);
+      // Until then there is nothing to keep, and only the system can end a process that waits on a pipe.
+      else if (progress.done === 0) abortOnInterrupt(stop);
+    },
     onMetrics(line, { totalSteps, seconds }) {
       if ("loss" in line && line.step < totalSteps) showStatus(describeStep(line, totalSteps, seconds));
     },
