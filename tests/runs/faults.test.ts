@@ -18,10 +18,10 @@ afterAll(() => host.backend.destroy());
 
 async function pausedAt(step) {
   const { store } = await newRun("pairwise");
-  const driver = await reopen(store, host);
-  for await (const line of driver.run()) if (line.step === step) break;
-  await driver.save();
-  driver.release();
+  const trainer = await reopen(store, host);
+  for await (const line of trainer.run()) if (line.step === step) break;
+  await trainer.save();
+  trainer.release();
   return store;
 }
 
@@ -44,11 +44,11 @@ describe("a stored run", () => {
 
   it("keeps the best on validation as well as the last", async () => {
     const { store } = await newRun("pairwise", { learningRate: 1, maxSteps: 8, saveSteps: 1, evalSteps: 1 });
-    const driver = await reopen(store, host);
+    const trainer = await reopen(store, host);
     const seen = [];
-    for await (const line of driver.run())
-      if ("eval_loss" in line) seen.push({ ...line, adapter: driver.adapter() });
-    driver.release();
+    for await (const line of trainer.run())
+      if ("eval_loss" in line) seen.push({ ...line, adapter: trainer.adapter() });
+    trainer.release();
     const best = seen.reduce((least, each) => (each.eval_loss < least.eval_loss ? each : least));
     const run = await StoredRun.open(store);
     expect(best.step).toBeLessThan(7);
@@ -76,14 +76,14 @@ describe("a stored run", () => {
       if (isFull && path?.endsWith("state.json"))
         throw Object.assign(new Error("write failed"), { code: "ENOSPC" });
     };
-    const driver = await reopen(guarded(store, refuse), host);
-    await collect(driver.run());
+    const trainer = await reopen(guarded(store, refuse), host);
+    await collect(trainer.run());
     expect(host.notices).toEqual([{ kind: "unsaved", message: expect.stringContaining("the disk is full") }]);
-    expect(driver.step).toBe(STEPS);
+    expect(trainer.step).toBe(STEPS);
     expect((await (await StoredRun.open(store)).checkpoints.read("last")).state.step).toBe(1);
     isFull = false;
-    await driver.save();
-    driver.release();
+    await trainer.save();
+    trainer.release();
     expect((await outcomeOf(store)).tensors).toEqual(whole.tensors);
   });
 

@@ -15,10 +15,13 @@ const wholes = new Map();
 
 afterAll(() => [host, gpuHost].forEach((each) => each.backend?.destroy()));
 
+/** Its real `run`, past any spy that an earlier test left on it. */
+const ownRun = (backend) => Object.getPrototypeOf(backend).run.bind(backend);
+
 /** Calls `strike` at each run of ops, and at each change to the store. */
 async function runUnder(store, strike, host = cpuHost) {
   await host.open();
-  const run = host.backend.run.bind(host.backend);
+  const run = ownRun(host.backend);
   // Half way through the work, so that its first ops have run.
   const spy = vi.spyOn(host.backend, "run").mockImplementation(async (work, signal) => {
     const ops = [...work];
@@ -26,15 +29,15 @@ async function runUnder(store, strike, host = cpuHost) {
     strike("backend");
     return run(ops, signal);
   });
-  const driver = await reopen(
+  const trainer = await reopen(
     guarded(store, () => strike("store")),
     host,
   );
   try {
-    await collect(driver.run());
+    await collect(trainer.run());
   } finally {
     spy.mockRestore();
-    driver.release();
+    trainer.release();
   }
 }
 
@@ -80,18 +83,18 @@ describe.each(OBJECTIVES)("%s", (objective) => {
     const { outcome } = await wholeRun(objective);
     const { store } = await newRun(objective);
     const stop = new AbortController();
-    const driver = await reopen(store, host);
+    const trainer = await reopen(store, host);
     const running = async () => {
-      for await (const line of driver.run({ signal: stop.signal }))
+      for await (const line of trainer.run({ signal: stop.signal }))
         if (line.step === 3 && "loss" in line) {
-          const run = host.backend.run.bind(host.backend);
+          const run = ownRun(host.backend);
           vi.spyOn(host.backend, "run").mockImplementationOnce((work, signal) =>
             run([...work].slice(0, 20)).then(() => (stop.abort(), signal.throwIfAborted())),
           );
         }
     };
     await expect(running()).rejects.toThrow("abort");
-    driver.release();
+    trainer.release();
     expect(await savedStep(store)).toBeGreaterThanOrEqual(3);
     expect(await finish(store, host)).toEqual(outcome);
   });
@@ -123,7 +126,7 @@ describe("running out of memory", () => {
     let left = events.backend >> 1;
     await runUnder(
       store,
-      (event) => event === "backend" && left-- === 0 && host.backend.fail("Out of memory."),
+      (event) => event === "backend" && left-- === 0 && host.backend.fail("Out of memory.", true),
     );
     expect(host.notices.at(-1).message).toContain("Trying a smaller one");
     expect((await (await StoredRun.open(store)).checkpoints.read()).state.memory.recompute).toBe(true);
@@ -133,10 +136,10 @@ describe("running out of memory", () => {
 
   it("on the smallest plan says what to lower, and keeps what was saved", async () => {
     const { store } = await newRun("regression");
-    const driver = await reopen(store, host);
+    const trainer = await reopen(store, host);
     const running = async () => {
-      for await (const line of driver.run())
-        if ("loss" in line && line.step === 3) host.backend.fail("Out of memory.");
+      for await (const line of trainer.run())
+        if ("loss" in line && line.step === 3) host.backend.fail("Out of memory.", true);
     };
     await expect(running()).rejects.toThrow(/ran out of memory.*Lower the length limit/);
     expect(await savedStep(store)).toBe(2);

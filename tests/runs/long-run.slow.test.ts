@@ -16,10 +16,10 @@ it("takes 2,000 steps with no growth in GPU buffers or heap", async () => {
     evalSteps: 100,
     learningRate: 1e-4,
   };
-  const driver = await reopen((await newRun("regression", settings)).store, host);
+  const trainer = await reopen((await newRun("regression", settings)).store, host);
   const samples = [];
   let creations;
-  for await (const { step, loss } of driver.run()) {
+  for await (const { step, loss } of trainer.run()) {
     if (step === 101)
       creations = ["createBuffer", "createBindGroup", "createComputePipelineAsync"].map((name) =>
         vi.spyOn(host.backend.device, name),
@@ -28,7 +28,7 @@ it("takes 2,000 steps with no growth in GPU buffers or heap", async () => {
     collectGarbage();
     samples.push({ heap: process.memoryUsage().heapUsed, backend: host.backend.allocatedBytes });
   }
-  driver.release();
+  trainer.release();
   host.backend.destroy();
   for (const spy of creations) expect(spy).not.toHaveBeenCalled();
   expect(new Set(samples.map(({ backend }) => backend)).size).toBe(1);

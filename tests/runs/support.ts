@@ -88,9 +88,9 @@ export async function reopen(store, host) {
 }
 
 export async function finish(store, host) {
-  const driver = await reopen(store, host);
-  await collect(driver.run());
-  driver.release();
+  const trainer = await reopen(store, host);
+  await collect(trainer.run());
+  trainer.release();
   return outcomeOf(store);
 }
 
