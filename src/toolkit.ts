@@ -113,7 +113,7 @@ export { overrideEncoding, VERSION_1_READING } from "./hub/encoding.ts";
 export { hubSource, isHubId } from "./hub/hub-source.ts";
 export { describeStandIn, readJson } from "./hub/json-file.ts";
 export { type CachedModel, listCachedModels, removeCachedModel } from "./hub/model-cache.ts";
-export { isSameBase, type ModelFiles, openModel } from "./hub/model-files.ts";
+export { isSameBase, type ModelFiles, openModel, templateInFile } from "./hub/model-files.ts";
 export { inAnyLayer } from "./hub/projections.ts";
 export { createPromptEncoder, readStopTokens } from "./hub/prompt-encoder.ts";
 export { urlSource } from "./hub/sources.ts";

@@ -6,6 +6,8 @@ const PREFIX = `merit ${self.registration.scope} `;
 const CACHE = PREFIX + SITE.version;
 /** The ONNX runtime is large and few need it, so it is copied at first use. */
 const ON_DEMAND = /\.wasm$/;
+/** A tab that stays open over a new release still asks for the chunks of its own. */
+const EARLIER_RELEASES_KEPT = 3;
 
 self.addEventListener("install", (event) => {
   const files = SITE.files.filter((file) => !ON_DEMAND.test(file));
@@ -21,7 +23,10 @@ self.addEventListener("install", (event) => {
 self.addEventListener("activate", (event) => {
   const removeOlder = (names) =>
     Promise.all(
-      names.filter((name) => name.startsWith(PREFIX) && name !== CACHE).map((name) => caches.delete(name)),
+      names
+        .filter((name) => name.startsWith(PREFIX) && name !== CACHE)
+        .slice(0, -EARLIER_RELEASES_KEPT)
+        .map((name) => caches.delete(name)),
     );
   event.waitUntil(
     caches
@@ -32,6 +37,9 @@ self.addEventListener("activate", (event) => {
 });
 
 async function answer(event, file) {
+  // An asset's name holds its hash, so any release's copy is the right one, and the host may no longer have it.
+  const asset = file.startsWith("assets/") && (await caches.match(file, { ignoreVary: true }));
+  if (asset) return asset;
   const cache = await caches.open(CACHE);
   try {
     const response = await fetch(event.request);
@@ -39,8 +47,6 @@ async function answer(event, file) {
       event.waitUntil(cache.put(file, response.clone()).catch(() => undefined));
     return response;
   } catch (error) {
-    // The starter is asked for files that it does not have.
-    if (!SITE.files.includes(file)) return new Response(null, { status: 404 });
     const copy = await cache.match(file, { ignoreVary: true });
     if (!copy) throw error;
     return copy;
@@ -59,6 +65,6 @@ self.addEventListener("fetch", (event) => {
   const { url, method } = event.request;
   if (method !== "GET" || !url.startsWith(self.registration.scope)) return;
   const file = url.slice(self.registration.scope.length).replace(/[?#].*/, "") || "index.html";
-  if (SITE.files.includes(file) || file.startsWith("starter/"))
+  if (SITE.files.includes(file) || file.startsWith("assets/"))
     event.respondWith(answer(event, file).then(isolated));
 });

@@ -17,6 +17,7 @@ export function resultJson(result: BestOf): object {
       }),
     ),
     curve: result.curve,
+    reason: result.reason,
   };
 }
 

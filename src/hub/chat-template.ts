@@ -1,6 +1,7 @@
 // Jinja chat templates, rendered as transformers' apply_chat_template renders them.
 import { MeritError, messageOf } from "../core/errors.ts";
 import { type Message, type Reply, splitTools, turnsOf } from "../core/example.ts";
+import { lineOfRenderError, lineOfSyntaxError } from "./jinja/error-line.ts";
 import { compileJinja } from "./jinja/interpreter.ts";
 import { strip } from "./jinja/strings.ts";
 import { omissionFinder, type Omission } from "./omissions.ts";
@@ -22,13 +23,17 @@ const RESERVED_VARIABLES = [
   ],
 ];
 
+const atLine = (line?: number): string => (line ? ` (line ${line})` : "");
+
 function compile(source: string, isLegacy: boolean): ReturnType<typeof compileJinja> {
   try {
     return compileJinja(source, isLegacy);
   } catch (error) {
     // The parser reports running out of tokens by tripping over undefined.
     const cause = error instanceof TypeError ? "a block or an expression is never closed" : messageOf(error);
-    throw new MeritError(`The chat template is not valid Jinja: ${cause}.`);
+    throw new MeritError(
+      `The chat template is not valid Jinja: ${cause}${atLine(lineOfSyntaxError(source))}.`,
+    );
   }
 }
 
@@ -71,11 +76,17 @@ export function compileChatTemplate(
     dates.get(format) ?? dates.set(format, strftime(new Date(date), format)).get(format)!;
   const variables = { tools: null, documents: null, ...specialTokens, ...templateVars, strftime_now: clock };
 
+  // Many rows may fail alike.
+  const errorLines = new Map<string, number | undefined>();
+
   function renderTurns(turns: Message[], isOpen: boolean): string {
+    const given = { ...variables, ...splitTools(turns), add_generation_prompt: isOpen };
     try {
-      return template({ ...variables, ...splitTools(turns), add_generation_prompt: isOpen });
+      return template(given);
     } catch (error) {
-      throw new TemplateError(`The chat template failed: ${messageOf(error).replace(/\.$/, "")}.`);
+      const cause = messageOf(error).replace(/\.$/, "");
+      if (!errorLines.has(cause)) errorLines.set(cause, lineOfRenderError(source, given));
+      throw new TemplateError(`The chat template failed: ${cause}${atLine(errorLines.get(cause))}.`);
     }
   }
 

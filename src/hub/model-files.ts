@@ -96,9 +96,29 @@ async function readTemplate(
   config: TokenizerConfig,
   job?: JobOptions,
 ): Promise<string | null> {
-  const templates = (await parseFile(source, TEMPLATE_FILE, readText, job)) ?? config.chat_template;
+  return defaultTemplate((await parseFile(source, TEMPLATE_FILE, readText, job)) ?? config.chat_template);
+}
+
+function defaultTemplate(templates: TokenizerConfig["chat_template"]): string | null {
   if (!Array.isArray(templates)) return templates || null;
   return (templates.find(({ name }) => name === "default") ?? templates.at(0))?.template ?? null;
+}
+
+/** The template in a file that was given as one: its text, or the chat_template of a tokenizer_config.json. */
+export function templateInFile(name: string, text: string): string {
+  // No Jinja tag opens with a quote.
+  if (!/^\s*\{\s*"/.test(text) && !/\.json$/i.test(name)) return text;
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    // A template may print JSON.
+    if (!/\.json$/i.test(name)) return text;
+    throw new MeritError(`${name} is not valid JSON: ${messageOf(error)}`);
+  }
+  const template = defaultTemplate(checkShape(tokenizerConfigSchema, json, name).chat_template);
+  if (template !== null) return template;
+  throw new MeritError(`${name} has no chat_template. Newer models keep theirs in ${TEMPLATE_FILE}.`);
 }
 
 async function readBundledFiles(source: ModelSource, job?: JobOptions): Promise<Map<string, Uint8Array>> {

@@ -1,6 +1,6 @@
 // What a model continues when it writes a response, and the tokens on which it stops.
 import { z } from "zod";
-import { MeritError } from "../core/errors.ts";
+import { DataError, MeritError } from "../core/errors.ts";
 import type { Message } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { checkShape } from "../core/json.ts";
@@ -38,15 +38,15 @@ export function createPromptEncoder(model: ModelFiles, given: Partial<Encoding> 
       const budget = Math.min(given.maxLength ?? LONGEST_PROMPT, config.maxPositions - reserve);
       const fitted = fitPrompt(prompt, budget, (candidate) => opening.idsOf(candidate).length);
       if (!fitted) {
-        throw new MeritError(
+        throw new DataError(
           `${source.name} has ${config.maxPositions} positions, and ${reserve} new tokens leave no room for the prompt.`,
         );
       }
       opening.check?.(fitted);
       const ids = opening.idsOf(fitted);
-      if (ids.length === 0) throw new MeritError("The prompt is empty.");
+      if (ids.length === 0) throw new DataError("The prompt is empty.");
       if (ids.some((id) => id >= config.vocab))
-        throw new MeritError(`The prompt holds a token that ${source.name} has no embedding for.`);
+        throw new DataError(`The prompt holds a token that ${source.name} has no embedding for.`);
       return { text: opening.textOf(fitted), ids: Uint32Array.from(ids), shortened: fitted !== prompt };
     },
   };

@@ -13,8 +13,8 @@ export function folderSource(
   return { name, open: (path) => open(path) };
 }
 
-/** For a small model served beside the app. Its files are kept in memory. */
-export function urlSource(name: string, baseUrl: string): ModelSource {
+/** For a small model served beside the app. Its files are kept in memory. Given their `names`, it asks for no other. */
+export function urlSource(name: string, baseUrl: string, names?: string[]): ModelSource {
   const files = new Map<string, ReadableFile | undefined>();
 
   async function download(path: string, job?: JobOptions): Promise<ReadableFile | undefined> {
@@ -36,6 +36,7 @@ export function urlSource(name: string, baseUrl: string): ModelSource {
   return {
     name,
     async open(path, job) {
+      if (names && !names.includes(path)) return undefined;
       if (!files.has(path)) files.set(path, await download(path, job));
       return files.get(path);
     },

@@ -19,9 +19,8 @@ export interface BestOfNSampler extends Scorers {
 export interface Candidate extends Completion {
   /** Its place in sampling order, as `onText` gave it. */
   index: number;
-  /** Missing if the reward could not score it; `reason` then says why. */
+  /** Missing if it failed or the reward could not score it; `reason` then says why. */
   score?: number;
-  reason?: string;
   judgeScore?: number;
   judgeReason?: string;
 }
@@ -32,6 +31,8 @@ export interface BestOf {
   candidates: Candidate[];
   /** Over the candidates that both scorers could score. Empty if the reward could score none. */
   curve: CurvePoint[];
+  /** Why a run over many prompts skipped this one, which then has no candidates. */
+  reason?: string;
 }
 
 /** Undefined if no candidate could be scored. */
@@ -45,15 +46,14 @@ type Verdict = Pick<Candidate, "score" | "reason">;
 async function scoreTexts(
   reward: Reward,
   prompt: Message[],
-  texts: string[],
+  completions: readonly Completion[],
   job?: JobOptions,
 ): Promise<Verdict[]> {
-  const distinct = [...new Set(texts)];
-  const results = await reward.score(
-    distinct.map((response) => ({ prompt, response })),
-    job,
-  );
-  return texts.map((text) => {
+  const distinct = [...new Set(completions.flatMap(({ text, reason }) => (reason ? [] : text)))];
+  const exchanges = distinct.map((response) => ({ prompt, response }));
+  const results = exchanges.length > 0 ? await reward.score(exchanges, job) : [];
+  return completions.map(({ text, reason }) => {
+    if (reason) return { reason };
     const result = results[distinct.indexOf(text)];
     if (result.score === undefined) return { reason: result.reason };
     return Number.isFinite(result.score)
@@ -84,9 +84,8 @@ export async function rankCompletions(
   completions: readonly Completion[],
   job?: JobOptions,
 ): Promise<BestOf> {
-  const texts = completions.map(({ text }) => text);
-  const scores = await scoreTexts(reward, prompt, texts, job);
-  const verdicts = judge && (await scoreTexts(judge, prompt, texts, job));
+  const scores = await scoreTexts(reward, prompt, completions, job);
+  const verdicts = judge && (await scoreTexts(judge, prompt, completions, job));
   const candidates = completions.map(({ text, truncated, tokens }, index): Candidate => {
     const { score: judgeScore, reason: judgeReason } = verdicts?.[index] ?? {};
     return { index, text, truncated, tokens, ...scores[index], judgeScore, judgeReason };

@@ -1,11 +1,14 @@
 // Best-of-n over many prompts: the run, its summary, and training data made from it.
+import { DataError } from "../core/errors.ts";
 import type { DemonstrationExample, Example, Message, PairExample } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import { hash, seededRandom } from "../core/random.ts";
 import { mean } from "../core/statistics.ts";
+import { TemplateError } from "../hub/chat-template.ts";
 import { bestCandidate, type BestOf, type BestOfNSampler, type Candidate, sampleAndRank } from "./best-of.ts";
 import { averageCurves, comparableCurves, type CurvePoint } from "./curve.ts";
 import type { Sampling } from "./policy.ts";
+import { ServerError } from "./server-client.ts";
 
 /** How far the best of all candidates leads a single sample: the mean over prompts, and its 95% interval. */
 export interface Gain {
@@ -34,19 +37,41 @@ export function samplingAt(sampling: Sampling, position: number): Sampling {
   return position === 0 ? sampling : { ...sampling, seed: hash(sampling.seed, position) };
 }
 
-/** Yields each prompt's result as it is ready, so a stop or a failure loses none that are finished. */
+/** Any other error, such as a server that is down, would fail every prompt after it too. */
+function isOfPrompt(error: unknown): error is Error {
+  if (error instanceof ServerError) return error.facts.isOfPrompt ?? false;
+  return error instanceof TemplateError || error instanceof DataError;
+}
+
+/**
+ * Yields each prompt's result as it is ready, so a stop or a failure loses none that are finished, and `start` goes
+ * on after them. A prompt that is refused is skipped with its reason. If all are, the first refusal is thrown.
+ */
 export async function* bestOfEach(
   sampler: BestOfNSampler,
   prompts: readonly Message[][],
   sampling: Sampling,
-  { signal, onProgress }: JobOptions = {},
+  { signal, onProgress, start = 0 }: JobOptions & { start?: number } = {},
 ): AsyncGenerator<BestOf> {
   const report = (done: number): void =>
     onProgress?.({ label: "Sampling prompts", done, total: prompts.length });
-  for (const [position, prompt] of prompts.entries()) {
+  const waiting: BestOf[] = [];
+  let hasAnswer = start > 0;
+  let refusal: Error | undefined;
+  for (let position = start; position < prompts.length; position++) {
+    const prompt = prompts[position];
     report(position);
-    yield await sampleAndRank(sampler, prompt, samplingAt(sampling, position), { signal });
+    try {
+      waiting.push(await sampleAndRank(sampler, prompt, samplingAt(sampling, position), { signal }));
+      hasAnswer = true;
+    } catch (error) {
+      if (!isOfPrompt(error)) throw error;
+      refusal ??= error;
+      waiting.push({ prompt, candidates: [], curve: [], reason: error.message });
+    }
+    if (hasAnswer) yield* waiting.splice(0);
   }
+  if (refusal && !hasAnswer) throw refusal;
   report(prompts.length);
 }
 

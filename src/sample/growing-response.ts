@@ -13,7 +13,7 @@ const RECENT_TOKENS = 16;
 const HALF_CHARACTER = /\ufffd+$/;
 
 export class GrowingResponse {
-  readonly completion: Required<Completion> = { text: "", truncated: true, tokens: 0 };
+  readonly completion: Completion & { tokens: number } = { text: "", truncated: true, tokens: 0 };
   private readonly rules: ResponseRules;
   /** Only the last few tokens are decoded again, after the `earlier` text; the first is context. */
   private recent = { earlier: "", tokens: [0], contextLength: 0 };

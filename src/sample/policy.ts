@@ -19,6 +19,8 @@ export interface Completion {
   /** Ended by the length limit, and not by the model. */
   truncated: boolean;
   tokens?: number;
+  /** Why the text is not a response, as when a server's filter ended it. It is then not scored. */
+  reason?: string;
 }
 
 export interface GenerationJob extends JobOptions {

@@ -29,6 +29,8 @@ interface ErrorFacts {
   /** The server's own words. */
   said?: string;
   mayPass?: boolean;
+  /** Another prompt may well be answered. */
+  isOfPrompt?: boolean;
   retryAfterMs?: number;
 }
 
@@ -160,6 +162,7 @@ export class ServerClient {
     return new ServerError(lines.flat().join("\n"), {
       status,
       said,
+      isOfPrompt: [400, 413, 422].includes(status),
       mayPass: status === 408 || status === 429 || (status >= 500 && status !== 501),
       retryAfterMs: retryAfterMs(headers),
     });

@@ -34,7 +34,7 @@ const replySchema = z.object({
   system_fingerprint: z.string().nullish(),
 });
 
-const FAILED_REASONS = ["error", "abort", "content_filter"];
+const FAILED_REASONS = ["error", "abort"];
 /** How llama.cpp, in its several versions, words its refusal of an n above its slot count. */
 const TOO_MANY = /\bn\b|n_cmpl|slots|completion choice/i;
 
@@ -164,7 +164,11 @@ class ServerPolicy implements ResponseWriter {
     }
     const endings = [...choices.values()].map(({ ending }) => ending);
     const failure = endings.find((ending) => FAILED_REASONS.includes(ending ?? ""));
-    if (failure) throw new ServerError(`${root} gave up on a response (${failure}).`, { mayPass: true });
+    if (failure)
+      throw new ServerError(`${root} gave up on a response (${failure}).`, {
+        mayPass: true,
+        isOfPrompt: true,
+      });
     if (endings.length === 0) throw new ServerError(`${root} sent no response.`, { mayPass: true });
     if (endings.includes(undefined))
       throw new ServerError(`The reply of ${root} ended in the middle of a response.`, { mayPass: true });
@@ -172,7 +176,11 @@ class ServerPolicy implements ResponseWriter {
     return [...choices]
       .sort(([a], [b]) => a - b)
       .slice(0, sampling.n)
-      .map(([, { text, ending }]) => ({ text, truncated: ending === "length" }));
+      .map(([, { text, ending }]) => ({
+        text,
+        truncated: ending === "length",
+        ...(ending === "content_filter" && { reason: "The server's content filter ended it." }),
+      }));
   }
 }
 

@@ -107,6 +107,7 @@ async function runBestOf(flags: BestOfFlags): Promise<void> {
         file.rows += lines.length;
       }
       curves.push({ curve: result.curve });
+      if (result.reason) say(`Skipped prompt ${curves.length}: ${result.reason}`);
       await print(`${JSON.stringify({ prompt: result.prompt, ...resultJson(result) })}\n`);
     }
   } finally {

@@ -11,6 +11,7 @@ import {
   openWeights,
   settingInfo,
   settingsSchema,
+  templateInFile,
   type TextOptions,
   textOptionsOf,
   type WeightNames,
@@ -52,7 +53,7 @@ export function templateOptions(): Option[] {
   return [
     new Option(
       "--template <file>",
-      "A Jinja chat template, or none. Default: the adapter's, else the model's.",
+      "A Jinja chat template, a tokenizer_config.json, or none. Default: the adapter's, else the model's.",
     ),
     new Option("--template-vars <json>", "Variables for the template, as a JSON object.").argParser(
       parseVariables,
@@ -68,11 +69,10 @@ export function templateOptions(): Option[] {
 export async function readTemplate({ template }: ModelFlags): Promise<string | null | undefined> {
   if (template === undefined) return undefined;
   if (template === "none") return null;
-  try {
-    return new TextDecoder().decode(await readFile(template));
-  } catch (error) {
+  const bytes = await readFile(template).catch((error: unknown) => {
     throw new MeritError(`Cannot read the template ${template}: ${messageOf(error)}`);
-  }
+  });
+  return templateInFile(template, new TextDecoder().decode(bytes));
 }
 
 export async function textOptionsFor(flags: ModelFlags): Promise<TextOptions> {

@@ -1,5 +1,6 @@
 // Everything that the page may ask of the worker.
-import * as bestOf from "./best-of/sample.ts";
+import { exportBulk, openBulkResult, pageOfBulk, resumeBulk, sampleInBulk } from "./best-of/bulk.ts";
+import { examplePrompt, sampleBestOf } from "./best-of/sample.ts";
 import * as commands from "./commands.ts";
 import * as labels from "./data/labels.ts";
 import * as inspect from "./inspect/evaluate.ts";
@@ -32,6 +33,7 @@ import { choose, type Session } from "./session.ts";
 import { start } from "./start.ts";
 import type { StudioState } from "./state.ts";
 import { refreshPlan } from "./train/plan.ts";
+import { dismissUndo, undo } from "./undo.ts";
 
 /** Sends the whole state, and from then on the parts that change. */
 function watch(session: Session, send: (changes: Partial<StudioState>) => void): void {
@@ -40,7 +42,7 @@ function watch(session: Session, send: (changes: Partial<StudioState>) => void):
 }
 
 const JOBS = {
-  ...{ watch, start, stopJob, setError, ...commands },
+  ...{ watch, start, stopJob, setError, undo, dismissUndo, ...commands },
   ...{ addData, answerQuestion, loadRemoteData, loadSample, mapColumns },
   ...{ removeDataFile, setEncoding, setValidationData },
   ...{ refreshAudit, countRows, pageOfRows, viewRow, exportRows },
@@ -49,7 +51,8 @@ const JOBS = {
   ...{ ...runs, viewRuns, exportRun, exportNewJob },
   ...{ choose, loadSideFiles, answerSideQuestion, setSideEncoding, ...labels },
   ...{ ...inspect, scorePlayground, explain },
-  ...{ ...bestOf, serverModels, setFolder },
+  ...{ examplePrompt, sampleBestOf, serverModels, setFolder },
+  ...{ sampleInBulk, resumeBulk, pageOfBulk, openBulkResult, exportBulk },
   warnOfStorage: (session: Session, text?: string) => session.warnOfStorage(text),
 } satisfies Record<string, (session: Session, ...args: never[]) => unknown>;
 

@@ -1,7 +1,7 @@
 // Commands that span several kinds of job.
 import { STARTER } from "../../toolkit.ts";
 import { loadData, loadSample, showData } from "./data/load.ts";
-import { type Drop, type NamedBlob, sortDrop } from "./dropped-files.ts";
+import { checkKind, type Drop, type NamedBlob, sortDrop } from "./dropped-files.ts";
 import { runJob, stopJob } from "./jobs.ts";
 import { importAdapter } from "./model/adapters.ts";
 import { listModels } from "./model/catalogue.ts";
@@ -11,6 +11,7 @@ import { importRuns } from "./runs/transfers.ts";
 import { choose, type Session } from "./session.ts";
 import { type Form, type SettingTexts, textsIn } from "./train/settings-form.ts";
 import { train } from "./train/train.ts";
+import { offerUndo } from "./undo.ts";
 import type { Preferences } from "./workspace/format.ts";
 
 const OPENERS: Record<Drop["kind"], (session: Session, drop: Drop) => Promise<unknown>> = {
@@ -21,8 +22,16 @@ const OPENERS: Record<Drop["kind"], (session: Session, drop: Drop) => Promise<un
   run: importRuns,
 };
 
-export function sortFiles(session: Session, files: NamedBlob[]): Promise<Drop | undefined> {
-  return runJob(session, "drop", "Opening the files", "Could not open what you chose", () => sortDrop(files));
+export function sortFiles(
+  session: Session,
+  files: NamedBlob[],
+  wanted?: Drop["kind"],
+): Promise<Drop | undefined> {
+  return runJob(session, "drop", "Opening the files", "Could not open what you chose", async () => {
+    const drop = await sortDrop(files);
+    checkKind(drop, wanted);
+    return drop;
+  });
 }
 
 /** Of an adapter, says which kind it is. */
@@ -31,11 +40,7 @@ export async function openDrop(session: Session, drop: Drop): Promise<Trains | u
   return result === "policy" || result === "reward" ? result : undefined;
 }
 
-export async function replaceSettings(
-  session: Session,
-  settings: SettingTexts,
-  form: Form = "reward",
-): Promise<void> {
+async function setSettings(session: Session, settings: SettingTexts, form: Form = "reward"): Promise<void> {
   if (form !== "reward") {
     const policySettings = { ...session.state.policySettings, [form]: settings };
     session.publishInputs({ policySettings });
@@ -47,13 +52,30 @@ export async function replaceSettings(
   await session.workspace.update({ settings });
 }
 
+/** All at once, as a preset does. */
+export function replaceSettings(
+  session: Session,
+  settings: SettingTexts,
+  form: Form = "reward",
+): Promise<void> {
+  const before = textsIn(session.state, form);
+  const isLost = Object.entries(before).some(([name, text]) => text !== settings[name as keyof SettingTexts]);
+  // While presets are tried in turn, the way back is to what was typed.
+  if (isLost && !session.undos[form]) {
+    const restore = (): Promise<true> => setSettings(session, before, form).then(() => true);
+    offerUndo(session, form, { text: "Your settings were replaced.", restore });
+  }
+  return setSettings(session, settings, form);
+}
+
 export function changeSettings(
   session: Session,
   changes: SettingTexts,
   form: Form = "reward",
 ): Promise<void> {
+  offerUndo(session, form);
   const entries = Object.entries({ ...textsIn(session.state, form), ...changes });
-  return replaceSettings(session, Object.fromEntries(entries.filter(([, text]) => text !== "")), form);
+  return setSettings(session, Object.fromEntries(entries.filter(([, text]) => text !== "")), form);
 }
 
 export function setContinueFromAdapter(session: Session, continueFromAdapter: boolean): void {

@@ -31,7 +31,9 @@ export interface Drop extends Folder {
 /** A zip is unpacked in memory. */
 const MOST_ZIP_BYTES = 2 ** 30;
 const DATA_FILE = /\.(jsonl?|ndjson|csv|tsv|parquet|xlsx)(\.gz)?$/i;
-const TEMPLATE_FILE = /\.(jinja2?|j2)$/i;
+const TEMPLATE_FILE = /\.(jinja2?|j2)$|(^|\/)(tokenizer_config|chat_template)\.json$/i;
+const CONFIG_FILE = /config\.json$/;
+const MODEL_PART = /\.(safetensors|gguf|bin|onnx)$|^tokenizer\.json$/i;
 const HIDDEN_FILE = /(^|\/)(\.|__MACOSX\/)/;
 
 async function unzip({ name, blob }: NamedBlob): Promise<NamedBlob[]> {
@@ -77,6 +79,23 @@ function folderWith(marker: string, files: NamedBlob[], unnamed: string): Folder
   };
 }
 
+const KIND_NAMES: Record<Drop["kind"], string> = {
+  data: "data",
+  template: "a chat template",
+  model: "a model",
+  adapter: "an adapter",
+  run: "a run",
+};
+
+/** A button that asks for one thing must not replace another. An adapter or a run only ever joins the others. */
+export function checkKind({ kind, name }: Drop, wanted: Drop["kind"] = kind): void {
+  if (kind === wanted || kind === "adapter" || kind === "run") return;
+  throw new MeritError(
+    `${name} looks like ${KIND_NAMES[kind]}, not ${KIND_NAMES[wanted]}, so nothing was changed.` +
+      (wanted === "run" ? ` Choose a ${RUN_FILE_EXTENSION} file, or the run's whole folder.` : ""),
+  );
+}
+
 export async function sortDrop(dropped: NamedBlob[]): Promise<Drop> {
   const unpacked = await Promise.all(
     dropped.map(async (file) => (/\.zip$/i.test(file.name) ? unzip(file) : [file])),
@@ -90,7 +109,10 @@ export async function sortDrop(dropped: NamedBlob[]): Promise<Drop> {
   const adapter = folderWith(ADAPTER_CONFIG, files, "adapter");
   if (adapter) return { kind: "adapter", ...adapter };
   const model = folderWith("config.json", files, "local-model");
-  if (model) return { kind: "model", ...model };
+  // Data sets come with a config.json too.
+  const hasData = files.some(({ name }) => DATA_FILE.test(name) && !CONFIG_FILE.test(name));
+  if (model && (!hasData || model.files.some(({ name }) => MODEL_PART.test(name))))
+    return { kind: "model", ...model };
 
   const weights = files.find(({ name }) => /\.(safetensors|gguf)$/i.test(name));
   if (weights) {
@@ -103,7 +125,9 @@ export async function sortDrop(dropped: NamedBlob[]): Promise<Drop> {
     return { kind: "template", name: files[0].name, files };
 
   // A file picked by itself is data whatever its name; a folder also holds read-me files and licences.
-  const data = files.filter(({ name }) => !name.includes("/") || DATA_FILE.test(name));
+  const data = files.filter(
+    ({ name }) => (!name.includes("/") || DATA_FILE.test(name)) && !(model && CONFIG_FILE.test(name)),
+  );
   if (data.length === 0) {
     throw new MeritError(
       "Found no data (JSON, JSON Lines, CSV, TSV, Parquet or xlsx), no model and no adapter there.",

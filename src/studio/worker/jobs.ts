@@ -15,6 +15,25 @@ export type Done = Promise<true | undefined>;
 const PUBLISH_INTERVAL_MS = 150;
 const MS_BEFORE_FORECAST = 1500;
 
+/** Jobs that start by themselves. The user has not moved on when one does. */
+const BACKGROUND: Channel[] = ["restore", "audit", "plan", "policyPlan", "inspect", "playground", "explain"];
+/** Channels whose errors stand on one panel, above each other's results. */
+const NEIGHBOURS: Channel[][] = [
+  ["train", "policy", "compare", "adapter", "runs", "score"],
+  ["sample", "bulk", "server", "adapter"],
+  ["model", "bench"],
+  ["probes", "export"],
+];
+
+/** An error is out of date once the user asks for something else beside it. */
+function clearErrors(session: Session, channel: Channel): void {
+  const others = BACKGROUND.includes(channel)
+    ? []
+    : ["drop", ...NEIGHBOURS.filter((group) => group.includes(channel)).flat()];
+  const left = Object.entries(session.state.errors).filter(([each]) => ![channel, ...others].includes(each));
+  session.publish({ errors: Object.fromEntries(left) });
+}
+
 function showJob(session: Session, channel: Channel, job: JobState | undefined): void {
   session.publish({ jobs: { ...session.state.jobs, [channel]: job } });
 }
@@ -75,7 +94,7 @@ export function runJob<T>(
     try {
       await idle;
       signal.throwIfAborted();
-      setError(session, errorChannel);
+      clearErrors(session, errorChannel);
       return await work(job);
     } catch (error) {
       if (!signal.aborted) setError(session, errorChannel, { title: failure, message: messageOf(error) });

@@ -1,12 +1,5 @@
 // All that the worker holds. Every job takes a session first; state.ts has the part that the page is told of.
-import {
-  type BestOf,
-  createRuntime,
-  type Dataset,
-  type Example,
-  type MetricsLine,
-  type Runtime,
-} from "../../index.ts";
+import { createRuntime, type Dataset, type Example, type MetricsLine, type Runtime } from "../../index.ts";
 import {
   type Adapter,
   type Backend,
@@ -27,6 +20,7 @@ import {
   type StoredRun,
   type Table,
 } from "../../toolkit.ts";
+import type { BulkRun } from "./best-of/bulk-store.ts";
 import type { Disposable } from "./best-of/samplers.ts";
 import { type Choices, type ModelSlot, savableChoices } from "./choices.ts";
 import { joinablePicks } from "./data/picks.ts";
@@ -34,7 +28,15 @@ import type { Selection } from "./data/views.ts";
 import type { Folder, NamedBlob } from "./dropped-files.ts";
 import type { Inspected } from "./inspect/evaluate.ts";
 import type { RunStatus, StepSamples } from "./runs/state.ts";
-import { type Channel, initialState, type PicksState, type SideUse, type StudioState } from "./state.ts";
+import {
+  type Channel,
+  initialState,
+  type PicksState,
+  type SideUse,
+  type StudioState,
+  type UndoTopic,
+} from "./state.ts";
+import type { Undo } from "./undo.ts";
 import type { AdapterFacts, KeptFiles, ModelChoice } from "./workspace/format.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
@@ -153,7 +155,8 @@ export class Session {
   /** The models that Best-of-n keeps open, and the folders that were chosen for them. */
   readonly slots = new Map<ModelSlot, { key: string; value: Disposable }>();
   readonly folders: Partial<Record<ModelSlot, Folder>> = {};
-  bulkResults: BestOf[] = [];
+  bulk?: BulkRun;
+  readonly undos: Partial<Record<UndoTopic, Undo>> = {};
   /** Seeds the next comparison of two policies, and picks its prompts. */
   comparedPrompts = 0;
 

@@ -1,7 +1,8 @@
 // Starting up: find storage and the device, then bring back what was saved.
 import { sweepUnfinished } from "../../toolkit.ts";
+import { restoreBulk } from "./best-of/bulk.ts";
 import { restoreData } from "./data/load.ts";
-import { restorePolicyData } from "./data/side-files.ts";
+import { restoreSideFiles } from "./data/side-files.ts";
 import { restoreAdapters } from "./model/adapters.ts";
 import { listModels } from "./model/catalogue.ts";
 import { refreshCache, restoreModel } from "./model/choose.ts";
@@ -27,13 +28,13 @@ export async function start(session: Session, token: string, tokenHub = ""): Pro
   const { record } = session.workspace;
   const { preferences, settings, choices, corrections, data, validation, model } = record;
   if (token && tokenHub === (preferences.endpoint ?? "")) session.token = token;
-  const { policySettings = {}, policyData } = record;
+  const { policySettings = {}, bulk } = record;
   const picks = describePicks(session);
   session.publish({ preferences, settings, policySettings, choices, corrections, picks });
   // The reason is in the state; the Data panel works without a device.
   await session.runtime.device().catch(() => undefined);
-  if (data) void restoreData(session, data, validation);
-  if (policyData) void restorePolicyData(session);
+  void restoreSideFiles(session, data && restoreData(session, data, validation));
+  if (bulk) void restoreBulk(session, bulk);
   if (model) void restoreModel(session, model);
   await restoreAdapters(session, record);
   await restoreRuns(session);

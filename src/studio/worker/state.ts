@@ -25,6 +25,7 @@ import type { AdapterFacts, Correction, Preferences, TemplateChoice } from "./wo
 /** Each channel runs one job at a time and remembers its last failure. */
 export type Channel =
   | "drop"
+  | "restore"
   | "data"
   | "audit"
   | "model"
@@ -96,6 +97,9 @@ export interface DataState {
 
 /** What a file is for that is read beside the training data. */
 export type SideUse = "rows" | "prompts" | "policyData";
+
+/** Each kind of work whose last replacement can be undone. A form stands for its settings. */
+export type UndoTopic = "data" | "template" | "bulk" | SideUse | Form;
 
 export interface SideFileState {
   name: string;
@@ -188,6 +192,10 @@ export interface StudioState {
   model?: ModelState;
   listed: ListedModel[];
   cache: CachedModel[];
+  /** The browser's copies of model folders. */
+  modelCopies: { name: string; bytes: number }[];
+  /** What happened, for each change that can be undone. */
+  undos: Partial<Record<UndoTopic, string>>;
   settings: SettingTexts;
   continueFromAdapter: boolean;
   policySettings: Partial<Record<PolicyObjective, SettingTexts>>;
@@ -228,6 +236,8 @@ export const initialState = (): StudioState => ({
   rowsVersion: 0,
   listed: [],
   cache: [],
+  modelCopies: [],
+  undos: {},
   settings: {},
   continueFromAdapter: false,
   policySettings: {},

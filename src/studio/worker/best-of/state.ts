@@ -26,6 +26,8 @@ export interface BulkState extends Cast {
   /** Rows that each download would have. */
   demonstrations: number;
   pairs: number;
+  /** What failed or could not be scored, and the first reason. */
+  skipped: { prompts: number; candidates: number; reason?: string };
 }
 
 export interface BulkRow {

@@ -24,9 +24,10 @@ import { type Done, type Job, runJob, stopJob } from "../jobs.ts";
 import { choose, describePicks, type LoadedData, type Session } from "../session.ts";
 import type { DataState } from "../state.ts";
 import { usableSettingsOf } from "../train/settings-form.ts";
+import { offerUndo } from "../undo.ts";
 import type { KeptFiles } from "../workspace/format.ts";
 import { countCorrected, withCorrections } from "./corrections.ts";
-import { encodingOfTable } from "./side-files.ts";
+import { encodingOfTable, nameOfTable } from "./side-files.ts";
 
 export type Sample = "pairs" | "scored" | "demonstrations" | "prompts";
 
@@ -135,18 +136,48 @@ async function withDataset(
   return { ...data, dataset, validation, waitingValidation: undefined };
 }
 
+/** Offers the way back to the data as it is now. It holds only the files, and reads them again. */
+function offerCurrentData(session: Session, text: string): void {
+  const { files, dataset, validation, waitingValidation } = session.data!;
+  const { record } = session.workspace;
+  const saved = { data: record.data, validation: record.validation };
+  const [mapping, validationFiles] = [dataset?.mapping, validation?.files ?? waitingValidation];
+  const { usePicks = "" } = session.state.choices;
+  const restore = (): Done =>
+    dataJob(session, "Restoring the data", async (job) => {
+      const data = await readWhole(session, files, mapping, validationFiles, job);
+      await session.workspace.update(saved);
+      await choose(session, { usePicks });
+      showOtherData(session, { ...data, kept: saved.data?.files });
+      return true;
+    });
+  offerUndo(session, "data", { text, files: [saved.data?.files, saved.validation], restore });
+}
+
+function showOtherData(session: Session, data: LoadedData): void {
+  // An evaluation of the old rows would stay in the rail until Inspect is next opened.
+  if (session.state.inspection?.source !== "file") session.publish({ inspection: undefined });
+  showData(session, data);
+}
+
 async function replaceData(session: Session, data: LoadedData, job: Job, mapping?: Mapping): Promise<true> {
   job.stage("Saving the data in this browser");
   const copy = await session.workspace.keep(data.files, job.signal);
+  const dropped = session.data?.files.filter(({ blob }) => !data.files.some((file) => file.blob === blob));
+  if (dropped?.length) {
+    const isReplaced = dropped.length === session.data!.files.length;
+    const text = isReplaced
+      ? `${nameOfTable(data.table)} replaced ${nameOfTable(session.data!.table)}.`
+      : `${baseName(dropped[0].name)} was removed.`;
+    offerCurrentData(session, text);
+  } else offerUndo(session, "data");
   await session.workspace.update({
     data: copy.kept && { files: copy.kept, mapping },
     ...(!data.validation && !data.waitingValidation && { validation: undefined }),
   });
   // Picks made for other data join these only when the user says so.
   if (!mapping) await choose(session, { usePicks: "" });
-  // An evaluation of the old rows would stay in the rail until Inspect is next opened.
-  if (session.state.inspection?.source !== "file") session.publish({ inspection: undefined });
-  showData(session, { ...data, ...copy });
+  showOtherData(session, { ...data, ...copy });
   return true;
 }
 
@@ -255,6 +286,8 @@ async function replaceValidation(session: Session, files: NamedBlob[], job: Job)
   const read =
     files.length > 0 ? usable(await readValidation(session, files, data.dataset!, job)) : undefined;
   const copy = read && (await session.workspace.keep(files, job.signal));
+  if (data.validation && data.validation.files[0].blob !== files.at(0)?.blob)
+    offerCurrentData(session, `${nameOfTable(data.validation.table)} is no longer the validation file.`);
   await session.workspace.update({ validation: copy?.kept });
   showData(session, { ...data, validation: read && { ...read, files: copy!.files } });
   return true;
@@ -281,6 +314,18 @@ export function setEncoding(
   });
 }
 
+async function readWhole(
+  session: Session,
+  files: NamedBlob[],
+  mapping: Mapping | undefined,
+  validationFiles: NamedBlob[] | undefined,
+  job: Job,
+): Promise<LoadedData> {
+  const data = await readData(session, files, job, mapping);
+  if (!validationFiles || !data.dataset) return { ...data, waitingValidation: validationFiles };
+  return { ...data, validation: await readValidation(session, validationFiles, data.dataset, job) };
+}
+
 export function restoreData(
   session: Session,
   saved: { files: KeptFiles; mapping?: unknown },
@@ -288,12 +333,9 @@ export function restoreData(
 ): Done {
   return dataJob(session, "Restoring the data", async (job) => {
     const mapping = saved.mapping === undefined ? undefined : parseMapping(saved.mapping);
-    const data = await readData(session, await session.workspace.read(saved.files), job, mapping);
-    if (validationFiles) {
-      const files = await session.workspace.read(validationFiles);
-      data.validation = data.dataset && (await readValidation(session, files, data.dataset, job));
-      data.waitingValidation = data.dataset ? undefined : files;
-    }
+    const files = await session.workspace.read(saved.files);
+    const validation = validationFiles && (await session.workspace.read(validationFiles));
+    const data = await readWhole(session, files, mapping, validation, job);
     showData(session, { ...data, kept: saved.files });
     return true;
   });

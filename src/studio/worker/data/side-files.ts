@@ -1,5 +1,5 @@
 // Files that are read beside the training data and leave it alone: rows to evaluate, prompts to sample,
-// or a policy's data. Only the last is kept across reloads.
+// or a policy's data.
 import { type Dataset, type Example, MeritError } from "../../../index.ts";
 import {
   type Answer,
@@ -9,14 +9,16 @@ import {
   detectMapping,
   fetchDataFiles,
   type Mapping,
+  messageOf,
   placeOf,
   readTable,
   type Table,
 } from "../../../toolkit.ts";
 import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
-import { choose, type Session } from "../session.ts";
+import { choose, type LoadedData, type Session } from "../session.ts";
 import type { SideFileState, SideUse } from "../state.ts";
+import { offerUndo } from "../undo.ts";
 import type { Sample } from "./load.ts";
 
 type Given = Answer["given"];
@@ -66,7 +68,7 @@ async function adopt(
   files: NamedBlob[],
   job: Job,
   given?: Given,
-): Promise<void> {
+): Promise<true> {
   const table = await readTable(files, { ...job, given });
   const familiar = given ? undefined : familiarMapping(session, table);
   const strict = detectMapping(table, { given });
@@ -89,20 +91,45 @@ async function adopt(
     encoding: encodingOfTable(table),
   };
   session.publishInputs({ sideFiles: { ...session.state.sideFiles, [use]: shown } });
+  return true;
 }
 
-function readingJob(session: Session, use: SideUse, work: (job: Job) => Promise<void>): Promise<void> {
+function readingJob<T>(
+  session: Session,
+  use: SideUse,
+  work: (job: Job) => Promise<T>,
+): Promise<T | undefined> {
   return runJob(session, CHANNELS[use], "Reading the file", "Could not read the file", work);
+}
+
+function offerEarlierFile(
+  session: Session,
+  use: SideUse,
+  earlier: Pick<LoadedData, "files" | "table">,
+): void {
+  const saved = session.workspace.record[use];
+  offerUndo(session, use, {
+    text: `This file replaced ${nameOfTable(earlier.table)}.`,
+    files: [saved?.files],
+    restore: () =>
+      readingJob(session, use, async (job) => {
+        await adopt(session, use, earlier.files, job, saved?.given as Given | undefined);
+        await session.workspace.update({ [use]: saved });
+        return true;
+      }),
+  });
 }
 
 export function loadSideFiles(session: Session, use: SideUse, files: NamedBlob[]): Promise<void> {
   return readingJob(session, use, async (job) => {
-    await adopt(session, use, files, job);
-    await choose(session, { [use]: "file" });
-    if (use !== "policyData") return;
+    const earlier = session.sideFiles[use];
     const copy = await session.workspace.keep(files, job.signal);
-    await session.workspace.update({ policyData: copy.kept && { files: copy.kept } });
-    session.sideFiles[use]!.files = copy.files;
+    await adopt(session, use, copy.files, job);
+    if (earlier && earlier.files[0].blob !== files[0].blob) offerEarlierFile(session, use, earlier);
+    await Promise.all([
+      session.workspace.update({ [use]: copy.kept && { files: copy.kept } }),
+      choose(session, { [use]: "file" }),
+    ]);
   });
 }
 
@@ -114,16 +141,35 @@ export function setSideEncoding(session: Session, use: SideUse, encoding?: strin
 export function answerSideQuestion(session: Session, use: SideUse, given: Given): Promise<void> {
   return readingJob(session, use, async (job) => {
     await adopt(session, use, session.sideFiles[use]!.files, job, given);
-    const { policyData } = session.workspace.record;
-    if (use === "policyData" && policyData)
-      await session.workspace.update({ policyData: { ...policyData, given } });
+    const saved = session.workspace.record[use];
+    if (saved) await session.workspace.update({ [use]: { ...saved, given } });
   });
 }
 
-export function restorePolicyData(session: Session): Promise<void> {
-  const { files, given } = session.workspace.record.policyData!;
-  return readingJob(session, "policyData", async (job) =>
-    adopt(session, "policyData", await session.workspace.read(files), job, given as Given | undefined),
+/** They may be read by the training data's columns, so they wait for it. */
+export async function restoreSideFiles(session: Session, trainingData?: Promise<unknown>): Promise<void> {
+  const { workspace } = session;
+  const uses = (Object.keys(CHANNELS) as SideUse[]).filter((use) => workspace.record[use]);
+  if (uses.length === 0) return;
+  // On its panel's channel, the panel's own first job would stop it.
+  await runJob(
+    session,
+    "restore",
+    "Restoring your files",
+    "Could not restore a file",
+    async (job) => {
+      await trainingData;
+      const errors: string[] = [];
+      for (const use of uses) {
+        const { files, given } = workspace.record[use]!;
+        await workspace
+          .read(files)
+          .then((copies) => adopt(session, use, copies, job, given as Given | undefined))
+          .catch((error: unknown) => errors.push(messageOf(error)));
+      }
+      if (errors.length > 0) throw new MeritError(errors.join("\n"));
+    },
+    "drop",
   );
 }
 

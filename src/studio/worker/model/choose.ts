@@ -13,6 +13,7 @@ import {
   recommendedSettings,
   removeCachedModel,
   STARTER,
+  templateInFile,
   urlSource,
   weightBytes,
 } from "../../../toolkit.ts";
@@ -21,11 +22,20 @@ import type { Folder, NamedBlob } from "../dropped-files.ts";
 import { type Done, type Job, runJob } from "../jobs.ts";
 import { choose, type OpenModel, type Session } from "../session.ts";
 import { textsOf } from "../train/settings-form.ts";
-import type { ModelChoice, TemplateChoice } from "../workspace/format.ts";
+import { offerUndo } from "../undo.ts";
+import { type ModelChoice, modelsInUse, type TemplateChoice } from "../workspace/format.ts";
 
 /** A larger folder is used where it lies, and must be chosen again after a reload. */
 const MOST_COPIED_BYTES = 2 * 2 ** 30;
 const MOST_TEMPLATE_BYTES = 2 ** 20;
+/** Asking for any other would log a 404. */
+export const STARTER_FILES = [
+  "config.json",
+  "generation_config.json",
+  "model.safetensors",
+  "tokenizer.json",
+  "tokenizer_config.json",
+];
 const MODEL_FILE = /\.(json|safetensors|jinja)$|^value_head\.bin$/;
 
 /** `copy` names the browser's copy of it. A folder that has none is like no other. */
@@ -43,7 +53,7 @@ export async function sourceOf(
 ): Promise<ModelSource> {
   const { workspace, host, token } = session;
   const { endpoint } = session.state.preferences;
-  if (origin === "starter") return urlSource(STARTER, `${host.siteUrl}starter`);
+  if (origin === "starter") return urlSource(STARTER, `${host.siteUrl}starter`, STARTER_FILES);
   if (origin === "hub") return hubSource(name, { store: workspace.store, endpoint, token, revision });
   if (files) return sourceOfFolder({ name, files: await workspace.read(files) }, files.folder);
   throw new MeritError(`The browser has no copy of the folder ${name}. Choose it again in the Model panel.`);
@@ -97,7 +107,20 @@ export async function adoptModel(session: Session, model: OpenModel): Promise<tr
 }
 
 export async function refreshCache(session: Session): Promise<void> {
-  session.publish({ cache: await listCachedModels(session.workspace.store) });
+  const { workspace } = session;
+  const copies = new Map(
+    modelsInUse(workspace.record).flatMap(({ name, files }) =>
+      files ? [[files.folder, { name, files }]] : [],
+    ),
+  );
+  const modelCopies = await Promise.all(
+    [...copies.values()].map(async ({ name, files }) => {
+      // Whatever needs a lost copy says so.
+      const blobs = await workspace.read(files).catch(() => []);
+      return { name, bytes: blobs.reduce((sum, { blob }) => sum + blob.size, 0) };
+    }),
+  );
+  session.publish({ cache: await listCachedModels(workspace.store), modelCopies });
 }
 
 export function refuseDuringRun(session: Session): void {
@@ -191,12 +214,29 @@ export function removeFromCache(session: Session, id: string): Done {
   });
 }
 
+/** There is nothing to lose of the model's own. */
+function offerCurrentTemplate(session: Session, next: TemplateChoice): void {
+  const { name, template, templateVars = {} } = session.state.model!;
+  const { templates } = session.workspace.record;
+  if (template === undefined && Object.keys(templateVars).length === 0) return offerUndo(session, "template");
+  offerUndo(session, "template", {
+    text: `Your template for ${name} was ${next.template === undefined ? "set aside" : "replaced"}.`,
+    restore: () =>
+      modelJob(session, "Applying the template", "Could not use the template", async () => {
+        await session.workspace.update({ templates });
+        showModel(session, session.model!);
+        return true;
+      }),
+  });
+}
+
 export async function applyTemplate(session: Session, choice: TemplateChoice): Promise<true> {
   const { model, workspace } = session;
   if (!model) throw new MeritError("A template belongs to a model. Choose a model first.");
   // Throws on a broken template.
   createExchangeEncoder(model.files, choice);
   const others = workspace.record.templates.filter((each) => each.model !== model.choice.name);
+  offerCurrentTemplate(session, choice);
   await workspace.update({ templates: [...others, { ...choice, model: model.choice.name }] });
   showModel(session, model);
   return true;
@@ -213,7 +253,7 @@ export function loadTemplate(session: Session, { name, blob }: NamedBlob): Done 
     if (blob.size > MOST_TEMPLATE_BYTES)
       throw new MeritError(`A template can be ${formatBytes(MOST_TEMPLATE_BYTES)} at most.`);
     return applyTemplate(session, {
-      template: await blob.text(),
+      template: templateInFile(name, await blob.text()),
       templateVars: session.state.model?.templateVars,
     });
   });

@@ -78,13 +78,20 @@ const pick = z.object({
   rejected: replySchema,
 });
 
+/** A file that is read beside the training data, and the answers about its columns. */
+const sideFile = z.object({ files: keptFiles, given: z.unknown().optional() });
+
 export const workspaceSchema = z.object({
   version: z.literal(WORKSPACE_VERSION),
   preferences: preferences.default({}),
   settings: z.record(z.string(), z.string()).default({}),
   policySettings: z.record(z.string(), z.record(z.string(), z.string())).optional(),
-  /** A file that was dropped on the Policy panel, and the answers about its columns. */
-  policyData: z.object({ files: keptFiles, given: z.unknown().optional() }).optional(),
+  /** Those that were dropped on Policy, on Inspect and on Best-of-n. */
+  policyData: sideFile.optional(),
+  rows: sideFile.optional(),
+  prompts: sideFile.optional(),
+  /** The last run of best-of-n over many prompts. best-of/bulk-store.ts has its format. */
+  bulk: keptFiles.optional(),
   data: z.object({ files: keptFiles, mapping: z.unknown().optional() }).optional(),
   validation: keptFiles.optional(),
   model: modelChoice.optional(),
@@ -124,11 +131,14 @@ export function parseWorkspace(json: { version: number }): WorkspaceRecord {
   return { ...record, version1Rewards };
 }
 
+/** Every model that is chosen, or that an adapter or a run needs. */
+export function modelsInUse({ model, adapters, runBases = {} }: WorkspaceRecord): ModelChoice[] {
+  const ofRuns = Object.values(runBases).flatMap((bases) => Object.values(bases));
+  return [model ?? [], adapters.map(({ base }) => base), ofRuns].flat();
+}
+
 export function foldersInUse(record: WorkspaceRecord): string[] {
-  const { data, validation, policyData, model, adapters, runBases = {} } = record;
-  const ofAdapters = adapters.flatMap(({ files, base }) => [files, base.files]);
-  const ofRuns = Object.values(runBases).flatMap((bases) => Object.values(bases).map(({ files }) => files));
-  return [data?.files, validation, policyData?.files, model?.files, ...ofAdapters, ...ofRuns].flatMap(
-    (kept) => kept?.folder ?? [],
-  );
+  const { data, validation, policyData, rows, prompts, bulk, adapters } = record;
+  const holders = [data, policyData, rows, prompts, ...adapters, ...modelsInUse(record)];
+  return [validation, bulk, ...holders.map((each) => each?.files)].flatMap((kept) => kept?.folder ?? []);
 }

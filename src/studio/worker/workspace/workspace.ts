@@ -33,6 +33,8 @@ export class Workspace {
   private readonly warn: (message: string) => void;
   private readonly inTurn = takeTurns();
   writable = false;
+  /** Files that the record no longer names, but that an undo would need. */
+  spared: (KeptFiles | undefined)[] = [];
   private isAnotherTabs = false;
   private savedFolders: string[] = [];
 
@@ -95,6 +97,18 @@ export class Workspace {
     );
   }
 
+  /** Adds a file beside kept ones, for work that grows as it goes. */
+  async append({ folder, names }: KeptFiles, name: string, text: string): Promise<void> {
+    if (!this.writable) return;
+    await this.store
+      .write(`${FILES}/${folder}/${name}`, new TextEncoder().encode(text))
+      .catch((error: unknown) => this.warnUnsaved(`The latest part of ${names[0]}`, error));
+  }
+
+  async readAppended({ folder }: KeptFiles, name: string): Promise<string | undefined> {
+    return (await this.store.blob(`${FILES}/${folder}/${name}`))?.text();
+  }
+
   update(changes: Partial<WorkspaceRecord>): Promise<void> {
     this.record = { ...this.record, ...changes };
     return this.inTurn(async () => {
@@ -105,7 +119,7 @@ export class Workspace {
       } catch (error) {
         return this.warnUnsaved("The latest change", error);
       }
-      this.savedFolders = foldersInUse(record);
+      this.savedFolders = [...foldersInUse(record), ...this.spared.flatMap((kept) => kept?.folder ?? [])];
       await this.removeUnused(savedFolders);
     });
   }

@@ -2,7 +2,7 @@
 import { Download, FilePlus2, ListOrdered, Play } from "lucide-react";
 import { type ReactNode, useCallback } from "react";
 import { formatCount, type Gain } from "../../../../toolkit.ts";
-import type { PromptSource } from "../../../worker/best-of/sample.ts";
+import type { PromptSource } from "../../../worker/best-of/bulk.ts";
 import type { BulkRow, BulkState } from "../../../worker/best-of/state.ts";
 import { countError } from "../../../worker/choices.ts";
 import { openPicked } from "../../actions.ts";
