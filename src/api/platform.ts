@@ -23,7 +23,7 @@ export interface OutputFolder {
   /** Keeps other writers out until `close`. */
   lock(): void | Promise<void>;
   /** Locks the folder and makes way for a new run. */
-  begin(): void | Promise<void>;
+  begin(): Promise<void>;
   /** Until this is called, `close` puts back what `begin` moved away. */
   commit?(): void;
   /** Before a run goes on from an earlier step than its adapter's. */

@@ -1,12 +1,13 @@
 // A page's files and device. Folders are in the site's private storage, and data comes by URL.
 import type { OutputFolder, OutputOptions, Platform } from "../../api/platform.ts";
 import { openBrowserBackend } from "../../backends/browser.ts";
-import { MeritError, NotFoundError } from "../../core/errors.ts";
+import { MeritError, NotFoundError, SettingsError } from "../../core/errors.ts";
 import { type FileStore, subStore } from "../../core/file-store.ts";
 import { fetchDataFiles, isRemote } from "../../data/remote.ts";
 import { ADAPTER_CONFIG } from "../../hub/adapter-format.ts";
 import { writeAdapter } from "../../hub/adapter-writer.ts";
 import { folderSource } from "../../hub/sources.ts";
+import { RECORD_FILE } from "../../runs/layout.ts";
 import { StoredRun } from "../../runs/stored-run.ts";
 import { opfsStore } from "./blob-store.ts";
 
@@ -14,11 +15,13 @@ import { opfsStore } from "./blob-store.ts";
 const FOLDERS = "folders";
 
 const folderAt = (path: string): FileStore => subStore(opfsStore(), `${FOLDERS}/${path}`);
-const partsOf = (path: string): string =>
-  path
-    .split("/")
-    .filter((part) => part && part !== ".")
-    .join("/");
+
+function partsOf(path: string): string {
+  const parts = path.split("/").filter((part) => part && part !== ".");
+  if (parts.includes(".."))
+    throw new SettingsError(`In a page a folder's path cannot hold "..", as ${path} does.`);
+  return parts.join("/");
+}
 
 function openOutput(given: string, { overwrite }: OutputOptions): OutputFolder {
   const path = partsOf(given);
@@ -35,7 +38,11 @@ function openOutput(given: string, { overwrite }: OutputOptions): OutputFolder {
   return {
     store,
     lock,
-    begin: lock,
+    async begin() {
+      await lock();
+      await this.checkEarlierRun();
+      await store.remove(RECORD_FILE);
+    },
     async checkEarlierRun() {
       if (
         !overwrite &&

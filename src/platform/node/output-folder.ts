@@ -84,9 +84,11 @@ export class DiskOutput implements OutputFolder {
   }
 
   /** Makes way for a new run. */
-  begin(): void {
+  async begin(): Promise<void> {
     const madeFolder = !existsSync(this.path);
     this.lock();
+    // Another run may have ended here during a download.
+    await this.checkEarlierRun();
     const aside = unusedPath(join(this.path, "earlier-run"));
     for (const name of REPLACED.filter((each) => existsSync(join(this.path, each)))) {
       mkdirSync(aside, { recursive: true });
