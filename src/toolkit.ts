@@ -44,7 +44,7 @@ export { baseName, flagOf, formatBytes, formatCount, formatDuration, shellQuoted
 export { ISOLATION_HEADERS } from "./core/isolation.ts";
 export { takeTurns } from "./core/job.ts";
 export { checkShape } from "./core/json.ts";
-export { lengthBaseline, type LengthBaseline } from "./core/length.ts";
+export { type LengthBaseline, lengthBaseline } from "./core/length.ts";
 export { POLICY_PRESETS } from "./core/policy-presets.ts";
 export { seededRandom } from "./core/random.ts";
 export {
@@ -57,6 +57,7 @@ export {
 } from "./core/sampling-settings.ts";
 export { wordIssue } from "./core/setting-errors.ts";
 export {
+  FIXED_BY_ADAPTER,
   isUsedBy,
   type ObjectiveName,
   parseSettings,
@@ -206,6 +207,7 @@ export {
   type Validation,
 } from "./train/metrics.ts";
 export { overOptimisedSince } from "./train/over-optimisation.ts";
+export { splitOf } from "./train/prepare.ts";
 export type { SampledResponse } from "./train/rollouts.ts";
 export type { RunNotice } from "./train/trainer.ts";
 export { judgeRun } from "./train/verdict/index.ts";

@@ -2,7 +2,7 @@
 import { SettingsError } from "../core/errors.ts";
 import { baseName, flagOf } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
-import { isUsedBy, type Settings } from "../core/settings.ts";
+import { FIXED_BY_ADAPTER, isUsedBy, type Settings } from "../core/settings.ts";
 import { auditDataset } from "../data/audit.ts";
 import { describeAudit } from "../data/describe.ts";
 import { measureLengths } from "../data/lengths.ts";
@@ -117,6 +117,8 @@ export async function prepareNewRun(
   for (const name of SETTING_NAMES) {
     if (args[name] !== undefined && !isUsedBy(objective, name))
       logger.warn(`Warning: ${flagOf(name)} does nothing in a run with the ${objective} objective.`);
+    else if (args[name] !== undefined && prepared.start && FIXED_BY_ADAPTER.includes(name))
+      logger.warn(`Warning: ${flagOf(name)} does nothing, as the starting adapter keeps its own.`);
   }
   for (const warning of await auditWarnings(run, data, validation, job)) logger.warn(warning);
   for (const warning of validation ? await auditWarnings(run, validation, undefined, job) : [])

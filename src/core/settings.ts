@@ -269,6 +269,9 @@ const USED_ONLY_BY: Partial<Record<SettingName, readonly ObjectiveName[]>> = {
   missingEosPenalty: ["ppo"],
 };
 
+/** A run that starts from an adapter takes these from it. */
+export const FIXED_BY_ADAPTER: readonly SettingName[] = ["loraR", "loraAlpha", "targetModules", "topLayers"];
+
 export function isUsedBy(objective: ObjectiveName, name: SettingName): boolean {
   return USED_ONLY_BY[name]?.includes(objective) ?? true;
 }

@@ -79,7 +79,7 @@ test("a mistake opens in the playground, and its correction reaches the data for
   await expect(page.getByText("starter-reward prefers B")).toBeVisible();
   const rude = await score().textContent();
   await studio.button("Correct it: B is better").click();
-  await expect(studio.link("Inspect")).toContainText("100.0%");
+  await expect(studio.link("Inspect")).toContainText("100.0%, 1 corrected");
   await expect(studio.card("Words").getByRole("listitem")).toHaveCount(3);
   await studio.expectAccessible();
 

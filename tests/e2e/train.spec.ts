@@ -71,7 +71,7 @@ test("a dropped file trains, pauses, scores, exports, imports and trains on", as
   await expect(studio.figure("Examples")).toHaveText("72");
   await studio.goTo("Train");
   await studio.setSettings({ Epochs: "100", "Validation share": "0.34" });
-  await page.getByLabel("Start the next run from this adapter").click();
+  await studio.field("Start the next run from").selectOption({ label: "starter-reward" });
   await studio.button("Start training").click();
   await expect(studio.figure("Step")).toHaveText(/^[1-9]/, TRAINING);
   await studio.button("Stop").click();

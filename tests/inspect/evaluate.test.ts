@@ -6,6 +6,7 @@ import { bootstrap } from "../../src/inspect/bootstrap.ts";
 import { placeScore, scoreDistribution } from "../../src/inspect/distribution.ts";
 import { evaluateRows } from "../../src/inspect/evaluate.ts";
 import { weightedMean } from "../../src/inspect/weighted.ts";
+import { describeMistakes, describeProbes } from "../../src/inspect/wording.ts";
 import { pair, range, rowsOf, SEEDED, single } from "./helpers.ts";
 
 /** The chosen response is the longer in every other pair. */
@@ -69,6 +70,21 @@ it("lists the worst mistakes first, over or under", async () => {
     [3, 5],
     [0, 1],
   ]);
+});
+
+it("counts every mistake, though it lists a hundred", async () => {
+  const many = range(130).map((index) => pair(index, "a", "b"));
+  const evaluation = await judge((index) => [index < 10 ? 1 : -1, 0], many);
+  expect(describeMistakes(evaluation.mistakes.length, evaluation)).toBe("The worst 100 of 120 mistakes");
+});
+
+it.each([
+  ["fine fine", "No probe found a shortcut"],
+  ["unclear unclear", "No probe could be judged on these rows"],
+  ["fine unclear", "1 of 2 probes could not be judged, and the rest found no shortcut"],
+  ["concern unclear", "1 of 2 probes found a shortcut, and 1 could not be judged"],
+])("sums up the probes that came out %s", (outcomes, sentence) => {
+  expect(describeProbes(outcomes.split(" ").map((outcome) => ({ outcome })))).toBe(sentence);
 });
 
 it("counts rows that were not scored, by reason, and leaves them out", async () => {

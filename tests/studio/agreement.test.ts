@@ -71,9 +71,10 @@ it("in a run that does not validate on what its starting adapter has seen, also 
   await studio.changeSettings({ valFraction: "0.5" });
   await studio.train();
   const { stderr } = await merit(
-    `${TRAIN} --adapter @reward --val-fraction 0.5 --stop-after 1 --out @further`,
+    `${TRAIN} --adapter @reward --val-fraction 0.5 --lora-r 2 --stop-after 1 --out @further`,
   );
   await merit("train --resume --out @further --device cpu");
+  expect(stderr).toContain("--lora-r does nothing, as the starting adapter keeps its own");
   expect(stderr).toContain("6 rows left out of validation");
   expect(await expectSameRun("further")).toMatchObject({ validationRows: 4 });
 });

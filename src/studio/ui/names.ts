@@ -1,7 +1,8 @@
 // How the studio words things.
 import type { Example } from "../../index.ts";
-import type { FileSummary } from "../../toolkit.ts";
+import { type FileSummary, formatCount } from "../../toolkit.ts";
 import { isLive, type RunState, type RunStatus } from "../worker/runs/state.ts";
+import { formatInteger } from "./numbers.ts";
 
 export const KIND_NAMES: Record<Example["kind"], string> = {
   pair: "Compared pairs",
@@ -17,6 +18,11 @@ export function shortName(name: string): string {
 
 export function nameOfFiles(files: Pick<FileSummary, "name">[]): string {
   return shortName(files[0].name) + (files.length > 1 ? ` and ${files.length - 1} more` : "");
+}
+
+export function formatRows(count: number | undefined, corrected: number): string | undefined {
+  if (count === undefined) return undefined;
+  return formatCount(count, "row") + (corrected > 0 ? `, ${formatInteger(corrected)} corrected` : "");
 }
 
 export const OBJECTIVE_NAMES: Record<string, string> = {

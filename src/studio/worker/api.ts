@@ -1,12 +1,12 @@
 // Everything that the page may ask of the worker.
-import { exportBulk, openBulkResult, pageOfBulk, resumeBulk, sampleInBulk } from "./best-of/bulk.ts";
-import { examplePrompt, sampleBestOf } from "./best-of/sample.ts";
 import * as commands from "./commands.ts";
 import * as labels from "./data/labels.ts";
 import * as inspect from "./inspect/evaluate.ts";
 import * as compare from "./policy/compare.ts";
 import * as runs from "./runs/manage.ts";
 import * as training from "./train/train.ts";
+import { exportBulk, openBulkResult, pageOfBulk, resumeBulk, sampleInBulk } from "./best-of/bulk.ts";
+import { examplePrompt, sampleBestOf } from "./best-of/sample.ts";
 import { serverModels, setFolder } from "./best-of/samplers.ts";
 import { refreshAudit } from "./data/audit.ts";
 import {
@@ -25,7 +25,7 @@ import { explain, scorePlayground } from "./inspect/playground.ts";
 import { setError, stopJob } from "./jobs.ts";
 import { runBenchmark } from "./model/benchmark.ts";
 import { chooseModel, downloadWeights, loadTemplate, removeFromCache, setTemplate } from "./model/choose.ts";
-import { heldOutExchange, previewTemplate } from "./model/encoding.ts";
+import { previewTemplate } from "./model/encoding.ts";
 import { scoreText } from "./model/rewards.ts";
 import { viewRuns } from "./runs/list.ts";
 import { exportNewJob, exportRun } from "./runs/transfers.ts";
@@ -33,6 +33,7 @@ import { choose, type Session } from "./session.ts";
 import { start } from "./start.ts";
 import type { StudioState } from "./state.ts";
 import { refreshPlan } from "./train/plan.ts";
+import { heldOutExchange } from "./train/seen-prompts.ts";
 import { dismissUndo, undo } from "./undo.ts";
 
 /** Sends the whole state, and from then on the parts that change. */

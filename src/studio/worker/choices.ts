@@ -45,6 +45,9 @@ export type Choices = Partial<
 /** In place of an adapter's id: the chosen model, scoring with its own head. */
 export const OWN_HEAD = "own-head";
 
+/** In place of a Hub id: the Model panel's model. A folder has no id, and its name may be another's too. */
+export const CHOSEN_MODEL = ":chosen";
+
 export interface RewardEntry {
   id: string;
   name: string;

@@ -78,10 +78,6 @@ export function changeSettings(
   return setSettings(session, Object.fromEntries(entries.filter(([, text]) => text !== "")), form);
 }
 
-export function setContinueFromAdapter(session: Session, continueFromAdapter: boolean): void {
-  session.publishInputs({ continueFromAdapter });
-}
-
 export async function setPreferences(
   session: Session,
   preferences: Preferences,
@@ -108,10 +104,11 @@ export function clearWorkspace(session: Session): Promise<void> {
 }
 
 export async function trySample(session: Session): Promise<void> {
-  setContinueFromAdapter(session, false);
   await choose(session, { rewardStart: "" });
   const { templates } = session.workspace.record;
-  await session.workspace.update({ templates: templates.filter(({ model }) => model !== STARTER) });
+  await session.workspace.update({
+    templates: templates.filter(({ model, key = model }) => key !== STARTER),
+  });
   const [hasData, hasModel] = await Promise.all([
     loadSample(session, "pairs"),
     chooseModel(session, STARTER),

@@ -27,7 +27,7 @@ import { joinablePicks } from "./data/picks.ts";
 import type { Selection } from "./data/views.ts";
 import type { Folder, NamedBlob } from "./dropped-files.ts";
 import type { Inspected } from "./inspect/evaluate.ts";
-import type { RunStatus, StepSamples } from "./runs/state.ts";
+import type { RunStatus, Sides, StepSamples } from "./runs/state.ts";
 import {
   type Channel,
   initialState,
@@ -110,6 +110,8 @@ export interface HeldRun {
   isResuming?: boolean;
   samples?: StepSamples;
   recoveryNotice?: string;
+  /** Worked out when it is first compared. */
+  rowKeys?: Promise<Sides | undefined>;
 }
 
 /** What only a browser has. */

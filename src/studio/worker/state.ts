@@ -19,6 +19,7 @@ import type { Choices, ModelSlot } from "./choices.ts";
 import type { Bins } from "./data/histogram.ts";
 import type { Inspection } from "./inspect/state.ts";
 import type { Comparison, RunEntry, RunState, Trains } from "./runs/state.ts";
+import type { RowCounts } from "./train/row-counts.ts";
 import type { Form, PolicyObjective, SettingTexts } from "./train/settings-form.ts";
 import type { AdapterFacts, Correction, Preferences, TemplateChoice } from "./workspace/format.ts";
 
@@ -157,7 +158,7 @@ export interface ListedModel {
   canWrite: boolean;
 }
 
-export interface Plan {
+export interface Plan extends RowCounts {
   /** The revision that it is of. */
   revision: number;
   /** Every setting, with the defaults filled in. */
@@ -197,7 +198,6 @@ export interface StudioState {
   /** What happened, for each change that can be undone. */
   undos: Partial<Record<UndoTopic, string>>;
   settings: SettingTexts;
-  continueFromAdapter: boolean;
   policySettings: Partial<Record<PolicyObjective, SettingTexts>>;
   plans: Partial<Record<Form, Plan>>;
   /** What is in training, from the moment that it is being prepared. */
@@ -239,7 +239,6 @@ export const initialState = (): StudioState => ({
   modelCopies: [],
   undos: {},
   settings: {},
-  continueFromAdapter: false,
   policySettings: {},
   plans: {},
   runs: [],

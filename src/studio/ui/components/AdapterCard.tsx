@@ -14,10 +14,9 @@ interface AdapterCardProps {
   adapter?: AdapterFacts;
   /** What to say without an adapter. */
   invitation: string;
-  children?: ReactNode;
 }
 
-export function AdapterCard({ adapter, invitation, children }: AdapterCardProps): ReactNode {
+export function AdapterCard({ adapter, invitation }: AdapterCardProps): ReactNode {
   const isBusy = useBusy("train", "adapter");
   const origin = adapter && <span className="badge">{adapter.run ? "Trained by Merit" : "Imported"}</span>;
   return (
@@ -32,15 +31,12 @@ export function AdapterCard({ adapter, invitation, children }: AdapterCardProps)
               Size: `${adapter.rank > 0 ? `rank ${adapter.rank}` : "the head alone"}, ${formatInteger(adapter.parameters)} weights`,
             }}
           />
-          <div className="stack tight">
-            {adapter.run && (
-              <p className="field-help">
-                It downloads as a zipped PEFT folder
-                {adapter.hasHead ? ". Its README shows how to score in Python." : ", for CAUSAL_LM."}
-              </p>
-            )}
-            {children}
-          </div>
+          {adapter.run && (
+            <p className="field-help">
+              It downloads as a zipped PEFT folder
+              {adapter.hasHead ? ". Its README shows how to score in Python." : ", for CAUSAL_LM."}
+            </p>
+          )}
         </>
       ) : (
         <p className="muted">{invitation}</p>

@@ -4,8 +4,9 @@ import { type ReactNode, useEffect } from "react";
 import { formatBytes, formatCount, formatDuration } from "../../../toolkit.ts";
 import type { Plan, StudioState } from "../../worker/state.ts";
 import type { Form } from "../../worker/train/settings-form.ts";
+import { startingAdapter } from "../../worker/train/unused-settings.ts";
 import { download } from "../download.ts";
-import { nameOfFiles, shortName } from "../names.ts";
+import { formatRows, nameOfFiles, shortName } from "../names.ts";
 import { formatInteger } from "../numbers.ts";
 import { useBusy, useStudio, worker } from "../studio.ts";
 import { Button } from "./Button.tsx";
@@ -52,6 +53,7 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
   const model = useStudio((state) => (isReward ? state.model : undefined));
   const data = useStudio((state) => (isReward ? state.data : undefined));
   const hasRun = useStudio((state) => (isReward ? state.run : state.policyRun) !== undefined);
+  const start = useStudio((state) => startingAdapter(state, form));
   const isPlanning = useBusy(channel);
   const about = plan?.sampled ? "about " : "";
   const rows = (count = 0): string | false => count > 0 && about + formatCount(count, "row");
@@ -62,6 +64,9 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
         facts={{
           Model: model && shortName(model.name),
           Data: data && nameOfFiles(data.files),
+          "Starts from": start?.name,
+          "Trains on": plan ? formatRows(plan.rows.train, plan.corrected.train) : UNKNOWN,
+          "Holds out": plan ? formatRows(plan.rows.validation, plan.corrected.validation) : UNKNOWN,
           Steps: plan ? about + formatInteger(plan.steps) : UNKNOWN,
           Time: plan ? timeOf(plan) : UNKNOWN,
           Memory: plan ? formatBytes(plan.bytes) + (plan.recompute ? ", recomputing" : "") : UNKNOWN,
@@ -69,6 +74,14 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
           "Too long, left out": rows(plan?.setAside),
         }}
       />
+      {plan && plan.alreadySeen > 0 && (
+        <Notice
+          tone={plan.rows.validation > 0 ? "info" : "warning"}
+          title={plan.rows.validation > 0 ? "Fewer rows are held out" : "No rows are left to validate on"}
+        >
+          {`${start?.name} was trained on the prompts of ${formatCount(plan.alreadySeen, "held-out row")}, which this run leaves out. Use a validation file, or start from fresh weights.`}
+        </Notice>
+      )}
       {plan && !plan.fits && (
         <Notice tone="warning" title="This will not fit in memory" actions={<ClusterJobButton form={form} />}>
           Lower the length limit, set Base weights to nf4 under Memory, or choose a smaller model.

@@ -53,7 +53,7 @@ export function VerdictNotice({ run, nextSteps }: { run: RunState; nextSteps: Re
 
 /** What went wrong on the way, and what can be done about it. */
 export function RunNotices({ run }: { run: RunState }): ReactNode {
-  const { status, step, curves, recoveryNotice, headNote } = run;
+  const { status, step, curves, recoveryNotice, headNote, corrected } = run;
   const isTrained = step === run.totalSteps;
   const goesOn =
     step > 0
@@ -67,6 +67,15 @@ export function RunNotices({ run }: { run: RunState }): ReactNode {
         </Notice>
       )}
       {status === "failed" && <Notice tone="info">Nothing else was changed. {goesOn}</Notice>}
+      {corrected.train + corrected.validation > 0 && (
+        <Notice tone={corrected.validation > 0 ? "warning" : "info"} title="This run has corrected labels">
+          {corrected.train > 0
+            ? `It trains on ${formatCount(corrected.train, "corrected row")}.`
+            : "None is of a training row, so they change nothing that it learns."}
+          {corrected.validation > 0 &&
+            ` Its figures count ${formatCount(corrected.validation, "held-out row")} by your label and not the file's.`}
+        </Notice>
+      )}
       {headNote && (
         <Notice tone="warning" title="The model's own head is not used as it is">
           {headNote}

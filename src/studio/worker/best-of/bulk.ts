@@ -14,7 +14,9 @@ import { countOf, samplingOf } from "../choices.ts";
 import { nameOfTable } from "../data/side-files.ts";
 import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob, stopJob } from "../jobs.ts";
-import { type Session, splitExamples } from "../session.ts";
+import { currentReward } from "../model/rewards.ts";
+import type { Session } from "../session.ts";
+import { rowsHeldOutFrom } from "../train/seen-prompts.ts";
 import { offerUndo } from "../undo.ts";
 import type { KeptFiles } from "../workspace/format.ts";
 import { addResults, type BulkPlan, type BulkRun, createBulk, readBulk } from "./bulk-store.ts";
@@ -34,8 +36,10 @@ async function promptsOf(
 ): Promise<{ name: string; prompts: Message[][] }> {
   if (source === "sample")
     return { name: "the sample's prompts", prompts: await samplePrompts(session, job) };
-  if (source === "held-out")
-    return { name: "the held-out prompts", prompts: distinctPrompts(splitExamples(session).validation) };
+  if (source === "held-out") {
+    const rows = await rowsHeldOutFrom(session, currentReward(session).id);
+    return { name: "the held-out prompts", prompts: distinctPrompts(rows) };
+  }
   const { table, dataset } = session.sideFiles.prompts!;
   if (!dataset) throw new MeritError("Answer the question about the file's columns first.");
   return { name: nameOfTable(table), prompts: distinctPrompts(dataset.examples) };

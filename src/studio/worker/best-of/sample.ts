@@ -9,6 +9,8 @@ import { type Session, splitExamples } from "../session.ts";
 import { openSampler } from "./samplers.ts";
 import type { Cast, SamplingState } from "./state.ts";
 
+/** Short enough to type again. */
+const FRESH_SEEDS = 1_000_000;
 const STREAM_INTERVAL_MS = 80;
 const EXAMPLE_ROWS = 1000;
 
@@ -26,14 +28,16 @@ export async function openCast(
 export function sampleBestOf(session: Session, prompt: Message[], apiKey: string): Promise<void> {
   return runJob(session, "sample", "Opening the models", "Could not sample", async (job) => {
     await stopJob(session, "bulk");
-    const sampling = samplingOf(session.state.choices);
+    const { choices } = session.state;
+    const seed = choices.seed?.trim() || String(Math.floor(Math.random() * FRESH_SEEDS));
+    const sampling = samplingOf({ ...choices, seed });
     const { sampler, cast } = await openCast(session, apiKey, job);
     const texts = new Array<string>(sampling.n).fill("");
     let timer: ReturnType<typeof setTimeout> | undefined;
     const show = (result?: BestOf): void => {
       clearTimeout(timer);
       timer = undefined;
-      const state: SamplingState = { ...cast, prompt, texts: [...texts], result };
+      const state: SamplingState = { ...cast, prompt, seed: sampling.seed, texts: [...texts], result };
       session.publish({ sampling: state });
     };
     const onText = (index: number, text: string): void => {

@@ -13,12 +13,13 @@ import {
   SAMPLE_REWARD_ID,
   serverPromptRenderer,
 } from "../../../toolkit.ts";
-import { countOf, type ModelSlot, otherReward } from "../choices.ts";
+import { CHOSEN_MODEL, countOf, type ModelSlot, otherReward } from "../choices.ts";
 import type { NamedBlob } from "../dropped-files.ts";
 import { type Job, runJob } from "../jobs.ts";
 import { openAdapter } from "../model/adapters.ts";
 import { choiceOfName, openChoice, refreshCache, sourceOf, sourceOfFolder } from "../model/choose.ts";
 import { encodingChosenFor } from "../model/encoding.ts";
+import { digestOfFolder } from "../model/folder-digest.ts";
 import { currentReward, openReward, weightsOf } from "../model/rewards.ts";
 import type { OnnxDtype } from "../onnx/files.ts";
 import type { OnnxDevice } from "../onnx/thread.ts";
@@ -74,14 +75,15 @@ async function sourceIn(session: Session, slot: ModelSlot, what: string): Promis
 async function openOtherModel(session: Session, job: Job): Promise<OpenModel> {
   const source = await sourceIn(session, "engineModel", "the policy's model");
   if (!session.folders.engineModel) return openChoice(session, choiceOfName(source.name), job);
-  return { choice: { origin: "folder", name: source.name }, files: await openModel(source, job) };
+  const digest = await digestOfFolder(session.folders.engineModel.files);
+  return { choice: { origin: "folder", name: source.name, digest }, files: await openModel(source, job) };
 }
 
 /** The chat model that the engine samples, or whose template a server's completions API needs. */
 async function openChatModel(session: Session, job: Job): Promise<OpenModel> {
   const { policyModel } = session.state.choices;
   if (!policyModel) return (await weightsOf(session, currentReward(session).id, job)).model;
-  if (policyModel === session.model?.choice.name) return session.model;
+  if (session.model && [CHOSEN_MODEL, session.model.choice.name].includes(policyModel)) return session.model;
   const open = async (): Promise<OpenModel & Disposable> => ({
     ...(await (policyModel === "other"
       ? openOtherModel(session, job)
@@ -95,7 +97,7 @@ async function openChatModel(session: Session, job: Job): Promise<OpenModel> {
 /** A template that the user gave a model holds for sampling too. The length limit is training's alone. */
 function policyEncoding(session: Session, weights: OpenWeights): Partial<Encoding> {
   const encoding =
-    recordedEncoding(plainWeights(weights)) ?? encodingChosenFor(session, weights.model.choice.name);
+    recordedEncoding(plainWeights(weights)) ?? encodingChosenFor(session, weights.model.choice);
   return { ...encoding, maxLength: undefined };
 }
 

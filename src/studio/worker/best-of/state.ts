@@ -12,6 +12,8 @@ export interface Cast {
 
 export interface SamplingState extends Cast {
   prompt: Message[];
+  /** Absent from a prompt of a bulk run. */
+  seed?: number;
   /** Each candidate so far, in sampling order. */
   texts: string[];
   result?: BestOf;

@@ -27,6 +27,11 @@ export function isCorrected(example: Example): boolean {
   return ORIGINAL in example;
 }
 
+/** Marks `example` as a correction of `original`. */
+export function correctionOf(original: Example, example: Example): Example {
+  return Object.defineProperty(example, ORIGINAL, { value: original });
+}
+
 export function countCorrected(dataset: Dataset | undefined): number {
   return dataset?.examples.filter(isCorrected).length ?? 0;
 }
@@ -43,7 +48,7 @@ export function withCorrections(dataset: Dataset, corrections: readonly Correcti
     const original = originalOf(example);
     const correction = byKey.size > 0 ? byKey.get(exampleKey(original)) : undefined;
     if (!correction) return original;
-    return Object.defineProperty(correct(original, correction), ORIGINAL, { value: original });
+    return correctionOf(original, correct(original, correction));
   });
   return examples.every((each, index) => each === dataset.examples[index])
     ? dataset

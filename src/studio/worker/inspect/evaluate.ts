@@ -59,7 +59,7 @@ function subjectNow(session: Session): Subject | undefined {
   const base = held?.base ?? session.model!.choice;
   // Folders of one name may hold different weights, so a model's own head is known by when it was opened.
   const weights = held ? reward.id : session.model!.openedAt;
-  const scorer = JSON.stringify([weights, !held?.facts.run && encodingChosenFor(session, base.name)]);
+  const scorer = JSON.stringify([weights, !held?.facts.run && encodingChosenFor(session, base)]);
   const { dataset: side, isLabelled = false } = session.sideFiles.rows ?? {};
   if (source === "file") return side && { reward, scorer, source, dataset: side, isLabelled };
   const { dataset, split, validation } = session.data ?? {};

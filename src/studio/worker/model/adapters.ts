@@ -172,9 +172,9 @@ export async function exportAdapter(session: Session, id: string): Promise<Named
   return { name: `${facts.name}.zip`, blob: new Blob([zip], { type: "application/zip" }) };
 }
 
-/** Whether `base` names this model. A folder that was too large to copy is known only by its name. */
-function isNamedBy({ origin, name, revision, files }: ModelChoice, base: ModelChoice): boolean {
-  const isSameCopy = base.files === undefined || base.files.folder === files?.folder;
+/** Whether `base` names this model. A folder that was too large to copy is known by its digest, or in version 1 by its name. */
+function isNamedBy({ origin, name, revision, files, digest }: ModelChoice, base: ModelChoice): boolean {
+  const isSameCopy = base.files ? base.files.folder === files?.folder : (base.digest ?? digest) === digest;
   return origin === base.origin && name === base.name && revision === base.revision && isSameCopy;
 }
 

@@ -23,7 +23,14 @@ import { type Done, type Job, runJob } from "../jobs.ts";
 import { choose, type OpenModel, type Session } from "../session.ts";
 import { textsOf } from "../train/settings-form.ts";
 import { offerUndo } from "../undo.ts";
-import { type ModelChoice, modelsInUse, type TemplateChoice } from "../workspace/format.ts";
+import {
+  type ModelChoice,
+  modelKey,
+  modelsInUse,
+  type TemplateChoice,
+  templateOf,
+} from "../workspace/format.ts";
+import { digestOfFolder, MODEL_FILE } from "./folder-digest.ts";
 
 /** A larger folder is used where it lies, and must be chosen again after a reload. */
 const MOST_COPIED_BYTES = 2 * 2 ** 30;
@@ -36,7 +43,6 @@ export const STARTER_FILES = [
   "tokenizer.json",
   "tokenizer_config.json",
 ];
-const MODEL_FILE = /\.(json|safetensors|jinja)$|^value_head\.bin$/;
 
 /** `copy` names the browser's copy of it. A folder that has none is like no other. */
 export function sourceOfFolder({ name, files }: Folder, copy = String(Math.random())): ModelSource {
@@ -75,11 +81,13 @@ export function choiceOfName(text: string): ModelChoice {
 }
 
 export function showModel(session: Session, model: OpenModel): void {
+  // It was of another model's head, and would stay in the rail until Inspect is next opened.
+  if (model !== session.model && session.state.inspection?.rewardId === OWN_HEAD)
+    session.publish({ inspection: undefined });
   model.openedAt ??= performance.now();
   const { choice, files } = (session.model = model);
   const { config } = files;
-  const { template, templateVars } =
-    session.workspace.record.templates.find((each) => each.model === choice.name) ?? {};
+  const { template, templateVars } = templateOf(session.workspace.record, choice);
   session.publishInputs({
     plans: {},
     model: {
@@ -161,12 +169,12 @@ export function chooseFolder(session: Session, folder: Folder): Done {
   const { name } = folder;
   return openingJob(session, name, async (job) => {
     const files = await openModel(sourceOfFolder(folder), job);
-    const choice: ModelChoice = { origin: "folder", name };
+    const needed = folder.files.filter((file) => MODEL_FILE.test(file.name));
+    const choice: ModelChoice = { origin: "folder", name, digest: await digestOfFolder(needed) };
     const hasHead = await hasOwnHead(files, job);
     if (session.runtime.whyTooBig(files.config, "nf4"))
       return adoptModel(session, { choice, files, hasHead });
     await openCheckpoint(files.source, job);
-    const needed = folder.files.filter((file) => MODEL_FILE.test(file.name));
     if (needed.reduce((sum, { blob }) => sum + blob.size, 0) > MOST_COPIED_BYTES)
       return adoptModel(session, { choice, files, hasHead });
     job.stage("Saving the model in this browser");
@@ -235,9 +243,10 @@ export async function applyTemplate(session: Session, choice: TemplateChoice): P
   if (!model) throw new MeritError("A template belongs to a model. Choose a model first.");
   // Throws on a broken template.
   createExchangeEncoder(model.files, choice);
-  const others = workspace.record.templates.filter((each) => each.model !== model.choice.name);
+  const key = modelKey(model.choice);
+  const others = workspace.record.templates.filter((each) => (each.key ?? each.model) !== key);
   offerCurrentTemplate(session, choice);
-  await workspace.update({ templates: [...others, { ...choice, model: model.choice.name }] });
+  await workspace.update({ templates: [...others, { ...choice, model: model.choice.name, key }] });
   showModel(session, model);
   return true;
 }

@@ -1,16 +1,9 @@
 // Text as the chosen model will read it, under the chosen template and length limit.
 import type { Exchange, Message } from "../../../index.ts";
-import {
-  createExchangeEncoder,
-  type Encoding,
-  repliesOf,
-  type Reply,
-  responsesOf,
-  tokenTexts,
-} from "../../../toolkit.ts";
-import { type Session, splitExamples } from "../session.ts";
+import { createExchangeEncoder, type Encoding, repliesOf, type Reply, tokenTexts } from "../../../toolkit.ts";
+import type { Session } from "../session.ts";
 import { type SettingTexts, usableSettingsOf } from "../train/settings-form.ts";
-import type { TemplateChoice } from "../workspace/format.ts";
+import { type ModelChoice, type TemplateChoice, templateOf } from "../workspace/format.ts";
 
 export type TokenView =
   | {
@@ -43,9 +36,8 @@ export function chosenEncoding(
 }
 
 /** As `chosenEncoding`, for a model that need not be the chosen one. */
-export function encodingChosenFor(session: Session, name: string): Partial<Encoding> {
-  const { templates } = session.workspace.record;
-  return chosenEncoding(session, templates.find(({ model }) => model === name) ?? {});
+export function encodingChosenFor(session: Session, choice: ModelChoice): Partial<Encoding> {
+  return chosenEncoding(session, templateOf(session.workspace.record, choice));
 }
 
 /** Undefined without a model. Throws on a broken template. */
@@ -79,13 +71,4 @@ export function previewTemplate(
     example && response !== undefined ? { prompt: example.prompt, response } : PLAIN_EXCHANGE,
     chosenEncoding(session, choice, settings),
   );
-}
-
-/** Goes round the responses of the held-out rows. */
-export function heldOutExchange(session: Session, turn: number): Exchange | undefined {
-  const { validation } = splitExamples(session);
-  const perRow = validation.length > 0 ? responsesOf(validation[0]).length : 0;
-  if (perRow === 0) return undefined;
-  const example = validation[Math.floor(turn / perRow) % validation.length];
-  return { prompt: example.prompt, response: responsesOf(example)[turn % perRow] };
 }

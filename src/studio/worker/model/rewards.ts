@@ -25,7 +25,7 @@ export function rewardModelOf(
   weights: OpenWeights,
 ): RewardModel {
   const base = weights.model.choice.name;
-  const chosen = encodingChosenFor(session, base);
+  const chosen = encodingChosenFor(session, weights.model.choice);
   const isVersion1 = session.workspace.record.version1Rewards?.includes(id === OWN_HEAD ? base : id);
   const defaults = isVersion1
     ? overrideEncoding(VERSION_1_READING, { ...chosen, legacyRendering: true })
@@ -48,15 +48,18 @@ export interface Score {
   shortened: boolean;
 }
 
-/** With the adapter of a paused run, else the one that Train shows, else the chosen model's own head. */
+/** The id of a paused run, else of the adapter that Train shows, else of the chosen model's own head. */
+export function scorerInTrain({ state, paused, live }: Session): string {
+  return paused ? live!.id : scoresByOwnHead(state) ? OWN_HEAD : state.adapter!.id;
+}
+
 export function scoreText(session: Session, { prompt, response }: Exchange): Promise<Score | undefined> {
   return runJob(session, "score", "Scoring", "Could not score the text", async (job) => {
     if (!session.paused) refuseDuringRun(session);
-    const { state } = session;
-    const id = session.paused ? "" : scoresByOwnHead(state) ? OWN_HEAD : state.adapter!.id;
+    const id = scorerInTrain(session);
     const reward = rewardModelOf(
       session,
-      { id, name: "" },
+      { id: session.paused ? "" : id, name: "" },
       session.paused ?? (await weightsOf(session, id, job)),
     );
     const [result] = await (await reward.load(job)).score([{ prompt, response }], job);

@@ -1,6 +1,6 @@
 // A policy's answers beside those of the policy that it started as, drawn with the same random numbers.
 import type { Message, Policy, Reward } from "../../../index.ts";
-import { distinctPrompts, RunInputs, type StoredRun } from "../../../toolkit.ts";
+import { distinctPrompts, messageOf, RunInputs, type StoredRun } from "../../../toolkit.ts";
 import { enginePolicyOf, openJudge } from "../best-of/samplers.ts";
 import { chosenReward } from "../choices.ts";
 import { readSample } from "../data/side-files.ts";
@@ -43,20 +43,33 @@ async function compare(
   const after = await enginePolicyOf(session, trained, undefined, job);
   const entry = chosenReward(session.state);
   const reward = entry && (await openReward(session, entry, job));
-  const judge = reward && (await openJudge(session, job));
+  let judgeFault: string | undefined;
+  // The answers are worth seeing without a second scorer.
+  const judge =
+    reward &&
+    (await openJudge(session, job).catch((error: unknown) => {
+      job.signal.throwIfAborted();
+      judgeFault = messageOf(error);
+      return undefined;
+    }));
   const { maxNewTokens } = stored?.record.settings ?? SAMPLING;
   const { signal } = job;
 
-  async function answer(policy: Policy, prompt: Message[], seed: number): Promise<Answer> {
-    const [{ text, truncated }] = await policy.generate(
-      prompt,
-      { ...SAMPLING, maxNewTokens, seed },
-      { signal },
-    );
+  async function scored(prompt: Message[], { text, truncated }: Answer): Promise<Answer> {
     const scoreBy = async (scorer?: Reward): Promise<number | undefined> =>
       (await scorer?.score([{ prompt, response: text }], { signal }))?.[0].score;
     return { text, truncated, reward: await scoreBy(reward), judge: await scoreBy(judge) };
   }
+
+  async function answer(policy: Policy, prompt: Message[], seed: number): Promise<Answer> {
+    const [written] = await policy.generate(prompt, { ...SAMPLING, maxNewTokens, seed }, { signal });
+    return scored(prompt, written);
+  }
+
+  // The scorers may have changed, and every score shown has to be by those that are named.
+  const kept: Comparison["rows"] = [];
+  for (const { prompt, ...row } of earlier.slice(0, MOST_ROWS - prompts.length))
+    kept.push({ prompt, before: await scored(prompt, row.before), after: await scored(prompt, row.after) });
 
   const cast = { start: before.name, reward: reward?.name, judge: judge?.name };
   const rows: Comparison["rows"] = [];
@@ -68,7 +81,7 @@ async function compare(
       before: await answer(before, prompt, seed),
       after: await answer(after, prompt, seed),
     });
-    session.publish({ comparison: { id, cast, rows: [...rows, ...earlier].slice(0, MOST_ROWS) } });
+    session.publish({ comparison: { id, cast, judgeFault, rows: [...rows, ...kept] } });
   }
 }
 

@@ -1,5 +1,5 @@
 // What the page is told of the runs and their adapters.
-import type { MetricsLine } from "../../../index.ts";
+import type { Example, MetricsLine } from "../../../index.ts";
 import {
   baselineOf,
   inAnyLayer,
@@ -9,11 +9,15 @@ import {
   type RunRecord,
   SAMPLE_REWARD,
   SAMPLE_REWARD_ID,
+  type StoredRun,
+  textKey,
 } from "../../../toolkit.ts";
+import { exampleKey } from "../data/corrections.ts";
 import { isPolicyObjective } from "../policy/choices.ts";
 import type { HeldAdapter, HeldRun, Session } from "../session.ts";
+import { correctedIn } from "../train/row-counts.ts";
 import { type SettingTexts, textsOf } from "../train/settings-form.ts";
-import type { RunFacts } from "../workspace/format.ts";
+import { modelKey, type RunFacts } from "../workspace/format.ts";
 import { curvesOf } from "./curves.ts";
 import {
   type Charts,
@@ -22,6 +26,7 @@ import {
   type RunDetails,
   type RunEntry,
   type RunState,
+  type Sides,
   type Trains,
 } from "./state.ts";
 
@@ -76,6 +81,7 @@ function entryOf(session: Session, id: string): RunEntry {
     base: adapter?.facts.base ?? record?.base.name ?? "",
     trains: isPolicy ? "policy" : "reward",
     run: facts && { ...facts, last: lines.findLast((line) => "eval_rows" in line) },
+    corrected: correctedIn(record),
     isWhole: run?.summary !== undefined,
     bestStep: run?.summary?.bestStep,
     error: run?.error,
@@ -119,6 +125,7 @@ function runStateOf(session: Session, id: string | undefined): RunState | undefi
     ...chartsOf(lines),
     id,
     cast: castOf(session, id),
+    corrected: correctedIn(stored?.record),
     verdict,
     samples,
     recoveryNotice,
@@ -179,22 +186,41 @@ export function unusedName(session: Session, wanted: string, ownId?: string): st
   return name;
 }
 
-function settingsShown({ settings, totalSteps }: RunRecord): SettingTexts {
-  return textsOf({
+function settingsShown({ settings, totalSteps, trainRows, validationRows }: RunRecord): SettingTexts {
+  const texts = textsOf({
     ...settings,
     maxSteps: totalSteps,
     targetModules: settings.targetModules && inAnyLayer(settings.targetModules),
   });
+  if (settings.valFraction || validationRows === 0) return texts;
+  // A run with a validation file records a share of 0, and so did every run of the first release's studio.
+  return {
+    ...texts,
+    valFraction: `${(validationRows / (trainRows + validationRows)).toFixed(2)}, as separate rows`,
+  };
 }
 
-export function viewRuns(session: Session, ids: string[]): RunDetails[] {
-  return ids.map((id) => {
-    const record = heldUnder(session, id).run?.stored?.record;
+async function rowKeysOf(stored: StoredRun): Promise<Sides> {
+  const { train, validation } = await stored.split();
+  const keyOf = (rows: Example[]): number => textKey(rows.map((row) => String(exampleKey(row))).sort());
+  return { train: keyOf(train), validation: keyOf(validation) };
+}
+
+export function viewRuns(session: Session, ids: string[]): Promise<RunDetails[]> {
+  const details = ids.map(async (id) => {
+    const { run, adapter } = heldUnder(session, id);
+    const record = run?.stored?.record;
+    const base = adapter?.base ?? session.workspace.record.runBases?.[id]?.base;
     return {
+      trainRows: record?.trainRows,
+      // The curves are still worth comparing if the rows are damaged.
+      rowKeys: run?.stored && (await (run.rowKeys ??= rowKeysOf(run.stored).catch(() => undefined))),
+      modelKey: base && modelKey(base),
       id,
       cast: castOf(session, id),
       settings: record ? settingsShown(record) : {},
       ...chartsOf(progressOf(session, id).lines),
     };
   });
+  return Promise.all(details);
 }

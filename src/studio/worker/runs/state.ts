@@ -5,6 +5,7 @@ import type {
   LengthBaseline,
   RolloutValidation,
   RunVerdict,
+  Split,
   Validation,
 } from "../../../toolkit.ts";
 import type { SettingTexts } from "../train/settings-form.ts";
@@ -15,6 +16,9 @@ export type Trains = "reward" | "policy";
 
 /** A run is "interrupted" when it has steps left and nobody asked it to stop. */
 export type RunStatus = RunFacts["status"] | "running" | "pausing" | "paused" | "interrupted" | "failed";
+
+/** A count for each side of a split. */
+export type Sides = Record<keyof Split, number>;
 
 export type HeldOutLine = Validation | RolloutValidation;
 
@@ -53,6 +57,8 @@ export interface RunState extends Omit<RunFacts, "status">, Charts {
   id: string;
   status: RunStatus;
   cast: RunCast;
+  /** Rows whose label had been corrected in Inspect. */
+  corrected: Sides;
   verdict?: RunVerdict;
   samples?: StepSamples;
   /** What the run got over by itself, such as a lost device. */
@@ -70,6 +76,7 @@ export interface RunEntry {
   trains: Trains;
   /** Absent from an imported adapter, and from a run that cannot be read. */
   run?: Omit<RunFacts, "status"> & { status: RunStatus; last?: HeldOutLine };
+  corrected: Sides;
   /** It has its data and checkpoints, so it can be resumed and exported in every form. */
   isWhole: boolean;
   /** The step of its best checkpoint on validation. */
@@ -82,12 +89,19 @@ export interface RunDetails extends Charts {
   id: string;
   cast: RunCast;
   settings: SettingTexts;
+  trainRows?: number;
+  /** Equal for the same texts with the same labels. Absent if the run's rows are not stored. */
+  rowKeys?: Sides;
+  /** Tells models of one name apart. */
+  modelKey?: string;
 }
 
 export interface Comparison {
   /** The policy that it is of. */
   id: string;
   cast: RunCast;
+  /** Why the second scorer that was chosen has no scores here. */
+  judgeFault?: string;
   rows: { prompt: Message[]; before: Answer; after: Answer }[];
 }
 

@@ -7,6 +7,7 @@ import {
   type NewRunInputs,
   quantizationOf,
 } from "../../../toolkit.ts";
+import { correctionOf, isCorrected, originalOf } from "../data/corrections.ts";
 import { joinablePicks } from "../data/picks.ts";
 import { nameOfTable, readSample } from "../data/side-files.ts";
 import type { Job } from "../jobs.ts";
@@ -16,6 +17,7 @@ import { POLICY_SAMPLES, policySource, startingPolicy } from "../policy/choices.
 import { type OpenModel, type Session, splitExamples, withQuantization } from "../session.ts";
 import { promptsSeenBy } from "./seen-prompts.ts";
 import { type Form, type PolicyObjective, settingsOf, textsIn, usableSettingsOf } from "./settings-form.ts";
+import { startingAdapter } from "./unused-settings.ts";
 
 export interface GatheredRun {
   model: OpenModel;
@@ -29,27 +31,14 @@ type Rows = Pick<NewRunInputs, "examples" | "validation" | "everyTurn"> & { data
 
 async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
   const { model } = session;
-  const {
-    settings,
-    continueFromAdapter,
-    adapter: shown,
-    adapters,
-    model: chosen,
-    choices,
-    picks,
-  } = session.state;
+  const { settings, model: chosen, choices, picks } = session.state;
   const split = splitExamples(session);
   const { train } = split;
   if (!model || !chosen || train.length === 0) throw new MeritError("A run needs data and a model.");
   if (train[0].kind === "demonstration")
     throw new MeritError("These rows have no labels. A reward model needs scored or compared responses.");
-  const candidates = [
-    continueFromAdapter ? shown : undefined,
-    adapters.find(({ id }) => id === choices.rewardStart),
-  ];
-  const adapter = candidates.find((each) => each?.base === model.choice.name);
-  const continues = adapter !== undefined;
-  const start = continues ? await openAdapter(session, adapter.id, job) : undefined;
+  const adapter = startingAdapter(session.state, "reward");
+  const start = adapter && (await openAdapter(session, adapter.id, job));
   if (start && !isSameBase(model.files, { ...start.model.files, quantize: model.files.quantize })) {
     throw new MeritError(
       `${adapter?.name} was trained on another copy of ${model.choice.name}. To start from it on this one, ` +
@@ -63,7 +52,7 @@ async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
     data:
       nameOfTable(session.data!.table) +
       (joined.length > 0 ? `, with ${formatCount(joined.length, "pick")}` : ""),
-    startName: continues ? adapter.name : undefined,
+    startName: adapter?.name,
     inputs: {
       model: model.files,
       examples: [...dataset!.examples, ...joined],
@@ -94,9 +83,9 @@ async function policyRows(session: Session, objective: PolicyObjective, job: Job
 }
 
 function asDemonstration(example: Example): Example {
-  return example.kind === "pair"
-    ? { kind: "demonstration", prompt: example.prompt, response: example.chosen }
-    : example;
+  if (example.kind !== "pair") return example;
+  const demonstration = { kind: "demonstration", prompt: example.prompt, response: example.chosen } as const;
+  return isCorrected(example) ? correctionOf(originalOf(example), demonstration) : demonstration;
 }
 
 async function policyRun(session: Session, objective: PolicyObjective, job: Job): Promise<GatheredRun> {
@@ -106,7 +95,7 @@ async function policyRun(session: Session, objective: PolicyObjective, job: Job)
   if (!model) throw new MeritError("A policy needs a chat model.");
   const { data, examples, validation, everyTurn } = await policyRows(session, objective, job);
   const fit = (rows: Example[]): Example[] => (objective === "sft" ? rows.map(asDemonstration) : rows);
-  const { template, templateVars } = start?.adapter.encoding ?? encodingChosenFor(session, model.choice.name);
+  const { template, templateVars } = start?.adapter.encoding ?? encodingChosenFor(session, model.choice);
   const settings = settingsOf(textsIn(session.state, objective));
   // Unless the form has its own share, the Data panel's rows are split as they are there.
   const sharedFraction =

@@ -22,6 +22,7 @@ import { START_NOTE, unusedName } from "../runs/list.ts";
 import { type HeldRun, type OpenModel, type Session, withQuantization } from "../session.ts";
 import type { RunBases } from "../workspace/format.ts";
 import { gatherInputs } from "./inputs.ts";
+import { countRunRows, notesOfCorrected } from "./row-counts.ts";
 import type { Form } from "./settings-form.ts";
 
 export interface RunParts {
@@ -59,7 +60,9 @@ export async function newRunParts(
     ((await outsideJudge(session, job)) ?? (await trained("judge", otherReward(state, state.choices.judge))));
   const run = await TrainingRun.prepare(session.runtime, { ...inputs, reward, judge }, job);
   const name = unusedName(session, `${baseName(model.choice.name)}-${form}`);
-  return { run, model, bases, about: { name, data, notes: startName ? { [START_NOTE]: startName } : {} } };
+  const { corrected } = countRunRows(inputs, run.prepared.settings.valFraction);
+  const notes = { ...(startName && { [START_NOTE]: startName }), ...notesOfCorrected(corrected) };
+  return { run, model, bases, about: { name, data, notes } };
 }
 
 export async function recordedBase(

@@ -1,11 +1,12 @@
 // The estimate before a run. Tokenizing a large set takes minutes, so an even sample of it is planned instead.
 import type { Example } from "../../../index.ts";
-import { defaultValidationFraction, TrainingRun } from "../../../toolkit.ts";
+import { defaultValidationFraction, inAnyLayer, TrainingRun } from "../../../toolkit.ts";
 import { charactersOf } from "../data/audit.ts";
 import { type Job, runJob } from "../jobs.ts";
 import type { Session } from "../session.ts";
 import type { Plan } from "../state.ts";
 import { gatherInputs } from "./inputs.ts";
+import { countRunRows } from "./row-counts.ts";
 import { type Form, textsOf } from "./settings-form.ts";
 
 const MOST_PLANNED_CHARACTERS = 500_000;
@@ -53,11 +54,15 @@ async function makePlan(session: Session, form: Form, revision: number, job: Job
 
   return {
     ...estimate,
+    ...countRunRows(inputs, prepared.settings.valFraction),
     revision,
     sampled,
     settings: textsOf({
       ...prepared.settings,
       ...unknown,
+      targetModules: inputs.start
+        ? inAnyLayer(prepared.settings.targetModules)
+        : prepared.settings.targetModules,
       ...(inputs.validation && { valFraction: undefined }),
     }),
     steps: Math.round(prepared.totalSteps * stepScale),

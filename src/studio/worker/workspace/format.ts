@@ -18,6 +18,8 @@ const modelChoice = z.object({
   revision: z.string().optional(),
   /** Folders only, and only those small enough to copy. */
   files: keptFiles.optional(),
+  /** Of a folder's contents, as many folders share a name. Absent from version 1. */
+  digest: z.number().optional(),
 });
 
 const templateChoice = z.object({
@@ -95,7 +97,8 @@ export const workspaceSchema = z.object({
   data: z.object({ files: keptFiles, mapping: z.unknown().optional() }).optional(),
   validation: keptFiles.optional(),
   model: modelChoice.optional(),
-  templates: z.array(templateChoice.extend({ model: z.string() })).default([]),
+  /** Each is for the model with that `modelKey`. Those of version 1 have none, and go by the name. */
+  templates: z.array(templateChoice.extend({ model: z.string(), key: z.string().optional() })).default([]),
   /** The oldest first. */
   adapters: z.array(savedAdapter).default([]),
   /** The id of the one that the Train panel shows. */
@@ -135,6 +138,18 @@ export function parseWorkspace(json: { version: number }): WorkspaceRecord {
 export function modelsInUse({ model, adapters, runBases = {} }: WorkspaceRecord): ModelChoice[] {
   const ofRuns = Object.values(runBases).flatMap((bases) => Object.values(bases));
   return [model ?? [], adapters.map(({ base }) => base), ofRuns].flat();
+}
+
+export function modelKey({ origin, name, files, digest }: ModelChoice): string {
+  return origin === "folder" ? `folder:${name}:${digest ?? files?.folder ?? ""}` : name;
+}
+
+export function templateOf({ templates }: WorkspaceRecord, choice: ModelChoice): TemplateChoice {
+  const { template, templateVars } =
+    templates.find(({ key }) => key === modelKey(choice)) ??
+    templates.find(({ key, model }) => key === undefined && model === choice.name) ??
+    {};
+  return { template, templateVars };
 }
 
 export function foldersInUse(record: WorkspaceRecord): string[] {

@@ -36,7 +36,13 @@ function ConversationCard(): ReactNode {
   }
 
   const example = (
-    <Button size="compact" icon={Shuffle} disabled={job !== undefined} onClick={() => void takeExample()}>
+    <Button
+      repeats
+      size="compact"
+      icon={Shuffle}
+      disabled={job !== undefined}
+      onClick={() => void takeExample()}
+    >
       Use an example
     </Button>
   );

@@ -95,7 +95,7 @@ function Ranked({
 }
 
 export function CandidatesCard({
-  sampling: { policy, reward, rewardId, texts, result },
+  sampling: { policy, reward, rewardId, seed, texts, result },
 }: {
   sampling: SamplingState;
 }): ReactNode {
@@ -104,7 +104,12 @@ export function CandidatesCard({
   return (
     <Card
       title="Candidates"
-      note={<span role="status" className="prose">{`From ${policy}, ${status}`}</span>}
+      note={
+        <span
+          role="status"
+          className="prose"
+        >{`From ${policy}, ${status}${seed === undefined ? "" : ` · seed ${seed}`}`}</span>
+      }
       flush
     >
       <ol className="list candidates">

@@ -1,7 +1,7 @@
 // Who writes the candidates: Merit's engine, an ONNX model, or a server.
 import { FileArchive, ListRestart } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
-import { countError } from "../../../worker/choices.ts";
+import { CHOSEN_MODEL, countError } from "../../../worker/choices.ts";
 import { openPicked } from "../../actions.ts";
 import { useRewards } from "../../choices.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
@@ -35,13 +35,17 @@ function ChatModelFields({ label, help }: { label: string; help?: string }): Rea
   const model = useStudio((state) => state.model);
   const chosen = useStudio(({ choices }) => choices.policyModel);
   const names = new Set([
-    ...(model?.config.causal ? [model.name] : []),
+    ...(model?.config.causal && model.origin !== "folder" ? [model.name] : []),
     ...listed.flatMap(({ id, canWrite, tooBig }) => (canWrite && !tooBig ? id : [])),
   ]);
   names.delete(base);
-  if (chosen && chosen !== "other") names.add(chosen);
+  if (chosen && chosen !== "other" && chosen !== CHOSEN_MODEL) names.add(chosen);
+  const offersChosen = chosen === CHOSEN_MODEL || (model?.origin === "folder" && model.config.causal);
   const choices = [
     { value: "", label: `The reward's base: ${shortName(base)}` },
+    ...(model && offersChosen
+      ? [{ value: CHOSEN_MODEL, label: `The chosen model: ${shortName(model.name)}` }]
+      : []),
     ...[...names].map((name) => ({ value: name, label: shortName(name) })),
     { value: "other", label: "Another Hub model or a folder" },
   ];

@@ -19,7 +19,12 @@ function SamplingInput({ name }: { name: SamplingName }): ReactNode {
   const shared = { ...draft, label, error: samplingError(name, draft.value) };
   if (name === "stop")
     return <TextArea {...shared} rows={2} help={`${help} One a line; \\n is a line break.`} />;
-  return <TextField {...shared} help={help} placeholder={String(schema.parse(undefined))} />;
+  const fallback = String(schema.parse(undefined));
+  if (name === "seed") {
+    const blank = `Left blank, each press of Sample draws a new one, and Many prompts uses ${fallback}.`;
+    return <TextField {...shared} help={`${help} ${blank}`} placeholder="automatic" />;
+  }
+  return <TextField {...shared} help={help} placeholder={fallback} />;
 }
 
 export function SamplingCard(): ReactNode {

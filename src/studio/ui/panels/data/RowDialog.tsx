@@ -85,6 +85,7 @@ export function RowDialog({ query, index }: { query: RowQuery; index: number }):
   } = useAnswer(useCallback(() => worker.viewRow(query, index), [query, index]));
   const step = (label: string, icon: typeof ChevronLeft, to?: number): ReactNode => (
     <Button
+      repeats
       icon={icon}
       aria-label={label}
       disabled={to === undefined}

@@ -78,7 +78,7 @@ function HeldOutButton(): ReactNode {
   );
 
   async function open(): Promise<void> {
-    const exchange = await worker.heldOutExchange(turn);
+    const exchange = await worker.heldOutExchange(turn, "playground");
     setTurn(turn + 1);
     if (exchange)
       usePlayground.setState({ prompt: exchange.prompt, responses: [exchange.response], row: undefined });
@@ -86,7 +86,7 @@ function HeldOutButton(): ReactNode {
 
   return (
     hasHeldOut && (
-      <Button size="compact" icon={Shuffle} onClick={() => void open()}>
+      <Button repeats size="compact" icon={Shuffle} onClick={() => void open()}>
         Try a held-out row
       </Button>
     )

@@ -6,6 +6,7 @@ import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
 import { JobError } from "../../components/JobStatus.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import { formatNumber } from "../../numbers.ts";
 import { useStudio, worker } from "../../studio.ts";
 import { AnswerText } from "./Answers.tsx";
@@ -65,7 +66,8 @@ export function ComparisonCard({ id }: { id: string }): ReactNode {
       {comparison ? "Other prompts" : "Use example prompts"}
     </Button>
   );
-  const scorer = comparison?.cast.reward && `Scored by ${comparison.cast.reward}`;
+  const { reward, judge } = comparison?.cast ?? {};
+  const scorer = reward && `Scored by ${reward}${judge ? `; second scorer: ${judge}` : ""}`;
   return (
     <Card
       title="Before and after"
@@ -76,6 +78,11 @@ export function ComparisonCard({ id }: { id: string }): ReactNode {
       {comparison && comparison.rows.length > 0 && <Rows comparison={comparison} />}
       <form className="stack card-foot" onSubmit={submit}>
         <JobError channel="compare" />
+        {comparison?.judgeFault && (
+          <Notice tone="warning" title="The second scorer was left out">
+            {comparison.judgeFault}
+          </Notice>
+        )}
         <div className="row ends">
           <div className="grow">
             <TextField label="Your own prompt" value={prompt} onChange={setPrompt} />

@@ -151,8 +151,14 @@ function PolicyPanel(): ReactNode {
         <div className="stack">
           <fieldset className="stack" disabled={isBusy}>
             <SetupCard />
-            {usesReward(objective) && hasReward && (
-              <ScorersCard help="It scores the same samples and teaches nothing, so it shows when the reward is being gamed." />
+            {(usesReward(objective) || adapter) && hasReward && (
+              <ScorersCard
+                help={
+                  usesReward(objective)
+                    ? "It scores the same samples and teaches nothing, so it shows when the reward is being gamed."
+                    : `Both score the answers in Before and after. ${OBJECTIVE_NAMES[objective]} learns from neither.`
+                }
+              />
             )}
           </fieldset>
           {!need && !live && <PlanCard form={objective} />}

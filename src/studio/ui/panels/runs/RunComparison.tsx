@@ -4,12 +4,13 @@ import type { RunDetails, RunEntry } from "../../../worker/runs/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { Check } from "../../components/Fields.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import { useAnswer } from "../../hooks.ts";
 import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
 import { setParams, useRoute } from "../../route.ts";
 import { METRICS } from "../../run-series.ts";
 import { useStudio, worker } from "../../studio.ts";
-import { settingRows } from "./setting-rows.ts";
+import { settingRows, whyIncomparable } from "./setting-rows.ts";
 
 const LOOKS: Line["look"][] = ["main", "second", "baseline", "third", "fourth"];
 
@@ -126,8 +127,14 @@ export function RunComparison({ ids }: { ids: string[] }): ReactNode {
   }, [key, entries]);
   const { value: runs } = useAnswer(ask);
   if (!runs?.length) return null;
+  const caveat = whyIncomparable(runs);
   return (
     <>
+      {caveat && (
+        <Notice tone="warning" title="These runs' validation figures do not compare">
+          {caveat}
+        </Notice>
+      )}
       <div className="columns">
         <OverlayCard runs={runs} isHeldOut={false} />
         <OverlayCard runs={runs} isHeldOut />

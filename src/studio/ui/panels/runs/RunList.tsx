@@ -6,7 +6,7 @@ import { continueRun, PANEL_OF_RUN } from "../../actions.ts";
 import { RemoveButton, RenameButton } from "../../components/AdapterName.tsx";
 import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
-import { OBJECTIVE_NAMES, shortName, STATUS_NAMES } from "../../names.ts";
+import { formatRows, OBJECTIVE_NAMES, shortName, STATUS_NAMES } from "../../names.ts";
 import { formatInteger } from "../../numbers.ts";
 import { hrefOf } from "../../route.ts";
 import { headlineOf } from "../../run-series.ts";
@@ -156,6 +156,11 @@ export function RunList({ runs, compared, onCompare }: RunListProps): ReactNode 
                 <td className="number">
                   {result?.value ?? "–"}
                   {result && <p className="muted small">{result.label}</p>}
+                  {result && (
+                    <p className="muted small">
+                      {formatRows(run.validationRows, entry.corrected.validation)}
+                    </p>
+                  )}
                 </td>
                 <td>
                   <Actions entry={entry} />

@@ -19,7 +19,7 @@ import {
   VerdictNotice,
 } from "../../components/RunParts.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
-import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
+import { formatInteger, formatNumber, formatPercent, percentTick } from "../../numbers.ts";
 import { hrefOf } from "../../route.ts";
 
 const NEXT_STEPS = (
@@ -115,7 +115,13 @@ export function RunView({ run, children }: { run: RunState; children?: ReactNode
       <div className="charts">
         <LossCard run={run} />
         {run.validationRows > 0 && (
-          <Card title="Validation" note={formatCount(run.validationRows, "held-out row")}>
+          <Card
+            title="Validation"
+            note={
+              formatCount(run.validationRows, "held-out row") +
+              (run.corrected.validation > 0 ? `, ${formatInteger(run.corrected.validation)} corrected` : "")
+            }
+          >
             {run.evals.length > 0 ? (
               <ValidationChart run={run} />
             ) : (

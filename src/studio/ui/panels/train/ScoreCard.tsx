@@ -59,7 +59,7 @@ function ScoreForm(): ReactNode {
   }
 
   async function scoreHeldOut(): Promise<void> {
-    const exchange = await worker.heldOutExchange(turn);
+    const exchange = await worker.heldOutExchange(turn, "score");
     if (!exchange) return;
     setTurn(turn + 1);
     useTexts.setState({
@@ -101,7 +101,11 @@ function ScoreForm(): ReactNode {
         <Button type="submit" tone="primary" disabled={prompt === "" && response === ""}>
           Score
         </Button>
-        {hasHeldOut && <Button onClick={() => void scoreHeldOut()}>Try a held-out row</Button>}
+        {hasHeldOut && (
+          <Button repeats onClick={() => void scoreHeldOut()}>
+            Try a held-out row
+          </Button>
+        )}
         {earlier.length > 0 && (
           <Button tone="quiet" onClick={() => useTexts.setState({ earlier: [] })}>
             Drop the row's {formatCount(earlier.length, "earlier turn")}

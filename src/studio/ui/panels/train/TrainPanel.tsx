@@ -4,6 +4,7 @@ import { formatCount } from "../../../../toolkit.ts";
 import { isLive } from "../../../worker/runs/state.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { hasWrongSetting } from "../../../worker/train/settings-form.ts";
+import { startingAdapter } from "../../../worker/train/unused-settings.ts";
 import { train, trySample } from "../../actions.ts";
 import { AdapterCard } from "../../components/AdapterCard.tsx";
 import { Button, LinkButton } from "../../components/Button.tsx";
@@ -11,7 +12,6 @@ import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect } from "../../components/ChoiceFields.tsx";
 import { DeviceNotice } from "../../components/DeviceNotice.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
-import { Check } from "../../components/Fields.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
@@ -20,7 +20,7 @@ import { OtherRunNotice, RunControls } from "../../components/RunControls.tsx";
 import { SettingsCard } from "../../components/SettingsCard.tsx";
 import { nameOfFiles, shortName, summaryOfRun } from "../../names.ts";
 import { hrefOf } from "../../route.ts";
-import { useBusy, useStudio, worker } from "../../studio.ts";
+import { useBusy, useStudio } from "../../studio.ts";
 import { PicksCard } from "../best-of/PicksCard.tsx";
 import { RunView } from "./RunView.tsx";
 import { ScoreCard } from "./ScoreCard.tsx";
@@ -78,46 +78,30 @@ function isReady(state: StudioState): boolean {
 
 function RewardAdapterCard(): ReactNode {
   const adapter = useStudio((state) => state.adapter);
-  const model = useStudio((state) => state.model?.name);
-  const continues = useStudio((state) => state.continueFromAdapter);
-  const isBusy = useBusy("train", "adapter");
   return (
     <AdapterCard
       adapter={adapter}
       invitation="Already have a PEFT adapter? Import it to score with it or to train it further."
-    >
-      {adapter?.base === model && (
-        <Check
-          checked={continues}
-          disabled={isBusy}
-          onChange={(checked) => void worker.setContinueFromAdapter(checked)}
-        >
-          Start the next run from this adapter
-        </Check>
-      )}
-    </AdapterCard>
+    />
   );
 }
 
-/** A reward model can begin as a policy's LoRA weights, with a fresh head. */
-function PolicyStartCard(): ReactNode {
+function StartCard(): ReactNode {
   const model = useStudio((state) => state.model?.name);
-  const policies = useStudio((state) => state.adapters).filter(
-    ({ hasHead, base }) => !hasHead && base === model,
-  );
-  const continues = useStudio((state) => state.continueFromAdapter && state.adapter?.base === model);
-  if (policies.length === 0 || continues) return null;
+  const adapters = useStudio((state) => state.adapters).filter(({ base }) => base === model);
+  const isPolicy = useStudio((state) => startingAdapter(state, "reward")?.hasHead === false);
+  if (adapters.length === 0) return null;
   const choices = [
     { value: "", label: "Fresh weights" },
-    ...policies.toReversed().map(({ id, name }) => ({ value: id, label: name })),
+    ...adapters.toReversed().map(({ id, name }) => ({ value: id, label: name })),
   ];
   return (
     <Card title="Starting point">
       <ChoiceSelect
         name="rewardStart"
-        label="Start from"
+        label="Start the next run from"
         choices={choices}
-        help="A policy's adapter gets a fresh score head."
+        help={isPolicy && "A policy's adapter gets a fresh score head."}
       />
     </Card>
   );
@@ -214,7 +198,7 @@ function TrainPanel(): ReactNode {
         </div>
         <div className="stack">
           {adapterId && !live && <RewardAdapterCard />}
-          {!live && <PolicyStartCard />}
+          {!live && <StartCard />}
           {!live && <PicksCard />}
           {!need && !live && <AuditWarnings />}
           {!need && !live && <PlanCard form="reward" />}
