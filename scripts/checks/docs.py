@@ -41,7 +41,7 @@ def check_python_blocks(folder: Path) -> None:
 
 
 def check_trl_names() -> None:
-    configs = [RewardConfig, DPOConfig, GRPOConfig, ModelConfig, LoraConfig]
+    configs: list[Any] = [RewardConfig, DPOConfig, GRPOConfig, ModelConfig, LoraConfig]
     known = {field.name for config in configs for field in dataclasses.fields(config)}
     rows = [
         line.split("|") for line in (ROOT / "docs/settings.md").read_text().splitlines() if "| `--" in line
