@@ -1,4 +1,5 @@
 // A model that writes responses: one on Merit's engine, or one behind an OpenAI-compatible server.
+import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { withoutUndefined } from "../core/objects.ts";
@@ -48,6 +49,7 @@ export class Policy implements ResponseWriter {
   }
 
   static fromServer(options: ServerOptions): Policy {
+    checkOptions({ url: options?.url }, {}, { url: z.string() });
     return new Policy(createServerPolicy(options));
   }
 

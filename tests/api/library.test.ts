@@ -198,6 +198,7 @@ it.each([
   ["SettingsError", /^args: /, () => new RewardTrainer({ model: "starter" })],
   ["SettingsError", /^device: .*\nthreads: /, () => merit.createRuntime({ device: "gpu", threads: 0 })],
   ["SettingsError", /^name: Must be text/, () => Policy.fromPretrained()],
+  ["SettingsError", /^url: /, () => Policy.fromServer({ baseURL: "http://localhost:8000" })],
   ["SettingsError", /^quantize: /, () => RewardModel.fromPretrained("starter", { quantize: "int4" })],
   ["SettingsError", /named device/, () => RewardModel.fromPretrained("starter", { device: "cpu" })],
   ["SettingsError", /^heldOut: .*\ndataset: /, () => merit.evaluate(reward, ROWS, { heldOut: 5 })],
