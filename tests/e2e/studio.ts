@@ -188,11 +188,11 @@ export class Studio {
     return Number(await this.field("Reward").textContent());
   }
 
-  /** In both themes, and at the narrowest width that the studio supports. */
-  async expectAccessible() {
+  /** In both themes, and in a narrow window too. */
+  async expectAccessible(narrow = 800) {
     const size = this.page.viewportSize()!;
     for (const [colorScheme, width] of [
-      ["dark", 800],
+      ["dark", narrow],
       ["light", size.width],
     ] as const) {
       await this.page.emulateMedia({ colorScheme });

@@ -3,7 +3,9 @@ import { chosenReward } from "../worker/choices.ts";
 import type { Drop, NamedBlob } from "../worker/dropped-files.ts";
 import type { RunEntry, Trains } from "../worker/runs/state.ts";
 import type { SideUse } from "../worker/state.ts";
+import { ask } from "./components/Confirm.tsx";
 import { download } from "./download.ts";
+import { nameOfFiles, shortName } from "./names.ts";
 import { goTo, parseRoute, setParams } from "./route.ts";
 import { useStudio, worker } from "./studio.ts";
 
@@ -46,7 +48,21 @@ export function continueRun({ id, trains }: RunEntry): void {
 }
 
 export function trySample(): void {
-  startRun("reward", worker.trySample);
+  const { data, model, settings } = useStudio.getState();
+  const start = (): void => startRun("reward", worker.trySample);
+  const replaced = [
+    data && `the data (${nameOfFiles(data.files)})`,
+    model && model.origin !== "starter" && `the model (${shortName(model.name)})`,
+    model?.origin === "starter" && model.template !== undefined && "the starter's template",
+    Object.keys(settings).length > 0 && "the training settings",
+  ].filter((each) => typeof each === "string");
+  if (replaced.length === 0) return start();
+  ask({
+    question: "Replace your work with the sample?",
+    consequence: `It takes the place of ${new Intl.ListFormat("en-GB").format(replaced)}. Your runs and adapters stay.`,
+    answer: "Replace and train",
+    onConfirm: start,
+  });
 }
 
 export async function downloadAdapter(id: string): Promise<void> {
@@ -65,8 +81,8 @@ export function sideUseHere(): SideUse | undefined {
 }
 
 /** Sends files where they belong, and follows them there. */
-export async function openFiles(files: NamedBlob[]): Promise<void> {
-  const drop = await worker.sortFiles(files);
+export async function openFiles(files: NamedBlob[], wanted?: Drop["kind"]): Promise<void> {
+  const drop = await worker.sortFiles(files, wanted);
   if (!drop) return;
   const use = sideUseHere();
   if (drop.kind === "data" && use) {
@@ -78,6 +94,11 @@ export async function openFiles(files: NamedBlob[]): Promise<void> {
   if (!staysHere) goTo(PANEL_OF[drop.kind]);
   const trains = await worker.openDrop(drop);
   if (trains && !staysHere) goTo(PANEL_OF_RUN[trains]);
+}
+
+/** For a button that names what it takes. */
+export function openAs(wanted: Drop["kind"]): (files: File[]) => void {
+  return (files) => void openFiles(namedBlobs(files), wanted);
 }
 
 export function openPicked(files: File[]): void {

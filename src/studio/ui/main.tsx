@@ -9,6 +9,7 @@ import "./styles/frame.css";
 import "./styles/panels.css";
 import "./styles/inspect.css";
 import "./styles/runs.css";
+import "./styles/phone.css";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { App } from "./frame/App.tsx";

@@ -1,9 +1,9 @@
-import { create } from "zustand";
 import type { Message } from "../../index.ts";
 import { responsesOf } from "../../toolkit.ts";
 import type { LabelledRow } from "../worker/inspect/state.ts";
 import { EMPTY_PROMPT } from "./components/Conversation.tsx";
 import { hrefOf } from "./route.ts";
+import { createDrafts } from "./web-storage.ts";
 
 interface PlaygroundTexts {
   prompt: Message[];
@@ -15,8 +15,11 @@ interface PlaygroundTexts {
 
 export const RESPONSE_NAMES = ["A", "B"];
 
-/** Outside the component, so that a visit to another panel loses no typing. */
-export const usePlayground = create<PlaygroundTexts>(() => ({ prompt: EMPTY_PROMPT, responses: [""] }));
+export const usePlayground = createDrafts<PlaygroundTexts>(
+  "playground",
+  { prompt: EMPTY_PROMPT, responses: [""] },
+  ({ prompt, responses }) => ({ prompt, responses }),
+);
 
 export function openInPlayground(prompt: Message[], responses: string[], row?: LabelledRow): void {
   usePlayground.setState({ prompt, responses, row });

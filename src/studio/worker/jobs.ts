@@ -30,8 +30,8 @@ function clearErrors(session: Session, channel: Channel): void {
   const others = BACKGROUND.includes(channel)
     ? []
     : ["drop", ...NEIGHBOURS.filter((group) => group.includes(channel)).flat()];
-  const left = Object.entries(session.state.errors).filter(([each]) => ![channel, ...others].includes(each));
-  session.publish({ errors: Object.fromEntries(left) });
+  const cleared = Object.fromEntries([channel, ...others].map((each) => [each, undefined]));
+  session.publish({ errors: { ...session.state.errors, ...cleared } });
 }
 
 function showJob(session: Session, channel: Channel, job: JobState | undefined): void {

@@ -1,8 +1,9 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
+import { create } from "zustand";
 import { Button, type ButtonProps } from "./Button.tsx";
 import { Dialog } from "./Dialog.tsx";
 
-interface ConfirmProps extends Omit<ButtonProps, "onClick"> {
+interface Question {
   question: string;
   consequence: string;
   /** The label of the button that goes ahead. */
@@ -10,29 +11,40 @@ interface ConfirmProps extends Omit<ButtonProps, "onClick"> {
   onConfirm: () => void;
 }
 
-/** A button for what cannot be undone. */
-export function Confirm({ question, consequence, answer, onConfirm, ...button }: ConfirmProps): ReactNode {
-  const [isAsking, setIsAsking] = useState(false);
-  const close = (): void => setIsAsking(false);
+const useQuestion = create<{ asked?: Question }>(() => ({}));
 
-  function proceed(): void {
+export function ask(asked: Question): void {
+  useQuestion.setState({ asked });
+}
+
+/** The frame shows it, for whoever asks. */
+export function QuestionDialog(): ReactNode {
+  const { asked } = useQuestion();
+  if (!asked) return null;
+  const close = (): void => useQuestion.setState({ asked: undefined });
+  const proceed = (): void => {
     close();
-    onConfirm();
-  }
-
+    asked.onConfirm();
+  };
   return (
-    <>
-      <Button {...button} onClick={() => setIsAsking(true)} />
-      {isAsking && (
-        <Dialog title={question} description={consequence} onClose={close}>
-          <div className="row">
-            <Button tone="primary" onClick={proceed}>
-              {answer}
-            </Button>
-            <Button onClick={close}>Cancel</Button>
-          </div>
-        </Dialog>
-      )}
-    </>
+    <Dialog title={asked.question} description={asked.consequence} onClose={close}>
+      <div className="row">
+        <Button tone="primary" onClick={proceed}>
+          {asked.answer}
+        </Button>
+        <Button onClick={close}>Cancel</Button>
+      </div>
+    </Dialog>
   );
+}
+
+/** A button for what cannot be undone. */
+export function Confirm({
+  question,
+  consequence,
+  answer,
+  onConfirm,
+  ...button
+}: Question & Omit<ButtonProps, "onClick">): ReactNode {
+  return <Button {...button} onClick={() => ask({ question, consequence, answer, onConfirm })} />;
 }

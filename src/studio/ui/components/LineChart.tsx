@@ -75,7 +75,7 @@ export function LineChart({
         description={`${y.label} by ${x.label.toLowerCase()}`}
         {...{ x, y, data, height, marks }}
         series={() => lines.map(seriesOf)}
-        shape={JSON.stringify([x, y, marks, lines.map(({ label, look }) => label + look)])}
+        shape={JSON.stringify([x, y, marks, lines.map(({ label, look, dots }) => [label, look, dots])])}
         onHover={setHovered}
       />
       {at !== undefined && (

@@ -1,6 +1,6 @@
 import { ArrowRight, FileArchive, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
-import { openPicked, trySample } from "../actions.ts";
+import { openAs, PANEL_OF_RUN, trySample } from "../actions.ts";
 import { useRewards } from "../choices.ts";
 import { hrefOf } from "../route.ts";
 import { useBusy, useStudio } from "../studio.ts";
@@ -21,18 +21,19 @@ interface NeedsRewardProps {
 export function NeedsReward({ icon, panel, promise, children }: NeedsRewardProps): ReactNode {
   const { reward } = useRewards();
   const isTraining = useBusy("train");
+  const isPolicy = useStudio(({ training }) => training === "policy");
   const hasDevice = useStudio(({ device }) => device.status === "ready");
   const hasData = useStudio(({ data }) => data !== undefined);
   const toTrain = (
-    <LinkButton tone="primary" icon={ArrowRight} href={hrefOf("train")}>
-      Go to Train
+    <LinkButton tone="primary" icon={ArrowRight} href={hrefOf(PANEL_OF_RUN[isPolicy ? "policy" : "reward"])}>
+      Go to {isPolicy ? "Policy" : "Train"}
     </LinkButton>
   );
   const actions = (
     <>
       {toTrain}
       {!hasData && hasDevice && <Button onClick={trySample}>Try the sample</Button>}
-      <FileButton pick="file" icon={FileArchive} onFiles={openPicked}>
+      <FileButton pick="file" icon={FileArchive} onFiles={openAs("adapter")}>
         Import an adapter
       </FileButton>
     </>

@@ -14,6 +14,7 @@ import { useBusy, useStudio, worker } from "../studio.ts";
 import { Card } from "./Card.tsx";
 import { Disclosure } from "./Disclosure.tsx";
 import { SettingInput } from "./SettingInput.tsx";
+import { UndoNotice } from "./UndoNotice.tsx";
 
 const FOLDED_GROUPS: Record<Exclude<SettingInfo["group"], "basic">, string> = {
   policy: "Sampling and KL",
@@ -89,6 +90,7 @@ export function SettingsCard({ form }: { form: Form }): ReactNode {
   return (
     <Card title="Settings" actions={presets}>
       <fieldset className="stack" disabled={isTraining}>
+        <UndoNotice topic={form} />
         <Group form={form} fields={fieldsIn("basic")} />
         <div>
           {Object.entries(FOLDED_GROUPS)

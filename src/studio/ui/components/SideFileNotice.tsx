@@ -4,9 +4,10 @@ import { useStudio, worker } from "../studio.ts";
 import { Answers } from "./Answers.tsx";
 import { EncodingSelect } from "./EncodingSelect.tsx";
 import { Notice } from "./Notice.tsx";
+import { UndoNotice } from "./UndoNotice.tsx";
 
 /** Asks where a side file's columns can be read in several ways, and says what was guessed or left unused. */
-export function SideFileNotice({ use }: { use: SideUse }): ReactNode {
+function Reading({ use }: { use: SideUse }): ReactNode {
   const file = useStudio(({ sideFiles, choices }) => (choices[use] === "file" ? sideFiles[use] : undefined));
   if (!file) return null;
   const { name, question, unused, encoding } = file;
@@ -46,5 +47,14 @@ export function SideFileNotice({ use }: { use: SideUse }): ReactNode {
         {recode}
       </div>
     )
+  );
+}
+
+export function SideFileNotice({ use }: { use: SideUse }): ReactNode {
+  return (
+    <>
+      <UndoNotice topic={use} />
+      <Reading use={use} />
+    </>
   );
 }

@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import { Button } from "../components/Button.tsx";
+import { QuestionDialog } from "../components/Confirm.tsx";
 import { JobError } from "../components/JobStatus.tsx";
 import { Notice } from "../components/Notice.tsx";
 import { PANELS } from "../panels/index.ts";
@@ -58,6 +59,7 @@ export function App(): ReactNode {
         {(started || View === Welcome) && <View />}
       </main>
       <StatusBar />
+      <QuestionDialog />
       {started && <DropTarget />}
     </div>
   );

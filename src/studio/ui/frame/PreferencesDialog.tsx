@@ -5,6 +5,7 @@ import { Dialog } from "../components/Dialog.tsx";
 import { Disclosure } from "../components/Disclosure.tsx";
 import { SelectField, TextField } from "../components/Fields.tsx";
 import { hubToken, rememberHubToken, useBusy, useStudio, worker } from "../studio.ts";
+import { forgetDrafts } from "../web-storage.ts";
 
 const GIB = 2 ** 30;
 const DEVICE_CHOICES = [
@@ -47,6 +48,7 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
   async function clear(): Promise<void> {
     rememberHubToken("");
     await worker.clearWorkspace();
+    forgetDrafts();
     location.reload();
   }
 

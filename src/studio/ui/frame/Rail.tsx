@@ -1,4 +1,4 @@
-import { CircleAlert, Moon, Settings2, Sun } from "lucide-react";
+import { CircleAlert, Menu, Moon, Settings2, Sun, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Button } from "../components/Button.tsx";
 import type { PanelSpec } from "../components/Panel.tsx";
@@ -31,13 +31,29 @@ function RailLink({ panel, isCurrent }: { panel: PanelSpec; isCurrent: boolean }
 export function Rail({ current }: { current: string }): ReactNode {
   const other = useTheme() === "dark" ? "light" : "dark";
   const [showsPreferences, setShowsPreferences] = useState(false);
+  // Only a narrow window folds it.
+  const [isUnfolded, setIsUnfolded] = useState(false);
+  const fold = (): void => setIsUnfolded(false);
   return (
-    <nav className="rail" aria-label="Panels">
-      <a className="brand" href={hrefOf("")}>
+    <nav
+      className={isUnfolded ? "rail unfolded" : "rail"}
+      aria-label="Panels"
+      onKeyDown={({ key }) => key === "Escape" && fold()}
+    >
+      <a className="brand" href={hrefOf("")} onClick={fold}>
         <img src="icon.svg" alt="" width={22} height={22} />
         Merit
       </a>
-      <ul className="grow">
+      <span className="rail-toggle">
+        <Button
+          icon={isUnfolded ? X : Menu}
+          aria-expanded={isUnfolded}
+          onClick={() => setIsUnfolded(!isUnfolded)}
+        >
+          Menu
+        </Button>
+      </span>
+      <ul className="grow" onClick={fold}>
         {PANELS.map((panel) => (
           <RailLink key={panel.id} panel={panel} isCurrent={panel.id === current} />
         ))}

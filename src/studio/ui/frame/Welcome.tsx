@@ -1,15 +1,23 @@
 import { ArrowRight, FileUp, Play } from "lucide-react";
 import type { ReactNode } from "react";
-import { openPicked, trySample } from "../actions.ts";
+import { canResume } from "../../worker/runs/state.ts";
+import type { StudioState } from "../../worker/state.ts";
+import { openPicked, PANEL_OF_RUN, trySample } from "../actions.ts";
 import { Button, FileButton, LinkButton } from "../components/Button.tsx";
 import { CpuNotice, DeviceNotice } from "../components/DeviceNotice.tsx";
 import { Notice } from "../components/Notice.tsx";
 import { hrefOf } from "../route.ts";
-import { useBusy, useStudio } from "../studio.ts";
+import { useBusy, useStudio, worker } from "../studio.ts";
+
+function panelOfWork({ training, runs, data, jobs }: StudioState): string | undefined {
+  const trains = training ?? runs.at(0)?.trains;
+  return trains ? PANEL_OF_RUN[trains] : data || jobs.data ? "data" : undefined;
+}
 
 function SavedWork(): ReactNode {
-  const panel = useStudio(({ adapter, data, jobs }) =>
-    adapter || jobs.train ? "train" : data || jobs.data ? "data" : undefined,
+  const panel = useStudio(panelOfWork);
+  const unfinished = useStudio(({ training, runs }) =>
+    training ? undefined : runs.slice(0, 1).find(canResume),
   );
   if (!panel) return null;
   return (
@@ -17,12 +25,16 @@ function SavedWork(): ReactNode {
       tone="info"
       title="You have work here"
       actions={
-        <LinkButton href={hrefOf(panel)} icon={ArrowRight}>
+        <LinkButton
+          href={hrefOf(panel)}
+          icon={ArrowRight}
+          onClick={() => unfinished && void worker.showRun(unfinished.id)}
+        >
           Carry on
         </LinkButton>
       }
     >
-      Trying the sample replaces its data, model, settings and adapter.
+      {unfinished ? `The run ${unfinished.name} is unfinished, and can be resumed.` : "It is as you left it."}
     </Notice>
   );
 }

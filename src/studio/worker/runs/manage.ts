@@ -2,7 +2,7 @@
 import { MeritError } from "../../../index.ts";
 import { runJob } from "../jobs.ts";
 import { saveAdapters } from "../model/adapters.ts";
-import { refuseDuringRun } from "../model/choose.ts";
+import { refreshCache, refuseDuringRun } from "../model/choose.ts";
 import { choose, type Session } from "../session.ts";
 import { heldUnder, publishRuns, showInPanel, unusedName } from "./list.ts";
 import { isLive } from "./state.ts";
@@ -42,5 +42,6 @@ export function removeRun(session: Session, id: string): Promise<void> {
     if (run) await dropRun(session, run);
     session.adapters = session.adapters.filter((each) => each !== adapter);
     await saveAdapters(session);
+    await refreshCache(session);
   });
 }

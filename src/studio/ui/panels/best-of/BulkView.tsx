@@ -5,15 +5,17 @@ import { formatCount, type Gain } from "../../../../toolkit.ts";
 import type { PromptSource } from "../../../worker/best-of/bulk.ts";
 import type { BulkRow, BulkState } from "../../../worker/best-of/state.ts";
 import { countError } from "../../../worker/choices.ts";
-import { openPicked } from "../../actions.ts";
+import { openAs } from "../../actions.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect, ChoiceText } from "../../components/ChoiceFields.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { JobProgress } from "../../components/JobStatus.tsx";
+import { Notice } from "../../components/Notice.tsx";
 import { type GridColumn, PagedGrid } from "../../components/PagedGrid.tsx";
 import { SideFileNotice } from "../../components/SideFileNotice.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
+import { UndoNotice } from "../../components/UndoNotice.tsx";
 import { download } from "../../download.ts";
 import { formatInteger, formatNumber, formatSigned } from "../../numbers.ts";
 import { goTo } from "../../route.ts";
@@ -51,6 +53,39 @@ async function openResult({ index }: BulkRow): Promise<void> {
   goTo("best-of");
 }
 
+function Unfinished({ bulk: { done, total } }: { bulk: BulkState }): ReactNode {
+  const isReady = useStudio(canSample);
+  const resume = (
+    <Button
+      size="compact"
+      icon={Play}
+      disabled={!isReady}
+      onClick={() => void worker.resumeBulk(useSampler.getState().apiKey)}
+    >
+      Resume
+    </Button>
+  );
+  return (
+    <Notice tone="info" title={`This run has ${formatCount(total - done, "prompt")} left`} actions={resume}>
+      Resume goes on from prompt {formatInteger(done + 1)}, with the sampling settings that it began with.
+    </Notice>
+  );
+}
+
+function Skipped({ prompts, candidates, reason }: BulkState["skipped"]): ReactNode {
+  const counts = [
+    prompts > 0 && formatCount(prompts, "prompt"),
+    candidates > 0 && formatCount(candidates, "candidate"),
+  ];
+  return (
+    reason && (
+      <Notice tone="warning" title={`Skipped ${counts.filter(Boolean).join(" and ")}`}>
+        The first reason: {reason}
+      </Notice>
+    )
+  );
+}
+
 function BulkResults({ bulk }: { bulk: BulkState }): ReactNode {
   const { name, done, total, summary } = bulk;
   const fetchRows = useCallback(
@@ -79,6 +114,7 @@ function BulkResults({ bulk }: { bulk: BulkState }): ReactNode {
       : "A row opens with all its candidates";
   return (
     <>
+      <Skipped {...bulk.skipped} />
       <Stats>
         <Stat
           label="Prompts"
@@ -123,7 +159,7 @@ export function BulkView(): ReactNode {
   );
   const source = (choices.find(({ value }) => value === chosen) ?? choices[0]).value;
   const pickFile = (
-    <FileButton size="compact" icon={FilePlus2} disabled={isBusy} onFiles={openPicked}>
+    <FileButton size="compact" icon={FilePlus2} disabled={isBusy} onFiles={openAs("data")}>
       Choose a prompts file
     </FileButton>
   );
@@ -149,11 +185,13 @@ export function BulkView(): ReactNode {
       </Card>
       <SideFileNotice use="prompts" />
       <JobProgress channel="bulk" />
+      <UndoNotice topic="bulk" />
+      {bulk && bulk.done < bulk.total && !isBusy && <Unfinished bulk={bulk} />}
       {bulk && <BulkResults bulk={bulk} />}
       {!bulk && !isBusy && (
         <EmptyState icon={ListOrdered} title="Does choosing by the reward help?">
           Over many prompts the gain gets an interval, and the best responses download as SFT data or as
-          pairs. A stop keeps the prompts that are finished.
+          pairs. Results are saved as they come, and a stopped run can be resumed.
         </EmptyState>
       )}
     </>

@@ -1,16 +1,17 @@
-import { create } from "zustand";
 import type { Message } from "../../../../index.ts";
 import { SAMPLING_NAMES } from "../../../../toolkit.ts";
 import { countError, samplingError } from "../../../worker/choices.ts";
 import type { StudioState } from "../../../worker/state.ts";
 import { EMPTY_PROMPT } from "../../components/Conversation.tsx";
 import { useStudio } from "../../studio.ts";
+import { createDrafts } from "../../web-storage.ts";
 
-/** In memory only: a visit to another panel loses no typing, and a server's key is written nowhere. */
-export const useSampler = create<{ messages: Message[]; apiKey: string }>(() => ({
-  messages: EMPTY_PROMPT,
-  apiKey: "",
-}));
+/** A server's key is written nowhere. */
+export const useSampler = createDrafts<{ messages: Message[]; apiKey: string }>(
+  "conversation",
+  { messages: EMPTY_PROMPT, apiKey: "" },
+  ({ messages }) => ({ messages }),
+);
 
 function hostOf(address = ""): string {
   return address

@@ -9,6 +9,7 @@ import { Dialog } from "../../components/Dialog.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { Panel, type PanelSpec } from "../../components/Panel.tsx";
+import { UndoNotice } from "../../components/UndoNotice.tsx";
 import { nameOfFiles } from "../../names.ts";
 import { hrefOf } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
@@ -104,6 +105,7 @@ function DataPanel(): ReactNode {
     >
       <JobError channel="data" />
       <JobProgress channel="data" />
+      <UndoNotice topic="data" />
       {data ? <LoadedData data={data} /> : <DataSources />}
       {showsSources && (
         <Dialog

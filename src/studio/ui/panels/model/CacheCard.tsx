@@ -7,10 +7,11 @@ import { useStudio, worker } from "../../studio.ts";
 
 export function CacheCard(): ReactNode {
   const cache = useStudio((state) => state.cache);
-  const total = cache.reduce((sum, { bytes }) => sum + bytes, 0);
+  const copies = useStudio((state) => state.modelCopies);
+  const total = [...cache, ...copies].reduce((sum, { bytes }) => sum + bytes, 0);
   return (
-    <Card title="Cache" note={total > 0 && `${formatBytes(total)} in this browser`} flush={cache.length > 0}>
-      {cache.length === 0 ? (
+    <Card title="Cache" note={total > 0 && `${formatBytes(total)} in this browser`} flush={total > 0}>
+      {total === 0 ? (
         <p className="muted">
           Nothing yet. A model from the Hub is downloaded once and kept in this browser.
         </p>
@@ -30,6 +31,17 @@ export function CacheCard(): ReactNode {
                 aria-label={`Remove ${id} from the cache`}
                 onClick={() => void worker.removeFromCache(id)}
               />
+            </li>
+          ))}
+          {copies.map(({ name, bytes }, index) => (
+            <li key={index}>
+              <div className="grow">
+                <p className="clip">{name}</p>
+                <p className="field-help">
+                  A folder's copy. It goes once it is neither chosen nor any run's base.
+                </p>
+              </div>
+              <span className="muted figures">{formatBytes(bytes)}</span>
             </li>
           ))}
         </ul>

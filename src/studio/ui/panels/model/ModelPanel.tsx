@@ -1,6 +1,6 @@
 import { ArrowRight, Box, FolderOpen } from "lucide-react";
 import { type ReactNode, type SubmitEvent, useState } from "react";
-import { openPicked } from "../../actions.ts";
+import { openAs } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { CpuNotice, DeviceNotice } from "../../components/DeviceNotice.tsx";
@@ -34,7 +34,7 @@ function OtherModel(): ReactNode {
         <Button type="submit" disabled={id.trim() === ""}>
           Open
         </Button>
-        <FileButton pick="folder" icon={FolderOpen} onFiles={openPicked}>
+        <FileButton pick="folder" icon={FolderOpen} onFiles={openAs("model")}>
           Local folder
         </FileButton>
       </form>
@@ -76,12 +76,7 @@ function ModelPanel(): ReactNode {
           <CacheCard />
         </div>
 
-        {model && (
-          <TemplateCard
-            key={JSON.stringify([model.name, model.template, model.templateVars])}
-            model={model}
-          />
-        )}
+        {model && <TemplateCard model={model} />}
         <BenchmarkCard />
       </fieldset>
     </Panel>

@@ -1,19 +1,31 @@
 // The chat template and its variables, with a preview that follows the typing.
 import { FileUp } from "lucide-react";
-import { type ReactNode, useCallback, useMemo, useState } from "react";
+import { type ReactNode, useCallback, useMemo } from "react";
 import type { ModelState } from "../../../worker/state.ts";
 import type { TemplateChoice } from "../../../worker/workspace/format.ts";
 import { namedBlobs } from "../../actions.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
+import { ask } from "../../components/Confirm.tsx";
 import { Check, TextArea, TextField } from "../../components/Fields.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { SettingInput } from "../../components/SettingInput.tsx";
 import { Tokens } from "../../components/Tokens.tsx";
+import { UndoNotice } from "../../components/UndoNotice.tsx";
 import { useAnswer } from "../../hooks.ts";
 import { useStudio, worker } from "../../studio.ts";
+import { createDrafts } from "../../web-storage.ts";
 
 const TYPING_PAUSE_MS = 200;
+
+interface Edit {
+  usesTemplate: boolean;
+  text: string;
+  variables: string;
+}
+
+/** Edits that are not applied yet, by the model and the template that they began from. */
+const useEdits = createDrafts<Record<string, Edit | undefined>>("templates", {}, (edits) => edits);
 
 /** Undefined unless the text is blank or a JSON object. */
 function parseVariables(text: string): Record<string, unknown> | undefined {
@@ -55,9 +67,15 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
   const applied = model.template === undefined ? model.ownTemplate : model.template;
   const appliedVariables =
     Object.keys(model.templateVars ?? {}).length > 0 ? JSON.stringify(model.templateVars) : "";
-  const [usesTemplate, setUsesTemplate] = useState(applied !== null);
-  const [text, setText] = useState(applied ?? model.ownTemplate ?? "");
-  const [variables, setVariables] = useState(appliedVariables);
+  const key = JSON.stringify([model.name, applied, appliedVariables]);
+  const edit = useEdits((edits) => edits[key]) ?? {
+    usesTemplate: applied !== null,
+    text: applied ?? model.ownTemplate ?? "",
+    variables: appliedVariables,
+  };
+  const { usesTemplate, text, variables } = edit;
+  const change = (changes: Partial<Edit>): void => useEdits.setState({ [key]: { ...edit, ...changes } });
+  const discard = (): void => useEdits.setState({ [key]: undefined });
   const template = usesTemplate ? text : null;
   const choice = useMemo(
     () => ({
@@ -68,11 +86,19 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
   );
   const isEdited = template !== applied || JSON.stringify(choice.templateVars) !== (appliedVariables || "{}");
 
-  function restoreOwn(): void {
-    setUsesTemplate(model.ownTemplate !== null);
-    setText(model.ownTemplate ?? "");
-    setVariables("");
-    void worker.setTemplate({});
+  async function apply(): Promise<void> {
+    if (await worker.setTemplate(choice)) discard();
+  }
+
+  /** An applied template comes back by Undo, but an edit would be gone. */
+  function replaceEdit(replace: () => Promise<unknown>): void {
+    if (!isEdited) return void replace();
+    ask({
+      question: "Discard your edit?",
+      consequence: "It has not been applied, and cannot be brought back.",
+      answer: "Discard it",
+      onConfirm: () => void replace().then((isDone) => isDone && discard()),
+    });
   }
 
   const status = isEdited
@@ -85,7 +111,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
   const actions = (
     <>
       {(isEdited || model.template !== undefined || appliedVariables !== "") && (
-        <Button size="compact" onClick={restoreOwn}>
+        <Button size="compact" onClick={() => replaceEdit(() => worker.setTemplate({}))}>
           Back to the model's own
         </Button>
       )}
@@ -93,7 +119,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
         pick="file"
         size="compact"
         icon={FileUp}
-        onFiles={(files) => void worker.loadTemplate(namedBlobs(files)[0])}
+        onFiles={(files) => replaceEdit(() => worker.loadTemplate(namedBlobs(files)[0]))}
       >
         Load a file
       </FileButton>
@@ -101,6 +127,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
   );
   return (
     <Card title="Chat template" note={<span className="badge">{status}</span>} actions={actions}>
+      <UndoNotice topic="template" />
       <div className="columns">
         <div className="stack">
           <TextArea
@@ -109,7 +136,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
             rows={9}
             disabled={!usesTemplate}
             value={text}
-            onChange={setText}
+            onChange={(typed) => change({ text: typed })}
           />
           <TextField
             label="Variables"
@@ -120,9 +147,9 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
             }
             disabled={!usesTemplate}
             value={variables}
-            onChange={setVariables}
+            onChange={(typed) => change({ variables: typed })}
           />
-          <Check checked={!usesTemplate} onChange={(checked) => setUsesTemplate(!checked)}>
+          <Check checked={!usesTemplate} onChange={(checked) => change({ usesTemplate: !checked })}>
             No template: the prompt, the response and an end token
           </Check>
           <SettingInput name="trim" />
@@ -134,7 +161,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
                 <Button
                   tone="primary"
                   disabled={!isUsable || !choice.templateVars}
-                  onClick={() => void worker.setTemplate(choice)}
+                  onClick={() => void apply()}
                 >
                   Apply the template
                 </Button>

@@ -2,7 +2,7 @@ import { ArrowRight, FileArchive, FolderOpen, History } from "lucide-react";
 import type { ReactNode } from "react";
 import { formatCount } from "../../../../toolkit.ts";
 import { canResume, type RunEntry } from "../../../worker/runs/state.ts";
-import { openPicked, trySample } from "../../actions.ts";
+import { openAs, trySample } from "../../actions.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { JobError, JobProgress } from "../../components/JobStatus.tsx";
@@ -56,10 +56,10 @@ function RunsPanel(): ReactNode {
   const compared = comparedIds(runs, useRoute().params.get("compare"));
   const imports = (
     <>
-      <FileButton pick="file" icon={FileArchive} disabled={isBusy} onFiles={openPicked}>
+      <FileButton pick="file" icon={FileArchive} disabled={isBusy} onFiles={openAs("run")}>
         Import a run file
       </FileButton>
-      <FileButton pick="folder" icon={FolderOpen} disabled={isBusy} onFiles={openPicked}>
+      <FileButton pick="folder" icon={FolderOpen} disabled={isBusy} onFiles={openAs("run")}>
         Import a folder
       </FileButton>
     </>
