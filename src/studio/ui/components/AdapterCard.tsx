@@ -1,7 +1,7 @@
 import { FileArchive, FolderOpen } from "lucide-react";
 import type { ReactNode } from "react";
 import type { AdapterFacts } from "../../worker/workspace/format.ts";
-import { openPicked } from "../actions.ts";
+import { openAs } from "../actions.ts";
 import { shortName } from "../names.ts";
 import { formatInteger } from "../numbers.ts";
 import { useBusy } from "../studio.ts";
@@ -42,10 +42,22 @@ export function AdapterCard({ adapter, invitation }: AdapterCardProps): ReactNod
         <p className="muted">{invitation}</p>
       )}
       <div className="row">
-        <FileButton size="compact" pick="file" icon={FileArchive} disabled={isBusy} onFiles={openPicked}>
+        <FileButton
+          size="compact"
+          pick="file"
+          icon={FileArchive}
+          disabled={isBusy}
+          onFiles={openAs("adapter")}
+        >
           Import a zip
         </FileButton>
-        <FileButton size="compact" pick="folder" icon={FolderOpen} disabled={isBusy} onFiles={openPicked}>
+        <FileButton
+          size="compact"
+          pick="folder"
+          icon={FolderOpen}
+          disabled={isBusy}
+          onFiles={openAs("adapter")}
+        >
           Import a folder
         </FileButton>
       </div>

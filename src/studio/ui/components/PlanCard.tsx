@@ -3,7 +3,7 @@ import { Server } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { formatBytes, formatCount, formatDuration } from "../../../toolkit.ts";
 import type { Plan, StudioState } from "../../worker/state.ts";
-import type { Form } from "../../worker/train/settings-form.ts";
+import { type Form, hasWrongSetting } from "../../worker/train/settings-form.ts";
 import { startingAdapter } from "../../worker/train/unused-settings.ts";
 import { download } from "../download.ts";
 import { formatRows, nameOfFiles, shortName } from "../names.ts";
@@ -14,7 +14,6 @@ import { Card } from "./Card.tsx";
 import { Facts } from "./Facts.tsx";
 import { Notice } from "./Notice.tsx";
 
-const UNKNOWN = "–";
 const TYPING_PAUSE_MS = 300;
 
 /** None while the last plan is of other data, another model or other settings. */
@@ -54,22 +53,25 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
   const data = useStudio((state) => (isReward ? state.data : undefined));
   const hasRun = useStudio((state) => (isReward ? state.run : state.policyRun) !== undefined);
   const start = useStudio((state) => startingAdapter(state, form));
-  const isPlanning = useBusy(channel);
+  const isDue = useStudio(
+    (state) => state.device.status === "ready" && !state.training && !hasWrongSetting(state, form),
+  );
+  const unknown = isDue && !error ? <span className="muted">Estimating</span> : "–";
   const about = plan?.sampled ? "about " : "";
   const rows = (count = 0): string | false => count > 0 && about + formatCount(count, "row");
   return (
-    <Card title={hasRun ? "Next run" : "Estimate"} note={isPlanning && "Working it out"}>
+    <Card title={hasRun ? "Next run" : "Estimate"}>
       <Facts
         alignRight
         facts={{
           Model: model && shortName(model.name),
           Data: data && nameOfFiles(data.files),
           "Starts from": start?.name,
-          "Trains on": plan ? formatRows(plan.rows.train, plan.corrected.train) : UNKNOWN,
-          "Holds out": plan ? formatRows(plan.rows.validation, plan.corrected.validation) : UNKNOWN,
-          Steps: plan ? about + formatInteger(plan.steps) : UNKNOWN,
-          Time: plan ? timeOf(plan) : UNKNOWN,
-          Memory: plan ? formatBytes(plan.bytes) + (plan.recompute ? ", recomputing" : "") : UNKNOWN,
+          "Trains on": plan ? formatRows(plan.rows.train, plan.corrected.train) : unknown,
+          "Holds out": plan ? formatRows(plan.rows.validation, plan.corrected.validation) : unknown,
+          Steps: plan ? about + formatInteger(plan.steps) : unknown,
+          Time: plan ? timeOf(plan) : unknown,
+          Memory: plan ? formatBytes(plan.bytes) + (plan.recompute ? ", recomputing" : "") : unknown,
           Shortened: rows(plan?.shortened),
           "Too long, left out": rows(plan?.setAside),
         }}

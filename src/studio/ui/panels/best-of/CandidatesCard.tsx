@@ -112,6 +112,7 @@ export function CandidatesCard({
       }
       flush
     >
+      {result?.reason && <p className="card-foot prose">This prompt was skipped. {result.reason}</p>}
       <ol className="list candidates">
         {result
           ? result.candidates.map((candidate) => (

@@ -2,7 +2,7 @@
 import { FileArchive, ListRestart } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
 import { CHOSEN_MODEL, countError } from "../../../worker/choices.ts";
-import { openPicked } from "../../actions.ts";
+import { openAs } from "../../actions.ts";
 import { useRewards } from "../../choices.ts";
 import { Button, FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
@@ -80,7 +80,7 @@ function EngineFields(): ReactNode {
           pick="file"
           icon={FileArchive}
           aria-label="Import a zipped policy adapter"
-          onFiles={openPicked}
+          onFiles={openAs("adapter")}
         />
       </div>
       {adapter && <p className="field-help">It runs on its own base, {shortName(adapter.base)}.</p>}

@@ -4,7 +4,7 @@ import { describeCorrected, formatCount } from "../../../../toolkit.ts";
 import { chosenReward } from "../../../worker/choices.ts";
 import type { NamedBlob } from "../../../worker/dropped-files.ts";
 import { type RowSource, rowSourceOf, rowSourcesOf } from "../../../worker/inspect/state.ts";
-import { openPicked } from "../../actions.ts";
+import { openAs } from "../../actions.ts";
 import { useRewards } from "../../choices.ts";
 import { Button, FileButton, LinkButton } from "../../components/Button.tsx";
 import { ChoiceSelect, RewardSelect } from "../../components/ChoiceFields.tsx";
@@ -41,7 +41,7 @@ function Subject(): ReactNode {
     <div className="row ends subject">
       <RewardSelect />
       {choices.length > 0 && <ChoiceSelect name="rows" label="Rows" choices={choices} />}
-      <FileButton icon={FilePlus2} onFiles={openPicked}>
+      <FileButton icon={FilePlus2} onFiles={openAs("data")}>
         Evaluate a file
       </FileButton>
     </div>
@@ -90,7 +90,7 @@ function NotEvaluated(): ReactNode {
   }
   const actions = (
     <>
-      <FileButton tone="primary" onFiles={openPicked}>
+      <FileButton tone="primary" onFiles={openAs("data")}>
         Choose a file
       </FileButton>
       <LinkButton href={hrefOf("inspect", { view: "playground" })}>Open the playground</LinkButton>

@@ -13,7 +13,7 @@ import {
   usesReward,
 } from "../../../worker/policy/choices.ts";
 import type { PolicyObjective } from "../../../worker/train/settings-form.ts";
-import { openPicked } from "../../actions.ts";
+import { openAs } from "../../actions.ts";
 import { FileButton } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { ChoiceSelect } from "../../components/ChoiceFields.tsx";
@@ -76,7 +76,7 @@ function DataField({ objective }: { objective: PolicyObjective }): ReactNode {
             choices={sources.map((value) => ({ value, label: labels[value]() }))}
           />
         </div>
-        <FileButton icon={FilePlus2} aria-label="Choose a file to learn from" onFiles={openPicked} />
+        <FileButton icon={FilePlus2} aria-label="Choose a file to learn from" onFiles={openAs("data")} />
       </div>
       {Boolean(remark) && <p className="field-help prose">{remark}</p>}
     </div>
