@@ -70,7 +70,7 @@ export class Policy implements ResponseWriter {
       runtime.inTurn(async () => {
         const generator = await Generator.create(await runtime.baseOf(model, loading), adapter, loading);
         return use(generator).finally(() => generator.dispose());
-      });
+      }, loading.signal);
     await withGenerator(job, async () => undefined);
     return new Policy({
       name,

@@ -93,7 +93,7 @@ export class RewardModel implements Reward {
 
   /** Puts the weights on the device, and says what becomes of a head that is not used. */
   async load(job: JobOptions = {}): Promise<this> {
-    await this.runtime.inTurn(() => this.scorer(job));
+    await this.runtime.inTurn(() => this.scorer(job), job.signal);
     return this;
   }
 
@@ -138,8 +138,9 @@ export class RewardModel implements Reward {
         this.encoder.encode(messagesOf(prompt), response),
       );
       const sequences = rows.flatMap(({ sequence }) => sequence ?? []);
-      const scores = await this.runtime.inTurn(async () =>
-        (await this.scorer({ signal }))[method](sequences, { signal, onProgress: report }),
+      const scores = await this.runtime.inTurn(
+        async () => (await this.scorer({ signal }))[method](sequences, { signal, onProgress: report }),
+        signal,
       );
       for (const row of rows) {
         const { sequence, ...remarks } = row;

@@ -85,8 +85,18 @@ export class Runtime {
     });
   }
 
-  async inTurn<T>(task: () => T | Promise<T>): Promise<T> {
-    const end = await this.takeTurn();
+  /** A stop is heard while it waits, as the turn before may be a whole training step. */
+  async inTurn<T>(task: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
+    signal?.throwIfAborted();
+    const end = await new Promise<() => void>((begin, refuse) => {
+      const stop = (): void => refuse(signal!.reason);
+      signal?.addEventListener("abort", stop);
+      void this.takeTurn().then((endTurn) => {
+        signal?.removeEventListener("abort", stop);
+        if (signal?.aborted) endTurn();
+        else begin(endTurn);
+      });
+    });
     try {
       return await task();
     } finally {

@@ -136,7 +136,7 @@ export class TrainingRun {
 
   /** Puts the base and the scorers on the device. */
   async load(job: JobOptions): Promise<void> {
-    await this.runtime.inTurn(() => this.openModels(job));
+    await this.runtime.inTurn(() => this.openModels(job), job.signal);
   }
 
   /** What becomes of the base's own head in this run, if that needs saying. */
@@ -208,7 +208,9 @@ export class TrainingRun {
     const score: Reward["score"] = async (exchanges, job) => {
       this.endTurn();
       try {
-        return await scorer!.score(exchanges, job);
+        const results = await scorer!.score(exchanges, job);
+        if (results.length === exchanges.length) return results;
+        throw new Error(`it gave ${results.length} results for ${exchanges.length} responses.`);
       } catch (error) {
         if (scorer instanceof RewardModel || error instanceof MeritError || job?.signal?.aborted) throw error;
         // The program's own code has left the weights sound. After any other unknown error they are not saved.

@@ -178,6 +178,23 @@ it("touches a reward on another runtime only in that runtime's turns", async () 
   other.dispose();
 });
 
+it("stops a call that is waiting for the device, and serves the next", async () => {
+  const exchanges = [{ prompt: "10?", response: "No." }];
+  const endTurn = await runtime.takeTurn();
+  await expect(reward.score(exchanges, { signal: AbortSignal.timeout(20) })).rejects.toThrow("timeout");
+  endTurn();
+  expect(await reward.score(exchanges)).toMatchObject([{ score: expect.any(Number) }]);
+});
+
+it("refuses to train on a reward that leaves responses out", async () => {
+  const inputs = inputsFor("short", { groupSize: 2, maxNewTokens: 2 });
+  const trainer = new merit.GRPOTrainer({
+    ...inputs,
+    reward: { name: "mine", score: async () => [{ score: 1 }] },
+  });
+  await expect(trainer.train()).rejects.toThrow("mine failed: it gave 1 results for 4 responses");
+});
+
 it("warns of rows that it sets aside", async () => {
   const { setAside } = await loadDataset([...ROWS, { prompt: "50?", chosen: "Yes." }], { runtime });
   expect(setAside).toHaveLength(1);
