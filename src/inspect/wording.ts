@@ -56,13 +56,13 @@ export function describeProbes(probes: readonly Pick<Probe, "outcome">[]): strin
   return `${unclear} of ${probes.length} probes could not be judged, and the rest found no shortcut`;
 }
 
-export function describeMistakes(shown: number, { mistakeCount }: Pick<Evaluation, "mistakeCount">): string {
-  const all = formatCount(mistakeCount, "mistake");
+export function describeMistakes(shown: number, { kind, mistakeCount }: Evaluation): string {
+  const all = formatCount(mistakeCount, kind === "pair" ? "mistake" : "error");
   return shown < mistakeCount ? `The worst ${shown} of ${all}` : all;
 }
 
 export function describeCorrected({ rows, asGiven }: Corrected, { metrics: [main] }: Evaluation): string {
-  const changed = `The label of ${formatCount(rows, "row")} here was changed in the studio.`;
+  const changed = `${formatCount(rows, "label")} here ${rows === 1 ? "was" : "were"} changed in the studio.`;
   if (asGiven === undefined || !main.model) return changed;
   const [before, after] = [asGiven, main.model.value].map((value) => formatMetric(main.id, value));
   return `${changed} ${main.name} is ${after} with the changes, and ${before} by the file's own labels.`;

@@ -34,7 +34,7 @@ test("a correction says what it changes, wherever a figure counts it", async ({ 
   await studio.button("Correct it: B is better").dblclick({ delay: 80 });
   await expect(studio.card("Label")).toContainText(/Corrected.*no run on this split learns from it/);
   await view("Mistakes");
-  await expect(page.getByText(/label of 1 row here was changed.*by the file's own labels/)).toBeVisible();
+  await expect(page.getByText(/1 label here was changed.*by the file's own labels/)).toBeVisible();
   await studio.expectAccessible();
 
   await studio.button("Show the training rows that look mislabelled").click();

@@ -69,9 +69,7 @@ describe("a studio with reward models", () => {
     );
     expect(shareOf(rows, isRight)).toBeCloseTo(accuracyOf(after));
     expect(shareOf(rows, ({ merit }) => merit.chosen > merit.rejected)).toBeCloseTo(accuracyOf(before));
-    expect(await (await studio.exportReport("html")).blob.text()).toContain(
-      "label of 1 row here was changed",
-    );
+    expect(await (await studio.exportReport("html")).blob.text()).toContain("1 label here was changed");
     expect((await parseLines(await studio.exportReport("json")))[0].corrected).toEqual(after.corrected);
 
     const second = await train();

@@ -46,8 +46,8 @@ export function PreferencesDialog({ onClose }: { onClose: () => void }): ReactNo
   }
 
   async function clear(): Promise<void> {
-    rememberHubToken("");
     await worker.clearWorkspace();
+    rememberHubToken("");
     forgetDrafts();
     location.reload();
   }

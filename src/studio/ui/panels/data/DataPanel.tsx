@@ -34,7 +34,8 @@ function Corrections({ count }: { count: number }): ReactNode {
   );
   return (
     <Notice tone="info" title={`${formatCount(count, "label")} corrected in Inspect`} actions={undo}>
-      Train uses the corrected labels, and the split downloads with them. Your files are unchanged.
+      A run learns from those of training rows; those of held-out rows only change its figures. The split
+      downloads with them, and your files are unchanged.
     </Notice>
   );
 }

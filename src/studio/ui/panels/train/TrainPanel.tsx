@@ -155,7 +155,8 @@ function BeforeRun(): ReactNode {
 }
 
 function subtitleOf({ run, data, model }: StudioState): string {
-  if (run) return `${shortName(run.model)} on ${run.data}`;
+  if (run)
+    return `${shortName(run.model)} on ${run.data}${run.cast.start ? `, starting from ${run.cast.start}` : ""}`;
   return data && model
     ? `${shortName(model.name)} on ${nameOfFiles(data.files)}`
     : "Fit a LoRA adapter and a score head to the labels.";
