@@ -75,7 +75,7 @@ test("a mistake opens in the playground, and its correction reaches the data for
   // All but the mislabelled pair.
   await expect(studio.card("Metrics")).toContainText(/96\.9%.*50\.0%/);
   await view("Mistakes");
-  await studio.button(`Open: ${MISLABELLED.prompt}`).click();
+  await studio.button(`Open: ${MISLABELLED.prompt} Held out`).click();
   await expect(page.getByText("starter-reward prefers B")).toBeVisible();
   const rude = await score().textContent();
   await studio.button("Correct it: B is better").click();

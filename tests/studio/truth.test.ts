@@ -133,7 +133,7 @@ describe("a studio with reward models", () => {
       settings: { loraR: "8" },
     });
     expect(whyUnused(state(), "reward", "loraR")).toContain(name);
-    for (const _ of [1, 2]) {
+    for (let runs = 0; runs < 2; runs++) {
       await train();
       expect(state().run.cast.start).toBe(name);
     }
