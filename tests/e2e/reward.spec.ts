@@ -246,6 +246,8 @@ test("a model with its own head scores without an adapter, beside another run", 
   const trained = await studio.score(OFFER, KIND);
 
   await studio.open("#/inspect?view=playground");
+  // Or the playground would keep an earlier test's longer conversation.
+  await page.evaluate(() => sessionStorage.clear());
   await studio.reload();
   await studio.field("Compare with").selectOption("tiny (its own head)");
   await studio.field("User turn 1").fill(OFFER);

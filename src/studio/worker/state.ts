@@ -129,6 +129,8 @@ export interface AuditState extends Omit<Audit, "findings"> {
 
 export interface ModelState extends TemplateChoice {
   name: string;
+  /** Tells it from other models of that name. */
+  key: string;
   origin: "starter" | "hub" | "folder";
   config: ModelConfig;
   ownTemplate: string | null;

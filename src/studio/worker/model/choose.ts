@@ -92,6 +92,7 @@ export function showModel(session: Session, model: OpenModel): void {
     plans: {},
     model: {
       name: choice.name,
+      key: modelKey(choice),
       origin: choice.origin,
       config,
       ownTemplate: files.template,

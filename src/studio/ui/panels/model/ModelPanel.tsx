@@ -76,7 +76,7 @@ function ModelPanel(): ReactNode {
           <CacheCard />
         </div>
 
-        {model && <TemplateCard model={model} />}
+        {model && <TemplateCard key={model.key} model={model} />}
         <BenchmarkCard />
       </fieldset>
     </Panel>

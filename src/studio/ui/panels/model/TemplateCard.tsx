@@ -67,7 +67,7 @@ function TemplateEditor({ model }: { model: ModelState }): ReactNode {
   const applied = model.template === undefined ? model.ownTemplate : model.template;
   const appliedVariables =
     Object.keys(model.templateVars ?? {}).length > 0 ? JSON.stringify(model.templateVars) : "";
-  const key = JSON.stringify([model.name, applied, appliedVariables]);
+  const key = JSON.stringify([model.key, applied, appliedVariables]);
   const edit = useEdits((edits) => edits[key]) ?? {
     usesTemplate: applied !== null,
     text: applied ?? model.ownTemplate ?? "",
