@@ -7,7 +7,7 @@ export { adamw, gradientSquares, stepSummary } from "./adamw";
 export { attention, attentionKeys, attentionQueries, cachedAttention } from "./attention";
 export { scoreHead, scoreHeadBackward, sequenceSums } from "./heads";
 export { logProbs, logProbsBackward } from "./log-probs";
-export { likelihoodLoss, pairwiseLoss, policyLoss, regressionLoss, valueLoss } from "./losses";
+export { binaryLoss, likelihoodLoss, pairwiseLoss, policyLoss, regressionLoss, valueLoss } from "./losses";
 export { product } from "./product";
 export { activate, gather, qkNorm, norm, normBackward, rope } from "./rows";
 export { sample } from "./sample";

@@ -36,6 +36,32 @@ export function regressionLoss(
   }
 }
 
+/** The cross-entropy of σ(logit) against a share from 0 to 1. */
+function logisticLoss(logit: f64, share: f64): f64 {
+  return share * max(-logit, 0) + (1 - share) * max(logit, 0) + Math.log1p(Math.exp(-abs(logit)));
+}
+
+function logisticSlope(logit: f64, share: f64): f64 {
+  return (1 - share) / (1 + Math.exp(-logit)) - share / (1 + Math.exp(logit));
+}
+
+export function binaryLoss(
+  first: usize,
+  end: usize,
+  weight: f64,
+  scores: usize,
+  targets: usize,
+  dScores: usize,
+  losses: usize,
+): void {
+  for (let row = first; row < end; row++) {
+    const logit = <f64>float(scores, row);
+    const label = <f64>float(targets, row);
+    setFloat(losses, row, <f32>(logisticLoss(logit, label) * weight));
+    setFloat(dScores, row, <f32>(logisticSlope(logit, label) * weight));
+  }
+}
+
 /** A row's target is its margin. */
 export function pairwiseLoss(
   first: usize,
@@ -53,8 +79,8 @@ export function pairwiseLoss(
     const rejected = scoreScale * float(scores, 2 * row + 1);
     const lead = chosen - rejected - float(targets, row);
     const sum = chosen + rejected;
-    const loss = max(-lead, 0) + Math.log1p(Math.exp(-abs(lead))) + centering * sum * sum;
-    const dLead: f64 = -1 / (1 + Math.exp(lead));
+    const loss = logisticLoss(lead, 1) + centering * sum * sum;
+    const dLead = logisticSlope(lead, 1);
     setFloat(losses, row, <f32>(loss * weight));
     setFloat(dScores, 2 * row, <f32>((2 * centering * sum + dLead) * scoreScale * weight));
     setFloat(dScores, 2 * row + 1, <f32>((2 * centering * sum - dLead) * scoreScale * weight));

@@ -48,6 +48,7 @@ def describe(line: Json, total: int) -> str:
         "kl",
         "eval_loss",
         "eval_accuracy",
+        "eval_auc",
         "eval_spearman",
         "eval_reward",
         "eval_judge",

@@ -1,10 +1,10 @@
-"""Regression, pairwise, SFT and DPO: learning from the responses that the rows hold."""
+"""Regression, binary, pairwise, SFT and DPO: learning from the responses that the rows hold."""
 
 import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from trainer.adapters import Adapter, Policy
 from trainer.batches import Batch, Tokens, micro_batches
@@ -34,6 +34,23 @@ def ranks(values: Tensor) -> Tensor:
     _, places, counts = values.unique(return_inverse=True, return_counts=True)
     ranked: Tensor = (counts.cumsum(0) - counts / 2)[places]
     return ranked
+
+
+def binary_metrics(logits: Tensor, labels: Tensor) -> Json:
+    """Calibration is over up to ten groups of like score, in which equal scores stay together."""
+    positives = labels.sum()
+    lead = ranks(logits)[labels == 1].sum() - positives * positives / 2
+    chances, order = logits.double().sigmoid().sort()
+    errors, gaps, first = chances - labels[order], 0.0, 0
+    for left in range(max(1, min(10, len(labels) // 15)), 0, -1):
+        last = first + math.ceil((len(labels) - first) / left) - 1
+        end = int(torch.searchsorted(chances, chances[last], right=True))
+        gaps, first = gaps + abs(errors[first:end].sum().item()), end
+    return {
+        "eval_auc": (lead / (positives * (len(labels) - positives))).item(),
+        "eval_calibration_error": gaps / len(labels),
+        "eval_positives": int(positives),
+    }
 
 
 class RowCourse:
@@ -76,6 +93,8 @@ class RowCourse:
     def loss(self, row: Row, scores: Tensor, reference: dict[int, Tensor]) -> Tensor:
         if self.objective == "regression":
             return (scores[0] - row.target / self.label_scale).square()
+        if self.objective == "binary":
+            return binary_cross_entropy_with_logits(scores[0], torch.full_like(scores[0], row.target))
         if self.objective == "sft":
             return -scores.sum()
         if self.objective == "dpo":
@@ -116,13 +135,15 @@ class RowCourse:
         line: Json = {"eval_rows": len(rows), "eval_loss": loss, **self.job.facts["baselines"]}
         if self.objective == "sft":
             return line | {"eval_perplexity": math.exp(min(loss, 700))}
-        if self.objective != "regression":
+        if self.objective in ("pairwise", "dpo"):
             wins = sum(self.lead(row, scores[row.index], reference).item() > 0 for row in rows)
             return line | {"eval_accuracy": wins / len(rows)}
         found, labels = (
             torch.cat([scores[row.index] for row in rows]),
             torch.tensor([row.target for row in rows]),
         )
+        if self.objective == "binary":
+            return line | binary_metrics(found, labels)
         return line | {
             "eval_mse": loss,
             "eval_pearson": correlation(found, labels),

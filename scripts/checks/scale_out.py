@@ -56,6 +56,17 @@ def sample(name: str, first: int, count: int, folder: Path) -> Path:
     return path
 
 
+def thumbs(first: int, count: int, folder: Path) -> Path:
+    rows = [json.loads(line) for line in sample("pairs", first, count, folder).read_text().splitlines()]
+    path = folder / f"thumbs-{first}.jsonl"
+    labelled = [
+        {"prompt": row["prompt"], "completion": row["rejected" if at % 3 else "chosen"], "label": at % 3 == 0}
+        for at, row in enumerate(rows)
+    ]
+    path.write_text("\n".join(map(json.dumps, labelled)))
+    return path
+
+
 def launch(*commands: Command) -> str:
     """Runs them side by side, and gives the first one's messages."""
     with tempfile.TemporaryFile("w+") as first, tempfile.TemporaryFile("w+") as others:
@@ -112,8 +123,11 @@ def check_rows(folder: Path) -> None:
     held_out = {data: sample(data, 20, 5, folder) for data in DATA.values()}
     rows = {data: sample(data, 0, 11, folder) for data in DATA.values()}
 
+    cases["binary"] = ["--model=starter", "--objective=binary"]
+    rows["binary"], held_out["binary"] = thumbs(0, 11, folder), thumbs(20, 32, folder)
+
     def in_merit(name: str) -> Path:
-        data = DATA.get(name, "scored")
+        data = name if name in rows else DATA.get(name, "scored")
         flags: Command = [*cases[name], "--data", rows[data], "--val-data", held_out[data], *TEN_STEPS]
         job = export_job(folder / name, 4, "--learning-rate=3e-3", *flags)
         merit("train", "--resume", "--out", folder / name)

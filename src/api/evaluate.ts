@@ -68,6 +68,11 @@ export async function evaluate(
   const probes = canProbe ? await runProbes(reward, scorable, { ...job, seed, sample }) : [];
   return buildReport(
     { rewardName: reward.name, dataset, rows, probes, columns, subset: split && "held-out rows" },
-    { ...job, seed, trainingMean: split && meanLabel(split.train.map((index) => examples[index])) },
+    {
+      ...job,
+      seed,
+      isLogit: reward.isLogit,
+      trainingMean: split && meanLabel(split.train.map((index) => examples[index])),
+    },
   );
 }

@@ -91,6 +91,12 @@ export class RewardModel implements Reward {
     return new RewardModel(weights, { name, runtime, encoding: textOptionsOf(options) }).load(options);
   }
 
+  /** Whether σ(score) is the chance of a true label, as after training by the binary objective. */
+  get isLogit(): boolean {
+    const { adapter, model } = this.weights;
+    return (adapter?.head ? adapter : model).isLogit ?? false;
+  }
+
   /** Puts the weights on the device, and says what becomes of a head that is not used. */
   async load(job: JobOptions = {}): Promise<this> {
     await this.runtime.inTurn(() => this.scorer(job), job.signal);

@@ -84,6 +84,8 @@ function resultOf(metrics: Validation | RolloutValidation): string {
   }
   if ("eval_perplexity" in metrics)
     return `loss ${short(metrics.eval_loss)}, perplexity ${short(metrics.eval_perplexity)}`;
+  if ("eval_auc" in metrics)
+    return `AUC ${short(metrics.eval_auc, 3)} (length alone: ${short(metrics.eval_baseline_auc, 3)}), calibration error ${short(metrics.eval_calibration_error, 2)}, loss ${short(metrics.eval_loss)}`;
   if ("eval_mse" in metrics)
     return `MSE ${short(metrics.eval_mse)} (predicting the mean: ${short(metrics.eval_baseline_mse)}), Spearman ${short(metrics.eval_spearman)}`;
   const { favours, accuracy } = baselineOf(metrics);

@@ -55,6 +55,11 @@ export interface PromptExample {
 
 export type Example = ScoredExample | PairExample | DemonstrationExample | PromptExample;
 
+/** True and false are read as 1 and 0. */
+export function isBinary({ value }: ScoredExample): boolean {
+  return value === 0 || value === 1;
+}
+
 export function turnsOf(reply: Reply): Message[] {
   return typeof reply === "string" ? [{ role: "assistant", content: reply }] : reply;
 }

@@ -20,7 +20,7 @@ function setting<T extends z.ZodType>(
   return schema;
 }
 
-export const REWARD_OBJECTIVES = ["regression", "pairwise"] as const;
+export const REWARD_OBJECTIVES = ["regression", "pairwise", "binary"] as const;
 /** These learn from responses that the policy itself writes. */
 export const ROLLOUT_OBJECTIVES = ["grpo", "ppo"] as const;
 export const POLICY_OBJECTIVES = ["sft", "dpo", ...ROLLOUT_OBJECTIVES] as const;

@@ -41,6 +41,22 @@ export function spearman(xs: readonly number[], ys: readonly number[]): number {
   return pearson(ranks(xs), ranks(ys));
 }
 
+export function sigmoid(logit: number): number {
+  return 1 / (1 + Math.exp(-logit));
+}
+
+/** The cross-entropy of σ(logit) against a share from 0 to 1. */
+export function logisticLoss(logit: number, share: number): number {
+  const tail = Math.log1p(Math.exp(-Math.abs(logit)));
+  return share * Math.max(-logit, 0) + (1 - share) * Math.max(logit, 0) + tail;
+}
+
+/** The chance that a row labelled 1 outscores one labelled 0, a tie counting half. NaN without both. */
+export function auc(scores: readonly number[], labels: readonly number[]): number {
+  const positives = ranks(scores).filter((_, row) => labels[row] === 1);
+  return (mean(positives) - (positives.length + 1) / 2) / (labels.length - positives.length);
+}
+
 export function finiteOrAbsent(value: number): number | undefined {
   return Number.isFinite(value) ? value : undefined;
 }

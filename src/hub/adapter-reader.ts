@@ -152,7 +152,7 @@ async function openTensors(source: ModelSource): Promise<AdapterTensors> {
 
 export async function readAdapter(source: ModelSource, config: ModelConfig): Promise<Adapter> {
   const { r: rank, lora_alpha: alpha, lora_dropout: dropout, use_rslora } = await readLoraConfig(source);
-  const encoding = (await readMeritFile(source))?.encoding;
+  const { encoding, isLogit } = (await readMeritFile(source)) ?? {};
   const tensors = await openTensors(source);
 
   const lora = new Map<string, LoraWeights>();
@@ -191,5 +191,6 @@ export async function readAdapter(source: ModelSource, config: ModelConfig): Pro
     head,
     pooler,
     encoding,
+    ...(isLogit && { isLogit }),
   };
 }

@@ -15,6 +15,7 @@ const meritFileSchema = z.object({
   encoding: encodingSchema.optional(),
   /** How the base was held in training, if not as it is stored. */
   quantize: z.enum(["int8", "nf4"]).optional(),
+  isLogit: z.literal(true).optional(),
 });
 
 export async function readMeritFile(
@@ -31,6 +32,6 @@ export async function readMeritFile(
   return checkShape(meritFileSchema, json, label);
 }
 
-export function meritFile({ base }: Adapter, encoding: Encoding): Uint8Array {
-  return jsonBytes({ version: VERSION, encoding, quantize: base.quantize });
+export function meritFile({ base, isLogit }: Adapter, encoding: Encoding): Uint8Array {
+  return jsonBytes({ version: VERSION, encoding, quantize: base.quantize, isLogit });
 }

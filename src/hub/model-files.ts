@@ -22,6 +22,7 @@ export interface ModelFiles {
   template: string | null;
   /** What a reward model that Merit merged was trained with. */
   encoding?: Encoding;
+  isLogit?: true;
   /** The starter's own files. It is on no hub, so its adapters carry them. */
   bundledFiles?: Map<string, Uint8Array>;
   /** How its weights are to be held once they are loaded. Whoever opens the model chooses. */
@@ -133,7 +134,7 @@ async function readBundledFiles(source: ModelSource, job?: JobOptions): Promise<
 export async function openModel(source: ModelSource, job?: JobOptions): Promise<ModelFiles> {
   const json = await readModelConfig(source, job);
   const config = parseConfig(json);
-  const { encoding } =
+  const { encoding, isLogit } =
     (mergedRewardSchema.safeParse(json).success && (await readMeritFile(source, job))) || {};
   const tokenizerConfig = await readTokenizerConfig(source, job);
   return {
@@ -146,6 +147,7 @@ export async function openModel(source: ModelSource, job?: JobOptions): Promise<
         ? null
         : await readTemplate(source, tokenizerConfig, job),
     encoding,
+    isLogit,
     bundledFiles: source.name === STARTER ? await readBundledFiles(source, job) : undefined,
   };
 }

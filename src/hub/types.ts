@@ -109,6 +109,8 @@ export interface Adapter {
   /** By projection path, such as "layers.0.self_attn.q_proj". */
   lora: Map<string, LoraWeights>;
   head?: DenseWeights;
+  /** The head was trained by the binary objective, so σ(score) is the chance of a true label. */
+  isLogit?: true;
   /** A sentence that names a head beside the adapter's weights, if it has no other. */
   unusedHead?: string;
   /** Present where an encoder's checkpoint has no pooler of its own, or the adapter replaces it. */

@@ -2,7 +2,7 @@
 import { extent } from "d3-array";
 import { seededRandom, shuffled } from "../core/random.ts";
 import { mean } from "../core/statistics.ts";
-import type { Bin, Histogram, Point } from "./types.ts";
+import type { Bin, Calibration, Histogram, Point } from "./types.ts";
 
 const MOST_POINTS = 1000;
 const MOST_BINS = 10;
@@ -54,13 +54,19 @@ export function quantileGroups<T>(items: readonly T[], keyOf: (item: T) => numbe
   return groups;
 }
 
-export function meansAlongX(points: readonly Point[]): Bin[] {
+export function meansAlongX(points: readonly Omit<Point, "example">[]): Bin[] {
   const count = Math.max(1, Math.min(MOST_BINS, Math.floor(points.length / LEAST_IN_BIN)));
   return quantileGroups(points, ({ x }) => x, count).map((group) => ({
     x: mean(group.map(({ x }) => x)),
     y: mean(group.map(({ y }) => y)),
     count: group.length,
   }));
+}
+
+export function calibrationOf(points: readonly Omit<Point, "example">[]): Calibration {
+  const bins = meansAlongX(points);
+  const gaps = bins.reduce((sum, { x, y, count }) => sum + count * Math.abs(x - y), 0);
+  return { bins, error: gaps / points.length };
 }
 
 export function samplePoints(points: Point[], seed: number): Point[] {

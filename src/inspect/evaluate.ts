@@ -1,26 +1,21 @@
 // How well scores agree with labels.
 import type { Example } from "../core/example.ts";
-import { histogramOf, meansAlongX, samplePoints } from "./bins.ts";
+import { sigmoid } from "../core/statistics.ts";
+import { calibrationOf, histogramOf, samplePoints } from "./bins.ts";
 import { DEFAULT_SEED, FEWEST_PROMPTS, resamplesFor } from "./bootstrap.ts";
 import { scoreDistribution } from "./distribution.ts";
 import { arePairs, type Labelled, labelledRows, marginOf, type Pair, type Single } from "./labelled-rows.ts";
 import { lengthEffect } from "./length-effect.ts";
-import { correlations, mainContest, measure } from "./metrics.ts";
-import type { Calibration, EvaluateOptions, Evaluation, Mistake, Point, RowScores } from "./types.ts";
+import { areThumbs, correlations, logLoss, mainContest, measure } from "./metrics.ts";
+import type { EvaluateOptions, Evaluation, Mistake, RowScores } from "./types.ts";
 import { verdictOf } from "./wording.ts";
 
 const MOST_MISTAKES = 100;
 
 type OfKind = Pick<
   Evaluation,
-  "kind" | "ties" | "margins" | "scatter" | "calibration" | "mistakeCount" | "mistakes"
+  "kind" | "isLogit" | "ties" | "margins" | "scatter" | "calibration" | "mistakeCount" | "mistakes"
 >;
-
-function calibrationOf(points: Point[]): Calibration {
-  const bins = meansAlongX(points);
-  const gaps = bins.reduce((sum, { x, y, count }) => sum + count * Math.abs(x - y), 0);
-  return { bins, error: gaps / points.length };
-}
 
 function worst<Row extends Labelled>(rows: Row[], errorOf: (row: Row) => number): Mistake[] {
   return [...rows]
@@ -33,7 +28,7 @@ function describePairs(pairs: Pair[]): OfKind {
   const margins = pairs.map(marginOf);
   // A tie is a confidence of a half, which is exactly as often right.
   const confidences = margins.map((margin, index) => ({
-    x: 1 / (1 + Math.exp(-Math.abs(margin))),
+    x: sigmoid(Math.abs(margin)),
     y: (Math.sign(margin) + 1) / 2,
     example: pairs[index].example,
   }));
@@ -48,15 +43,24 @@ function describePairs(pairs: Pair[]): OfKind {
   };
 }
 
-function describeSingles(singles: Single[], seed: number): OfKind {
-  const points = singles.map(({ example, row, scores }) => ({ x: row.value, y: scores[0], example }));
-  const wrong = singles.filter(({ row, scores }) => scores[0] !== row.value);
+function describeSingles(singles: Single[], seed: number, isLogit: boolean): OfKind {
+  const predict = ({ scores }: Single): number => (isLogit ? sigmoid(scores[0]) : scores[0]);
+  const errorOf = (single: Single): number => predict(single) - single.row.value;
+  const points = singles.map((single) => ({
+    x: single.row.value,
+    y: predict(single),
+    example: single.example,
+  }));
+  const wrong = singles.filter((single) =>
+    isLogit ? Math.abs(errorOf(single)) >= 0.5 : errorOf(single) !== 0,
+  );
   return {
     kind: "scored",
+    ...(isLogit && { isLogit }),
     scatter: samplePoints(points, seed),
     calibration: calibrationOf(points.map(({ x, y, example }) => ({ x: y, y: x, example }))),
     mistakeCount: wrong.length,
-    mistakes: worst(wrong, ({ row, scores }) => scores[0] - row.value),
+    mistakes: worst(wrong, errorOf),
   };
 }
 
@@ -65,10 +69,12 @@ export async function evaluateRows(
   rows: readonly RowScores[],
   options: EvaluateOptions = {},
 ): Promise<Evaluation> {
-  const { seed = DEFAULT_SEED, trainingMean } = options;
+  const { seed = DEFAULT_SEED } = options;
   const { labelled, unscored } = await labelledRows(examples, rows, options);
-  const main = mainContest(labelled, trainingMean)(labelled);
-  const others = arePairs(labelled) ? [] : correlations(labelled as Single[]);
+  const isLogit = areThumbs(labelled, options);
+  const main = mainContest(labelled, options)(labelled);
+  const singles = labelled as Single[];
+  const others = arePairs(labelled) ? [] : isLogit ? [logLoss(singles, options)] : correlations(singles);
   const metrics = await measure(labelled, [main, ...others], options);
   const prompts = new Set(labelled.map(({ prompt }) => prompt)).size;
   return {
@@ -80,6 +86,6 @@ export async function evaluateRows(
     metrics,
     length: lengthEffect(labelled, seed),
     distribution: scoreDistribution(labelled)!,
-    ...(arePairs(labelled) ? describePairs(labelled) : describeSingles(labelled as Single[], seed)),
+    ...(arePairs(labelled) ? describePairs(labelled) : describeSingles(singles, seed, isLogit)),
   };
 }

@@ -1,15 +1,18 @@
 // Each metric beside its baseline. Both are taken on the same resamples, so that their difference is paired.
+import { isBinary } from "../core/example.ts";
 import { replyLength, type LengthBaseline, lengthBaseline } from "../core/length.ts";
-import { mean } from "../core/statistics.ts";
+import { auc, logisticLoss, mean } from "../core/statistics.ts";
 import { lengthLead, longerWins } from "../data/baseline.ts";
 import { bootstrap, type BootstrapOptions } from "./bootstrap.ts";
 import { arePairs, marginOf, type Labelled, type Pair, type Single } from "./labelled-rows.ts";
-import type { Metric, MetricId, Verdict } from "./types.ts";
-import { weightedMean, weightedPearson, weightedRanker } from "./weighted.ts";
+import type { EvaluateOptions, Metric, MetricId, Verdict } from "./types.ts";
+import { weightedAuc, weightedMean, weightedPearson, weightedRanker } from "./weighted.ts";
 
 const NAMES: Record<MetricId, Pick<Metric, "name" | "baselineName">> = {
   accuracy: { name: "Pair accuracy", baselineName: "Longer wins" },
   mse: { name: "Mean squared error", baselineName: "Predict the mean" },
+  auc: { name: "AUC", baselineName: "Length alone" },
+  log_loss: { name: "Log loss", baselineName: "Predict the mean" },
   pearson: { name: "Pearson correlation", baselineName: "Length alone" },
   spearman: { name: "Spearman correlation", baselineName: "Length alone" },
 };
@@ -44,13 +47,57 @@ function squaredError(singles: Single[], constant: number): Contest {
   );
 }
 
+/** Whether logits meet true and false labels. */
+export function areThumbs(rows: Labelled[], { isLogit = false }: EvaluateOptions): boolean {
+  return isLogit && rows.every(({ row }) => row.kind === "scored" && isBinary(row));
+}
+
+function labelsOf(singles: Single[]): number[] {
+  return singles.map(({ row }) => row.value);
+}
+
+function lengthsOf(singles: Single[]): number[] {
+  return singles.map(({ row }) => replyLength(row.response));
+}
+
+function areaUnderCurve(singles: Single[], favoursShorter: boolean): Contest {
+  const labels = Float64Array.from(labelsOf(singles));
+  const model = weightedAuc(
+    Float64Array.from(singles, ({ scores }) => scores[0]),
+    labels,
+  );
+  const baseline = weightedAuc(
+    Float64Array.from(lengthsOf(singles), (length) => (favoursShorter ? -length : length)),
+    labels,
+  );
+  return {
+    id: "auc",
+    baselineName: favoursShorter ? "Shortness alone" : undefined,
+    measure: (weights) => [model(weights), baseline(weights)],
+  };
+}
+
+export function logLoss(singles: Single[], { trainingMean }: EvaluateOptions): Contest {
+  const share = trainingMean ?? mean(labelsOf(singles));
+  return contestOfMeans(
+    "log_loss",
+    Float64Array.from(singles, ({ row, scores }) => logisticLoss(scores[0], row.value)),
+    Float64Array.from(singles, ({ row }) => -Math.log(row.value ? share : 1 - share)),
+  );
+}
+
 /** Makes the deciding contest for any part of `all`. The baseline's mean, or its choice of longer or shorter, is that of the whole. */
-export function mainContest(all: Labelled[], trainingMean?: number): (part: Labelled[]) => Contest {
+export function mainContest(all: Labelled[], options: EvaluateOptions): (part: Labelled[]) => Contest {
   if (arePairs(all)) {
     const baseline = lengthBaseline(longerWins(all.map(({ row }) => row))!);
     return (part) => accuracy(part as Pair[], baseline);
   }
-  const constant = trainingMean ?? mean((all as Single[]).map(({ row }) => row.value));
+  const labels = labelsOf(all as Single[]);
+  if (areThumbs(all, options)) {
+    const favoursShorter = auc(lengthsOf(all as Single[]), labels) < 0.5;
+    return (part) => areaUnderCurve(part as Single[], favoursShorter);
+  }
+  const constant = options.trainingMean ?? mean(labels);
   return (part) => squaredError(part as Single[], constant);
 }
 
@@ -105,5 +152,5 @@ export async function measure(
 export function outcomeOf({ id, difference }: Metric): Verdict["outcome"] {
   const [low, high] = difference?.interval ?? [0, 0];
   if (low <= 0 && high >= 0) return "unclear";
-  return low > 0 === (id !== "mse") ? "better" : "worse";
+  return low > 0 === (id !== "mse" && id !== "log_loss") ? "better" : "worse";
 }

@@ -90,7 +90,7 @@ export async function sliceBy(
 ): Promise<Slicing> {
   checkColumn(dataset, column);
   const { labelled } = await labelledRows(dataset.examples, rows, options);
-  const contestOf = mainContest(labelled, options.trainingMean);
+  const contestOf = mainContest(labelled, options);
   const entries = labelled.map((row) => ({
     row,
     cell: cellAt(dataset, dataset.origins[row.example], column),

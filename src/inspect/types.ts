@@ -33,9 +33,11 @@ export interface EvaluateOptions extends JobOptions {
   seed?: number;
   /** What "predict the mean" predicts. Without it, the evaluated labels' own mean. */
   trainingMean?: number;
+  /** The scores are logits, so true and false labels are judged by AUC and log loss. */
+  isLogit?: boolean;
 }
 
-export type MetricId = "accuracy" | "mse" | "pearson" | "spearman";
+export type MetricId = "accuracy" | "mse" | "auc" | "log_loss" | "pearson" | "spearman";
 
 export interface Metric {
   id: MetricId;
@@ -119,6 +121,8 @@ export interface Unscored {
 
 export interface Evaluation {
   kind: "pair" | "scored";
+  /** Logits on true and false labels. The scatter, the calibration and the errors are then of σ(score). */
+  isLogit?: true;
   /** Rows that were scored and have a label, and their distinct prompts. */
   rows: number;
   prompts: number;
@@ -126,7 +130,7 @@ export interface Evaluation {
   /** Pairs whose responses got the same score. They count as wrong. */
   ties?: number;
   resamples: number;
-  /** The first, accuracy or MSE, decides the verdict. */
+  /** The first, accuracy, MSE or AUC, decides the verdict. */
   metrics: Metric[];
   verdict: Verdict;
   /** Pairs: chosen less rejected. Zero is an edge, and ties are counted just below it. */
@@ -146,7 +150,7 @@ export interface Slice {
   /** A value, a range of numbers, "(blank)" or "(12 other values)". */
   label: string;
   rows: number;
-  /** Accuracy or MSE. */
+  /** Accuracy, MSE or AUC. */
   metric: Metric;
   outcome: Verdict["outcome"];
 }

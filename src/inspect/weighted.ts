@@ -49,3 +49,18 @@ export function weightedRanker(values: Float64Array): (weights: Float64Array) =>
     return ranks;
   };
 }
+
+/** `labels` are 0 or 1. NaN unless both are drawn. */
+export function weightedAuc(scores: Float64Array, labels: Float64Array): (weights: Float64Array) => number {
+  const rank = weightedRanker(scores);
+  return (weights) => {
+    const ranks = rank(weights);
+    let [total, positives, sum] = [0, 0, 0];
+    for (let row = 0; row < ranks.length; row++) {
+      total += weights[row];
+      positives += weights[row] * labels[row];
+      sum += weights[row] * labels[row] * ranks[row];
+    }
+    return (sum - (positives * (positives + 1)) / 2) / (positives * (total - positives));
+  };
+}

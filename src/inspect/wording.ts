@@ -23,13 +23,17 @@ const OPENINGS: Record<Verdict["outcome"], string> = {
 export function verdictOf(metrics: readonly Metric[], prompts: number): Verdict {
   const { id, baselineName, model, baseline, difference } = metrics[0];
   const outcome = outcomeOf(metrics[0]);
+  if (id === "auc" && !model)
+    return { outcome, sentence: "Every row has the same label, so there is no AUC." };
   if (!model || !baseline || !difference)
     return { outcome, sentence: "The errors are too large to compute." };
   const [ours, theirs] = [model, baseline].map(({ value }) => formatMetric(id, value));
   const figures =
     id === "accuracy"
       ? `it gets ${ours} of pairs right, against ${theirs} for picking the ${baselineName === "Shorter wins" ? "shorter" : "longer"} response`
-      : `its mean squared error is ${ours}, against ${theirs} for always predicting the mean`;
+      : id === "auc"
+        ? `its AUC is ${ours}, against ${theirs} for ${baselineName.toLowerCase()}`
+        : `its mean squared error is ${ours}, against ${theirs} for always predicting the mean`;
   if (!difference.interval) {
     const sentence = `With ${formatCount(prompts, "prompt")} it is too soon to say, as an interval needs ${FEWEST_PROMPTS}. So far ${figures}.`;
     return { outcome, sentence };

@@ -74,7 +74,7 @@ export interface RowLossOperands {
 /** A loss on whole sequences' scores, and its gradient. docs/training.md has the formulas. */
 export interface RowLoss extends RowLossOperands {
   op: "rowLoss";
-  kind: "likelihood" | "regression" | "pairwise";
+  kind: "likelihood" | "regression" | "binary" | "pairwise";
 }
 
 /** The floats that `sampled` has for each token and `sums` for each readout, in order. */

@@ -20,6 +20,8 @@ export type Scored =
 /** Anything that scores responses: a trained adapter, an ONNX classifier, a rule. */
 export interface Reward {
   name: string;
+  /** σ(score) is the chance of a true label. */
+  isLogit?: boolean;
   /** One result for each exchange, in order. Ask for many at once: they share their prompts' work. */
   score(exchanges: readonly Exchange<Reply>[], job?: JobOptions): Promise<Scored[]>;
 }

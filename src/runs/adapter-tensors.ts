@@ -18,10 +18,17 @@ export const loraFactsSchema = z.object({
   alpha: z.number(),
   rsLora: z.boolean(),
   dropout: z.number().min(0).max(1),
+  isLogit: z.literal(true).optional(),
 });
 
-export function loraFactsOf({ rank, alpha, rsLora, dropout }: Adapter): z.output<typeof loraFactsSchema> {
-  return { rank, alpha, rsLora, dropout };
+export function loraFactsOf({
+  rank,
+  alpha,
+  rsLora,
+  dropout,
+  isLogit,
+}: Adapter): z.output<typeof loraFactsSchema> {
+  return { rank, alpha, rsLora, dropout, isLogit };
 }
 
 export function tensorsOf(adapter: Adapter, prefix = ""): Tensors {

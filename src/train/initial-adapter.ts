@@ -8,7 +8,8 @@ import type { StartingAdapters } from "./train-step.ts";
 
 /** The adapter to start from, or a fresh one without a head. A is Kaiming-uniform, as in PEFT, and B zero. */
 export function initialAdapter({ config, base, encoding, settings, start }: PreparedRun): Adapter {
-  const facts = { base, encoding, dropout: settings.loraDropout };
+  const isLogit = settings.objective === "binary" || undefined;
+  const facts = { base, encoding, dropout: settings.loraDropout, isLogit };
   if (start) return { ...start, ...facts };
   const rank = settings.loraR;
   const lora: Adapter["lora"] = new Map();

@@ -69,8 +69,21 @@ export interface RegressionMetrics {
   eval_spearman: number;
 }
 
+export interface BinaryMetrics {
+  /** Of predicting the training labels' share of true. */
+  eval_baseline_loss: number;
+  /** NaN unless the rows have both labels. */
+  eval_auc: number;
+  /** Of ranking by length, or by shortness if that does better. */
+  eval_baseline_auc: number;
+  /** The mean gap between σ(score) and the share of true, over groups of like score. */
+  eval_calibration_error: number;
+  /** The rows labelled true. */
+  eval_positives: number;
+}
+
 export type Evaluation = { eval_loss: number } & (
-  PairwiseMetrics | RegressionMetrics | { eval_perplexity: number }
+  PairwiseMetrics | RegressionMetrics | BinaryMetrics | { eval_perplexity: number }
 );
 
 export type Validation = { step: number; eval_rows: number } & Evaluation;

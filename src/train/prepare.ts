@@ -1,7 +1,7 @@
 // Everything about a run that needs no GPU: its settings filled in, its rows split and tokenized.
 import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
-import type { Example } from "../core/example.ts";
+import { type Example, isBinary } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { ObjectiveName, Settings } from "../core/settings.ts";
 import { promptKey } from "../data/grouping.ts";
@@ -102,6 +102,14 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
   for (const [set, rows] of Object.entries({ training: examples, validation })) {
     if (kind !== "prompt" && rows.some((example) => example.kind !== kind)) {
       throw new MeritError(`The ${name} objective needs ${needs}, and the ${set} data holds other rows.`);
+    }
+    const other =
+      name === "binary" && rows.filter((row) => row.kind === "scored").find((row) => !isBinary(row));
+    if (other) {
+      throw new MeritError(
+        `The binary objective needs labels that are true or false (1 or 0), and the ${set} data has a label of ` +
+          `${other.value}. Train these labels by regression.`,
+      );
     }
   }
   return name;

@@ -56,9 +56,15 @@ onEachBackend(
     describe("row losses", () => {
       const [rows, stepRows, firstRow] = [67, 80, 3];
       const targets = randomValues(rows, 2);
+      const labels = targets.map((target) => Number(target > 0));
       const twins = {
         regression: (scores) =>
           Float64Array.from(targets, (target, row) => (scores[row] - target) ** 2 / stepRows),
+        binary: (scores) =>
+          Float64Array.from(
+            labels,
+            (label, row) => Math.log1p(Math.exp(label ? -scores[row] : scores[row])) / stepRows,
+          ),
         pairwise: (scores, centering) =>
           Float64Array.from(targets, (margin, row) => {
             const [chosen, rejected] = [scores[2 * row], scores[2 * row + 1]];
@@ -71,6 +77,8 @@ onEachBackend(
 
       it.each([
         ["regression", 3, 0],
+        ["binary", 5, 0],
+        ["binary", 100, 0],
         ["pairwise", 5, 0],
         ["pairwise", 3, 0.1],
         ["pairwise", 100, 0],
@@ -79,7 +87,7 @@ onEachBackend(
         const scores = randomValues(kind === "pairwise" ? 2 * rows : rows, 1, scale);
         const buffers = {
           scores: rig.buffer(scores),
-          targets: rig.buffer(targets),
+          targets: rig.buffer(kind === "binary" ? labels : targets),
           dScores: rig.buffer(scores.length),
           losses: rig.buffer(firstRow + rows),
         };

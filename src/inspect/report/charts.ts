@@ -56,28 +56,29 @@ function marginChart(margins: Histogram, ties = 0): Markup {
   });
 }
 
-function scatterChart(points: Point[], rows: number): Markup {
+function scatterChart(points: Point[], rows: number, noun: string): Markup {
   const values = points.flatMap(({ x, y }) => [x, y]);
   return renderPlot({
     title: "Scores against labels",
     x: { label: "Label", values },
-    y: { label: "Score", values },
+    y: { label: noun, values },
     marks: (x, y) => [diagonal(values, x, y), dots(points, x, y)],
     legend: [
       ["dot", "A row"],
-      ["guide", "Score equals label"],
+      ["guide", `${noun} equals label`],
     ],
     caption: `Above the line, the model overrates a response.${sampleNote(points.length, rows)}`,
   });
 }
 
-function calibrationChart({ kind, calibration: { bins, error } }: Evaluation): Markup {
+function calibrationChart({ kind, isLogit, calibration: { bins, error } }: Evaluation): Markup {
   const isPair = kind === "pair";
+  const noun = isLogit ? "probability" : "score";
   const values = isPair ? [0.5, 1] : bins.flatMap(({ x, y }) => [x, y]);
   const format = isPair ? (share: number): string => `${Math.round(100 * share)}%` : undefined;
   return renderPlot({
     title: "Calibration",
-    x: { label: isPair ? "The model's confidence" : "Mean score", values, format },
+    x: { label: isPair ? "The model's confidence" : `Mean ${noun}`, values, format },
     y: {
       label: isPair ? "Pairs right" : "Mean label",
       values: [...values, ...bins.map(({ y }) => y)],
@@ -90,7 +91,7 @@ function calibrationChart({ kind, calibration: { bins, error } }: Evaluation): M
     ],
     caption: isPair
       ? `Below the line, the model is overconfident. The mean gap is ${formatFixed(100 * error, 1)} points.`
-      : `On the line, a score means what it says. The mean gap is ${formatNumber(error)}.`,
+      : `On the line, a ${noun} means what it says. The mean gap is ${formatNumber(error)}.`,
   });
 }
 
@@ -122,9 +123,9 @@ function distributionChart({ distribution: { histogram, percentiles } }: Evaluat
 }
 
 export function renderCharts(evaluation: Evaluation): Markup {
-  const { margins, scatter, ties, rows } = evaluation;
+  const { margins, scatter, ties, rows, isLogit } = evaluation;
   return markup`<div class="charts">
-    ${margins && marginChart(margins, ties)}${scatter && scatterChart(scatter, rows)}
+    ${margins && marginChart(margins, ties)}${scatter && scatterChart(scatter, rows, isLogit ? "Probability" : "Score")}
     ${calibrationChart(evaluation)}${lengthChart(evaluation)}${distributionChart(evaluation)}
   </div>`;
 }

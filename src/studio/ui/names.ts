@@ -28,6 +28,7 @@ export function formatRows(count: number | undefined, corrected: number): string
 export const OBJECTIVE_NAMES: Record<string, string> = {
   regression: "Regression",
   pairwise: "Pairwise",
+  binary: "Binary",
   sft: "SFT",
   dpo: "DPO",
   grpo: "GRPO",

@@ -60,6 +60,7 @@ export const METRICS: Record<string, Metric> = {
   "held-out-judge": ofValidations("Held-out second scorer", "eval_judge"),
   accuracy: { ...ofValidations("Held-out accuracy", "eval_accuracy"), isShare: true },
   mse: ofValidations("Held-out squared error", "eval_mse"),
+  auc: ofValidations("Held-out AUC", "eval_auc"),
   spearman: ofValidations("Held-out Spearman", "eval_spearman"),
   perplexity: ofValidations("Held-out perplexity", "eval_perplexity"),
   "held-out-loss": ofValidations("Held-out loss", "eval_loss"),
@@ -69,6 +70,7 @@ export const METRICS: Record<string, Metric> = {
 export function headlineOf(line: HeldOutLine): { label: string; value: string } {
   if ("eval_reward" in line) return { label: "Reward", value: formatNumber(line.eval_reward) };
   if ("eval_accuracy" in line) return { label: "Accuracy", value: formatPercent(line.eval_accuracy) };
+  if ("eval_auc" in line) return { label: "AUC", value: formatNumber(line.eval_auc) };
   if ("eval_mse" in line) return { label: "Squared error", value: formatNumber(line.eval_mse) };
   return { label: "Perplexity", value: formatNumber(line.eval_perplexity) };
 }

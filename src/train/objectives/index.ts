@@ -1,4 +1,5 @@
 import type { ObjectiveName } from "../../core/settings.ts";
+import { binary } from "./binary.ts";
 import { dpo } from "./dpo.ts";
 import { grpo } from "./grpo.ts";
 import type { Objective } from "./objective.ts";
@@ -13,6 +14,7 @@ export type { ObjectiveName };
 export const OBJECTIVES: Record<ObjectiveName, Objective> = {
   regression,
   pairwise,
+  binary,
   sft,
   dpo,
   grpo,

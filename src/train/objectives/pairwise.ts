@@ -1,10 +1,6 @@
-import { mean } from "../../core/statistics.ts";
+import { logisticLoss, mean } from "../../core/statistics.ts";
 import { longerWins } from "../../data/baseline.ts";
 import { rowObjective } from "./rows.ts";
-
-function softplus(x: number): number {
-  return Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
-}
 
 export const pairwise = rowObjective({
   trains: "reward",
@@ -20,7 +16,7 @@ export const pairwise = rowObjective({
     }));
     const losses = pairs.map(
       ({ chosen, rejected, margin }) =>
-        softplus(rejected + margin - chosen) + settings.centering * (chosen + rejected) ** 2,
+        logisticLoss(chosen - rejected - margin, 1) + settings.centering * (chosen + rejected) ** 2,
     );
     return {
       eval_loss: mean(losses),

@@ -22,7 +22,13 @@ export function untrainedLoss(
 ): number {
   const validation = lines.find((line) => "eval_loss" in line);
   const ofMean = validation && "eval_baseline_mse" in validation ? validation.eval_baseline_mse : undefined;
-  const guesses = { regression: labelVariance ?? ofMean, pairwise: Math.LN2, dpo: Math.LN2, sft: 1 };
+  const guesses = {
+    regression: labelVariance ?? ofMean,
+    binary: Math.LN2,
+    pairwise: Math.LN2,
+    dpo: Math.LN2,
+    sft: 1,
+  };
   const guess = guesses[objective as keyof typeof guesses] ?? ofMean ?? NaN;
   const first = lines.find((line) => "loss" in line)?.loss ?? NaN;
   return Math.max(guess, first, ofMean ?? 0, validation?.step === 0 ? validation.eval_loss : 0);

@@ -1,6 +1,6 @@
 // Whether a reward model beats its baseline on the held-out rows.
-import { formatCount, formatNumber, formatShare } from "../../core/format.ts";
-import { baselineOf, type EvalMetrics } from "../metrics.ts";
+import { formatCount, formatFixed, formatNumber, formatShare } from "../../core/format.ts";
+import { baselineOf, type BinaryMetrics, type EvalMetrics } from "../metrics.ts";
 import { FEWEST_ROWS, type RunVerdict, Z_95 } from "./types.ts";
 
 /** `lead` and its standard error are in the same units. */
@@ -16,8 +16,27 @@ function verdictOf(sentence: string, rows: number, lead: number, standardError: 
   return { outcome: "worse", title: "The model does worse than the baseline", sentence: sentence + doubt };
 }
 
+function judgeBinary(metrics: BinaryMetrics, rows: number): RunVerdict {
+  const { eval_auc: auc, eval_baseline_auc: bar, eval_positives: positives } = metrics;
+  const calibration = `Its probabilities are off by ${formatFixed(100 * metrics.eval_calibration_error, 1)} points on average.`;
+  if (positives === 0 || positives === rows) {
+    const sentence = `Every held-out row is labelled ${positives > 0}, so there is no AUC. ${calibration}`;
+    return {
+      outcome: "unclear",
+      title: "The model cannot be judged",
+      sentence,
+      advice: "Validate on rows of both labels.",
+    };
+  }
+  const figures = `On ${formatCount(rows, "held-out row")} its AUC is ${formatFixed(auc, 3)}. Length alone gets ${formatFixed(bar, 3)}.`;
+  // Twice the variance of an AUC by chance (Mann and Whitney), as two are compared.
+  const variance = (rows + 1) / (6 * positives * (rows - positives));
+  return verdictOf(`${figures} ${calibration}`, rows, Number((auc - bar).toFixed(9)), Math.sqrt(variance));
+}
+
 export function judgeReward(metrics: EvalMetrics): RunVerdict {
   const rows = metrics.eval_rows;
+  if ("eval_auc" in metrics) return judgeBinary(metrics, rows);
   if ("eval_accuracy" in metrics) {
     const { eval_accuracy: accuracy } = metrics;
     const { favours, accuracy: bar } = baselineOf(metrics);

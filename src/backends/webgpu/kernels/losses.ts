@@ -1,6 +1,8 @@
+import logistic from "../../../../shaders/common/logistic.wgsl?raw";
 import math from "../../../../shaders/common/math.wgsl?raw";
 import onRows from "../../../../shaders/common/row-loss.wgsl?raw";
 import onTokens from "../../../../shaders/common/token-loss.wgsl?raw";
+import binary from "../../../../shaders/loss-binary.wgsl?raw";
 import likelihood from "../../../../shaders/loss-likelihood.wgsl?raw";
 import pairwise from "../../../../shaders/loss-pairwise.wgsl?raw";
 import policy from "../../../../shaders/loss-policy.wgsl?raw";
@@ -13,7 +15,8 @@ import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 const SHADERS = {
   likelihood: defineShader("loss-likelihood", onRows, likelihood)({}),
   regression: defineShader("loss-regression", onRows, regression)({}),
-  pairwise: defineShader("loss-pairwise", math, onRows, pairwise)({}),
+  binary: defineShader("loss-binary", math, logistic, onRows, binary)({}),
+  pairwise: defineShader("loss-pairwise", math, logistic, onRows, pairwise)({}),
   policy: defineShader("loss-policy", onTokens, policy)({}),
   value: defineShader("loss-value", onTokens, value)({}),
 };

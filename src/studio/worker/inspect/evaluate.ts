@@ -48,7 +48,7 @@ interface Subject {
 export interface Inspected {
   known?: { scorer: string; scores: Map<number, Scored> };
   attempted?: Subject & { corrections: unknown };
-  scored?: Subject & { rows: RowScores[]; trainingMean?: number };
+  scored?: Subject & { rows: RowScores[]; trainingMean?: number; isLogit?: boolean };
 }
 
 function subjectNow(session: Session): Subject | undefined {
@@ -157,7 +157,7 @@ async function inspect(session: Session, subject: Subject, job: Job): Promise<vo
   const rows = await scoreRows(reward, dataset.examples, { ...job, only: subject.only });
   const trainingMean = trainingMeanOf(session, subject);
   const evaluation = subject.isLabelled
-    ? await evaluateRows(dataset.examples, rows, { ...job, trainingMean })
+    ? await evaluateRows(dataset.examples, rows, { ...job, trainingMean, isLogit: reward.isLogit })
     : undefined;
   const distribution = evaluation?.distribution ?? scoreDistribution(rows);
   if (!distribution)
@@ -166,7 +166,7 @@ async function inspect(session: Session, subject: Subject, job: Job): Promise<vo
   const seen = await promptsSeenBy(session, subject.reward.id);
   const seenRows = rows.filter(({ example }) => seen.has(promptKey(dataset.examples[example]))).length;
   job.signal.throwIfAborted();
-  session.inspected.scored = { ...subject, dataset, rows, trainingMean };
+  session.inspected.scored = { ...subject, dataset, rows, trainingMean, isLogit: reward.isLogit };
   session.publish({
     inspection: {
       source: subject.source,
@@ -204,7 +204,13 @@ export async function refreshInspection(session: Session, again = false): Promis
 
 export async function sliceRows(session: Session, column: string): Promise<Slicing | undefined> {
   const { scored } = session.inspected;
-  return scored && sliceBy(scored.dataset, scored.rows, column, { trainingMean: scored.trainingMean });
+  return (
+    scored &&
+    sliceBy(scored.dataset, scored.rows, column, {
+      trainingMean: scored.trainingMean,
+      isLogit: scored.isLogit,
+    })
+  );
 }
 
 export function probe(session: Session): Promise<void> {
@@ -261,7 +267,7 @@ export function exportScores(session: Session): Promise<NamedBlob | undefined> {
 
 export function exportReport(session: Session, format: "html" | "json"): Promise<NamedBlob | undefined> {
   return downloadJob(session, "Writing the report", async (job) => {
-    const { dataset, rows, source, trainingMean } = session.inspected.scored!;
+    const { dataset, rows, source, trainingMean, isLogit } = session.inspected.scored!;
     const { probes, seenRows, corrected } = session.state.inspection!;
     const notes = [
       source === "held-out" && "held-out rows",
@@ -271,7 +277,7 @@ export function exportReport(session: Session, format: "html" | "json"): Promise
     const subset = notes.filter(Boolean).join(", ") || undefined;
     const { name } = rewardOf(session, session.inspected.scored!);
     const parts = { rewardName: name, dataset, rows, subset, corrected, probes };
-    const report = await buildReport(parts, { ...job, trainingMean });
+    const report = await buildReport(parts, { ...job, trainingMean, isLogit });
     const text = format === "html" ? renderReport(report) : JSON.stringify(report);
     return { name: `${fileStem(dataset)}-report.${format}`, blob: new Blob([text]) };
   });

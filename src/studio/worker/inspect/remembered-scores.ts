@@ -5,6 +5,7 @@ import { textKey } from "../../../toolkit.ts";
 export function remembering(reward: Reward, known: Map<number, Scored>): Reward {
   return {
     name: reward.name,
+    isLogit: reward.isLogit,
     async score(exchanges, job) {
       const keys = exchanges.map(({ prompt, response }) => textKey([JSON.stringify([prompt, response])]));
       const missing = new Map(

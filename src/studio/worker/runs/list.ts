@@ -94,7 +94,7 @@ function chartsOf(lines: MetricsLine[]): Charts {
   return {
     curves: curvesOf(lines.filter((line) => "loss" in line)),
     heldOut,
-    evals: heldOut.filter((line) => "eval_accuracy" in line || "eval_mse" in line),
+    evals: heldOut.filter((line) => "eval_accuracy" in line || "eval_mse" in line || "eval_auc" in line),
     lengthBaseline: pairs && baselineOf(pairs),
     overOptimisedSince: overOptimisedSince(lines),
   };

@@ -18,13 +18,17 @@ function diagonal(label: string, points: Layer["points"]): Layer {
 
 function layersOf({
   kind,
+  isLogit,
   scatter = [],
   calibration,
   length,
 }: Evaluation): Record<"scatter" | "calibration" | "length", Layer[]> {
   const isPair = kind === "pair";
   return {
-    scatter: [{ label: "A row", look: "dots", points: scatter }, diagonal("Score equals label", scatter)],
+    scatter: [
+      { label: "A row", look: "dots", points: scatter },
+      diagonal(`${isLogit ? "Probability" : "Score"} equals label`, scatter),
+    ],
     calibration: [
       diagonal("Calibrated", isPair ? [{ x: 0.5, y: 1 }] : calibration.bins),
       {
@@ -58,6 +62,7 @@ export function DistributionCard({
 
 export function EvaluationCharts({ evaluation }: { evaluation: Evaluation }): ReactNode {
   const { margins, ties, calibration, length, distribution } = evaluation;
+  const noun = evaluation.isLogit ? "probability" : "score";
   const layers = useMemo(() => layersOf(evaluation), [evaluation]);
   const tick = (share: number): string => `${Math.round(100 * share)}%`;
   return (
@@ -78,7 +83,11 @@ export function EvaluationCharts({ evaluation }: { evaluation: Evaluation }): Re
         </Card>
       ) : (
         <Card title="Scores against labels">
-          <ScatterChart x={{ label: "Label" }} y={{ label: "Score" }} layers={layers.scatter} />
+          <ScatterChart
+            x={{ label: "Label" }}
+            y={{ label: evaluation.isLogit ? "Probability" : "Score" }}
+            layers={layers.scatter}
+          />
           <p className="field-help">Above the line, the model overrates a response.</p>
         </Card>
       )}
@@ -91,12 +100,16 @@ export function EvaluationCharts({ evaluation }: { evaluation: Evaluation }): Re
             format={formatPercent}
           />
         ) : (
-          <ScatterChart x={{ label: "Mean score" }} y={{ label: "Mean label" }} layers={layers.calibration} />
+          <ScatterChart
+            x={{ label: `Mean ${noun}` }}
+            y={{ label: "Mean label" }}
+            layers={layers.calibration}
+          />
         )}
         <p className="field-help">
           {margins
             ? `Below the line, the model is overconfident. The mean gap is ${(100 * calibration.error).toFixed(1)} points.`
-            : `On the line, a score means what it says. The mean gap is ${formatNumber(calibration.error)}.`}
+            : `On the line, a ${noun} means what it says. The mean gap is ${formatNumber(calibration.error)}.`}
         </p>
       </Card>
       <Card title="Reward against length">

@@ -201,7 +201,7 @@ export const inspectPanel: PanelSpec = {
     const metric = inspection.evaluation?.metrics[0];
     if (!metric) return `${formatCount(inspection.rows, "row")} scored`;
     const value = formatMetric(metric.id, metric.model?.value);
-    const figure = metric.id === "accuracy" ? value : `MSE ${value}`;
+    const figure = metric.id === "accuracy" ? value : `${metric.id.toUpperCase()} ${value}`;
     if (inspection.corrected) return `${figure}, ${formatInteger(inspection.corrected.rows)} corrected`;
     return metric.id === "accuracy" ? `Accuracy ${figure}` : figure;
   },

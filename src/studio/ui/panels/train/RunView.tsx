@@ -46,6 +46,16 @@ function RunStats({ run }: { run: RunState }): ReactNode {
           note={lengthBaseline && `${lengthBaseline.name} ${formatPercent(lengthBaseline.accuracy)}`}
         />
       )}
+      {last && "eval_auc" in last && (
+        <>
+          <Stat
+            label="AUC"
+            value={formatNumber(last.eval_auc)}
+            note={`Length alone gets ${formatNumber(last.eval_baseline_auc)}`}
+          />
+          <Stat label="Calibration error" value={formatPercent(last.eval_calibration_error)} />
+        </>
+      )}
       {last && "eval_mse" in last && (
         <>
           <Stat
@@ -72,22 +82,31 @@ const ACCURACY: Axis = {
   range: (_, least) => [Math.max(0, Math.min(0.4, least - 0.05)), 1],
 };
 
+const AUC: Axis = { label: "AUC", range: ACCURACY.range };
+
 function ValidationChart({ run }: { run: RunState }): ReactNode {
   const { evals, totalSteps, lengthBaseline } = run;
   const isPairs = "eval_accuracy" in evals[0];
   const lines = useMemo((): Line[] => {
     const last = evals.at(-1)!;
-    const baseline = "eval_mse" in last ? last.eval_baseline_mse : lengthBaseline!.accuracy;
+    const baseline =
+      "eval_auc" in last
+        ? last.eval_baseline_auc
+        : "eval_mse" in last
+          ? last.eval_baseline_mse
+          : lengthBaseline!.accuracy;
     return [
       {
         label: "Model",
         look: "main",
         x: evals.map(({ step }) => step),
-        y: evals.map((line) => ("eval_mse" in line ? line.eval_mse : line.eval_accuracy)),
+        y: evals.map((line) =>
+          "eval_auc" in line ? line.eval_auc : "eval_mse" in line ? line.eval_mse : line.eval_accuracy,
+        ),
         dots: true,
       },
       {
-        label: lengthBaseline?.name ?? "Predict the mean",
+        label: lengthBaseline?.name ?? ("eval_auc" in last ? "Length alone" : "Predict the mean"),
         look: "baseline",
         x: [0, totalSteps],
         y: [baseline, baseline],
@@ -97,7 +116,9 @@ function ValidationChart({ run }: { run: RunState }): ReactNode {
   return (
     <LineChart
       x={stepAxis(run)}
-      y={isPairs ? ACCURACY : { label: "Mean squared error", range: FROM_ZERO }}
+      y={
+        isPairs ? ACCURACY : "eval_auc" in evals[0] ? AUC : { label: "Mean squared error", range: FROM_ZERO }
+      }
       format={isPairs ? formatPercent : formatNumber}
       lines={lines}
       height={200}
