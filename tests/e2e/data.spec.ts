@@ -146,10 +146,10 @@ test("an added file with one more column keeps the chosen columns and the valida
   await studio.drop({ "first.jsonl": rows(0) });
   await studio.button(/^depth/).click();
   await studio.pick("Use a validation file", { "held.jsonl": rows(10) });
-  await expect(page.getByText("held.jsonl")).toBeVisible();
+  await expect(page.getByText("Validation comes from held.jsonl")).toBeVisible();
   await studio.pick("Add files", { "second.jsonl": rows(20, { id: 7 }) });
   await expect(studio.figure("Examples")).toHaveText("6");
-  await expect(page.getByText("held.jsonl")).toBeVisible();
+  await expect(page.getByText("Validation comes from held.jsonl")).toBeVisible();
   const [row] = parseLines(await studio.download("Download the rows: Training"));
   expect(row.value).toBe(9);
 });
