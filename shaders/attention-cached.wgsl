@@ -9,7 +9,10 @@ struct Params {
   kvHeads: u32,
   // How many of its own tokens each branch has in the cache.
   generated: u32,
+  // It sees only this many of the latest keys.
+  window: u32,
   scale: f32,
+  cap: f32,
 }
 
 @group(0) @binding(1) var<storage, read> queries: array<vec4f>;
@@ -37,7 +40,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   var peak = -1e30;
   var mass = 0.0;
 
-  for (var key = thread % LANES; key < branch.promptLength + params.generated; key += LANES) {
+  let keys = branch.promptLength + params.generated;
+  for (var key = keys - min(keys, params.window) + thread % LANES; key < keys; key += LANES) {
     var slot = branch.firstSlot + key - branch.promptLength;
     if (key < branch.promptLength) {
       slot = paths[branch.pathStart + key];
@@ -48,7 +52,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 {% for d in range(headQuads) %}
     products += query{{ d }} * cache[keyStart + {{ d }}u];
 {% endfor %}
-    let score = total(products);
+    let score = {{ "softCap(vec4f(total(products)), params.cap).x" if capped else "total(products)" }};
     let newPeak = max(peak, score);
     let decay = exp(max(peak - newPeak, -100.0));
     let weight = exp(score - newPeak);

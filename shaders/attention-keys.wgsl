@@ -37,12 +37,16 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 {% for b in range(blocks) %}
       {
         let rows = query + {{ 4 * b }}u + vec4u(0u, 1u, 2u, 3u);
+  {% if windowed %}
+        let seen = vec4(sees(rows.x, owner), sees(rows.y, owner), sees(rows.z, owner), sees(rows.w, owner));
+  {% else %}
         let seen = (rows >= range.xxxx) & (rows < range.yyyy);
+  {% endif %}
         let at = min(rows, vec4u(params.queries - 1u)) * params.heads + queryHead;
         let offsets = vec4f(logSumExp[at.x], logSumExp[at.y], logSumExp[at.z], logSumExp[at.w]);
         let delta = vec4f(deltas[at.x], deltas[at.y], deltas[at.z], deltas[at.w]);
         let weights = softmaxWeights(scores{{ b }}, offsets, seen);
-        let dScores = weights * (dWeights{{ b }} - delta);
+        let dScores = weights * (dWeights{{ b }} - delta){{ cap_slope(b) }};
   {% for i in range(slice) %}
         dKey{{ i }} += {{ block_again("A", b, i) }} * dScores;
         dValue{{ i }} += {{ block_again("B", b, i) }} * weights;

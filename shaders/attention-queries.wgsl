@@ -34,7 +34,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     {{ dot_products([["scores", "query", "A"], ["dWeights", "gradient", "B"]], "key", "kvHead") }}
 {% for b in range(blocks) %}
     let weights{{ b }} = softmaxWeights(scores{{ b }}, offset, seesFour(owner, key + {{ 4 * b }}u));
-    let dScores{{ b }} = weights{{ b }} * (dWeights{{ b }} - delta);
+    let dScores{{ b }} = weights{{ b }} * (dWeights{{ b }} - delta){{ cap_slope(b) }};
   {% for i in range(slice) %}
     dQuery{{ i }} += {{ block_again("A", b, i) }} * dScores{{ b }};
   {% endfor %}

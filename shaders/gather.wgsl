@@ -1,4 +1,4 @@
-// output[row] (+)= weight[indices[row]], or zero where this shard of the table lacks that row.
+// output[row] (+)= scale · weight[indices[row]], or zero where this shard of the table lacks that row.
 // Looks up embeddings, selects the scored tokens, and sends their gradients back to their slots.
 
 struct Params {
@@ -8,6 +8,7 @@ struct Params {
   firstTableRow: u32,
   tableRows: u32,
   accumulate: u32,
+  scale: f32,
 }
 
 @group(0) @binding(1) var<storage, read> weight: array<Stored>;
@@ -24,7 +25,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let tableRow = indices[at / params.cols] - params.firstTableRow;
   var value = vec4f();
   if (tableRow < params.tableRows) {
-    value = weightQuad(tableRow * params.cols + at % params.cols);
+    value = weightQuad(tableRow * params.cols + at % params.cols) * params.scale;
   }
   if (params.accumulate != 0u) {
     value += output[at];

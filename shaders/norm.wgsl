@@ -17,6 +17,7 @@ struct Params {
 {% else %}
 @group(0) @binding(3) var<storage, read> bias: array<vec4f>;
 @group(0) @binding(4) var<storage, read_write> output: array<vec4f>;
+@group(0) @binding(5) var<storage, read> residual: array<vec4f>;
 {% endif %}
 
 @compute @workgroup_size(THREADS)
@@ -62,7 +63,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     dInput[start + col] = gradient;
 {% else %}
-    output[start + col] = normed * weight[col]{{ " + bias[col]" if hasBias else "" }};
+    output[start + col] = normed * weight[col]{{ " + bias[col]" if hasBias else "" }}{{ " + residual[start + col]" if hasResidual else "" }};
 {% endif %}
   }
 }

@@ -1,4 +1,5 @@
 // Attention as small matmuls, with an online softmax. Query i sees key j when ranges[2j] <= i < ranges[2j + 1].
+// A `window` or a `softCap` of zero is none. With a window, the lists that src/ops/ops.ts describes follow the ranges.
 //
 // A "row" is one head of one query. The heads that share a key head are neighbours, and are computed together.
 // An item owns some rows (or, for the keys' gradients, some keys), and meets the others a chunk at a time.
@@ -17,6 +18,7 @@ import {
   setWord,
   splat,
   sub,
+  tanh,
   total,
   word,
 } from "./simd";
@@ -39,24 +41,37 @@ const LOWS = SECOND_VECTORS + 4 * CHUNK;
 const HIGHS = LOWS + 4 * CHUNK;
 const OFFSETS = HIGHS + 4 * CHUNK;
 const DELTAS = OFFSETS + 4 * CHUNK;
+const PLACES = DELTAS + 4 * CHUNK;
+const SLOPES = PLACES + 4 * CHUNK;
 // And with a float for each owner.
-const PEAKS = DELTAS + 4 * CHUNK;
+const PEAKS = SLOPES + 4 * CHUNK;
 const MASSES = PEAKS + 4 * MOST_OWNED;
 const RIGHT = MASSES + 4 * MOST_OWNED;
 
 let heads: usize = 0;
 let kvHeads: usize = 0;
 let headQuads: usize = 0;
+let cap: f32 = 0;
+/** With a window, pairs of words: the first has the position at which a key drops out of sight, or a query's own. */
+let keyPlaces: usize = 0;
+let queryPlaces: usize = 0;
 /** The item's key head, its first row or key, how many it owns, and how many tokens the chunk has. */
 let kvHead: usize = 0;
 let firstOwned: usize = 0;
 let owned: usize = 0;
 let listed: usize = 0;
 
-function useShape(queryHeads: usize, keyHeads: usize, quads: usize): void {
+function useShape(queryHeads: usize, keyHeads: usize, quads: usize, softCap: f32): void {
+  cap = softCap;
+  keyPlaces = 0;
   heads = queryHeads;
   kvHeads = keyHeads;
   headQuads = quads;
+}
+
+function useWindow(ranges: usize, keys: usize): void {
+  keyPlaces = ranges + 8 * keys;
+  queryPlaces = ranges + 16 * keys;
 }
 
 function own(item: usize, each: usize, count: usize): void {
@@ -129,8 +144,9 @@ function listKeys(key: usize, keys: usize, keyValues: usize, stride: usize, rang
   const high = queryOf(firstOwned + owned - 1) + 1;
   for (listed = 0; key < keys && listed < CHUNK && word(ranges, 2 * key) < high; key++) {
     const at = keyAt(keyValues, stride, key);
-    if (word(ranges, 2 * key + 1) > low)
-      list(at, at + valueOffset(), word(ranges, 2 * key), word(ranges, 2 * key + 1));
+    if (word(ranges, 2 * key + 1) <= low) continue;
+    if (keyPlaces) setWord(scratch + PLACES, listed, word(keyPlaces, 2 * key));
+    list(at, at + valueOffset(), word(ranges, 2 * key), word(ranges, 2 * key + 1));
   }
   padChunk();
   return key;
@@ -186,6 +202,31 @@ function meets(col: usize, low: usize, high: usize): v128 {
   );
 }
 
+/** Caps an owner's scores, keeping the cap's slopes, and hides those outside the window. */
+function capAndHide(at: usize, ownsKey: bool): void {
+  const scores = left(WEIGHTS, at);
+  for (let col: usize = 0; cap && col < listed / 4; col++) {
+    const share = tanh(mul(quad(scores, col), splat(1 / cap)));
+    setQuad(scores, col, mul(share, splat(cap)));
+    setQuad(scratch + SLOPES, col, sub(splat(1), mul(share, share)));
+  }
+  if (!keyPlaces) return;
+  const place = ownsKey
+    ? word(keyPlaces, 2 * (firstOwned + at))
+    : word(queryPlaces, 2 * queryOf(firstOwned + at));
+  const owner = i32x4.splat(<i32>place);
+  for (let col: usize = 0; col < listed / 4; col++) {
+    const others = quad(scratch + PLACES, col);
+    const seen = ownsKey ? i32x4.lt_s(others, owner) : i32x4.lt_s(owner, others);
+    setQuad(scores, col, v128.bitselect(quad(scores, col), splat(-Infinity), seen));
+  }
+}
+
+function backThroughCap(at: usize): void {
+  for (let col: usize = 0; cap && col < listed / 4; col++)
+    setQuad(left(GRADIENTS, at), col, mul(quad(left(GRADIENTS, at), col), quad(scratch + SLOPES, col)));
+}
+
 function attendToChunk(): void {
   const quads = listed / 4;
   dotProducts(WEIGHTS, OWN, VECTORS);
@@ -194,6 +235,7 @@ function attendToChunk(): void {
     const scores = left(WEIGHTS, at);
     const before = splat(float(scratch + PEAKS, at));
     let peaks = before;
+    capAndHide(at, false);
     for (let col: usize = 0; col < quads; col++) {
       const seen = v128.bitselect(quad(scores, col), splat(-Infinity), meets(col, query, query + 1));
       setQuad(scores, col, seen);
@@ -238,6 +280,8 @@ export function attention(
   keyHeads: usize,
   quads: usize,
   scale: f32,
+  softCap: f32,
+  window: usize,
   each: usize,
   rows: usize,
   keys: usize,
@@ -250,7 +294,8 @@ export function attention(
   logSumExp: usize,
 ): void {
   useTile(tileHeight, tileWidth);
-  useShape(queryHeads, keyHeads, quads);
+  useShape(queryHeads, keyHeads, quads, softCap);
+  if (window) useWindow(ranges, keys);
   for (let item = first; item < end; item++) {
     own(item, each, rows);
     copyQueries(queries, queryStride, scale);
@@ -280,6 +325,8 @@ export function cachedAttention(
   keyHeads: usize,
   quads: usize,
   scale: f32,
+  softCap: f32,
+  window: usize,
   each: usize,
   rows: usize,
   queries: usize,
@@ -291,14 +338,15 @@ export function cachedAttention(
   output: usize,
 ): void {
   useTile(tileHeight, tileWidth);
-  useShape(queryHeads, keyHeads, quads);
+  useShape(queryHeads, keyHeads, quads, softCap);
   for (let item = first; item < end; item++) {
     own(item, each, rows);
     copyQueries(queries, queryStride, scale);
     const branch = branches + 16 * queryOf(firstOwned);
     const promptLength = word(branch, 1);
-    for (let key: usize = 0; key < promptLength + generated;) {
-      for (listed = 0; key < promptLength + generated && listed < CHUNK; key++) {
+    const keys = promptLength + generated;
+    for (let key: usize = window && window < keys ? keys - window : 0; key < keys;) {
+      for (listed = 0; key < keys && listed < CHUNK; key++) {
         const slot =
           key < promptLength ? word(paths, word(branch, 0) + key) : word(branch, 2) + key - promptLength;
         const at = keyAt(cache, 2 * kvHeads * headQuads, slot);
@@ -328,6 +376,8 @@ export function attentionQueries(
   keyHeads: usize,
   quads: usize,
   scale: f32,
+  softCap: f32,
+  window: usize,
   each: usize,
   rows: usize,
   keys: usize,
@@ -343,7 +393,8 @@ export function attentionQueries(
   dQueries: usize,
 ): void {
   useTile(tileHeight, tileWidth);
-  useShape(queryHeads, keyHeads, quads);
+  useShape(queryHeads, keyHeads, quads, softCap);
+  if (window) useWindow(ranges, keys);
   for (let item = first; item < end; item++) {
     own(item, each, rows);
     copyQueries(queries, queryStride, scale);
@@ -363,8 +414,10 @@ export function attentionQueries(
         const query = queryOf(firstOwned + at);
         const offset = splat(float(logSumExp, indexOf(firstOwned + at)));
         const delta = splat(float(deltas, indexOf(firstOwned + at)));
+        capAndHide(at, false);
         for (let col: usize = 0; col < listed / 4; col++)
           backThroughSoftmax(at, col, meets(col, query, query + 1), offset, delta);
+        backThroughCap(at);
       }
       addWeighted(SUMS, GRADIENTS, VECTORS);
     }
@@ -383,6 +436,8 @@ export function attentionKeys(
   keyHeads: usize,
   quads: usize,
   scale: f32,
+  softCap: f32,
+  window: usize,
   each: usize,
   keys: usize,
   queries: usize,
@@ -396,7 +451,8 @@ export function attentionKeys(
   dKeyValues: usize,
 ): void {
   useTile(tileHeight, tileWidth);
-  useShape(queryHeads, keyHeads, quads);
+  useShape(queryHeads, keyHeads, quads, softCap);
+  if (window) useWindow(ranges, keys);
   for (let item = first; item < end; item++) {
     own(item, each, keys);
     let endRow: usize = 0;
@@ -411,6 +467,7 @@ export function attentionKeys(
         const index = indexOf(row);
         setFloat(scratch + OFFSETS, listed, float(logSumExp, index));
         setFloat(scratch + DELTAS, listed, float(deltas, index));
+        if (keyPlaces) setWord(scratch + PLACES, listed, word(queryPlaces, 2 * queryOf(row)));
         list(rowAt(queries, queryStride, row), dOutput + 16 * index * quads, queryOf(row), queryOf(row) + 1);
       }
       padChunk();
@@ -419,6 +476,7 @@ export function attentionKeys(
       for (let at: usize = 0; at < owned; at++) {
         const low = word(ranges, 2 * (firstOwned + at));
         const high = word(ranges, 2 * (firstOwned + at) + 1);
+        capAndHide(at, true);
         for (let col: usize = 0; col < listed / 4; col++)
           backThroughSoftmax(
             at,
@@ -427,6 +485,7 @@ export function attentionKeys(
             quad(scratch + OFFSETS, col),
             quad(scratch + DELTAS, col),
           );
+        backThroughCap(at);
       }
       addWeighted(SUMS, GRADIENTS, VECTORS);
       addWeighted(SECOND_SUMS, WEIGHTS, SECOND_VECTORS);

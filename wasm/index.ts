@@ -9,6 +9,6 @@ export { scoreHead, scoreHeadBackward, sequenceSums } from "./heads";
 export { logProbs, logProbsBackward } from "./log-probs";
 export { binaryLoss, likelihoodLoss, pairwiseLoss, policyLoss, regressionLoss, valueLoss } from "./losses";
 export { product } from "./product";
-export { activate, gather, qkNorm, norm, normBackward, rope } from "./rows";
+export { activate, biasGradient, gather, meanPool, qkNorm, norm, normBackward, rope } from "./rows";
 export { sample } from "./sample";
 export { useScratch } from "./tile";

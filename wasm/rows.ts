@@ -1,5 +1,5 @@
 // The kernels in which each row, or token, is an item that needs no other.
-import { add, copyScaled, exp, madd, mul, quad, setQuad, splat, sub, total, word } from "./simd";
+import { add, copyScaled, exp, madd, mul, quad, setQuad, splat, sub, tanh, total, word } from "./simd";
 import { Format, weightQuad } from "./weights";
 
 /** A row that this shard of the table lacks is zeros. */
@@ -12,6 +12,7 @@ export function gather(
   firstTableRow: usize,
   tableRows: usize,
   indices: usize,
+  scale: f32,
   output: usize,
   accumulate: bool,
 ): void {
@@ -19,10 +20,55 @@ export function gather(
     // An index before the shard wraps round to one far past it.
     const tableRow = word(indices, row) - firstTableRow;
     for (let col: usize = 0; col < cols; col++) {
-      const value = tableRow < tableRows ? weightQuad(format, table, tableRow * cols + col) : splat(0);
+      const stored = tableRow < tableRows ? weightQuad(format, table, tableRow * cols + col) : splat(0);
+      const value = mul(stored, splat(scale));
       setQuad(output, row * cols + col, accumulate ? add(value, quad(output, row * cols + col)) : value);
     }
   }
+}
+
+/** A row is a sequence. */
+export function meanPool(
+  first: usize,
+  end: usize,
+  cols: usize,
+  slots: usize,
+  ranges: usize,
+  tokens: usize,
+  pooled: usize,
+  backward: bool,
+): void {
+  for (let row = first; row < end; row++) {
+    const low = word(ranges, 2 * word(slots, row));
+    const count = word(ranges, 2 * word(slots, row) + 1) - low;
+    const mean = pooled + 16 * row * cols;
+    if (backward) {
+      for (let token = low; token < low + count; token++)
+        copyScaled(tokens + 16 * token * cols, mean, cols, 1 / <f32>count);
+    } else {
+      for (let col: usize = 0; col < cols; col++)
+        setQuad(mean, col, mul(columnSum(tokens + 16 * low * cols, count, cols, col), splat(1 / <f32>count)));
+    }
+  }
+}
+
+function columnSum(matrix: usize, rows: usize, cols: usize, col: usize): v128 {
+  let sum = splat(0);
+  for (let row: usize = 0; row < rows; row++) sum = add(sum, quad(matrix, row * cols + col));
+  return sum;
+}
+
+/** All of it is one item. */
+export function biasGradient(
+  _first: usize,
+  _end: usize,
+  rows: usize,
+  cols: usize,
+  dOutput: usize,
+  gradient: usize,
+): void {
+  for (let col: usize = 0; col < cols; col++)
+    setQuad(gradient, col, add(quad(gradient, col), columnSum(dOutput, rows, cols, col)));
 }
 
 function meanOf(input: usize, cols: usize): v128 {
@@ -48,6 +94,7 @@ export function norm(
   input: usize,
   weight: usize,
   bias: usize,
+  residual: usize,
   centred: bool,
   epsilon: f32,
   output: usize,
@@ -58,7 +105,8 @@ export function norm(
     const scale = inverseDeviation(from, cols, mean, epsilon);
     for (let col: usize = 0; col < cols; col++) {
       const value = mul(mul(sub(quad(from, col), mean), scale), quad(weight, col));
-      setQuad(output, row * cols + col, bias ? add(value, quad(bias, col)) : value);
+      const shifted = bias ? add(value, quad(bias, col)) : value;
+      setQuad(output, row * cols + col, residual ? add(shifted, quad(residual, row * cols + col)) : shifted);
     }
   }
 }
@@ -121,8 +169,8 @@ export function qkNorm(
       normBackward(query, key, quads, input, weight, false, epsilon, output, output, false);
       normBackward(key, value, quads, input, keyWeight, false, epsilon, output, output, false);
     } else {
-      norm(query, key, quads, input, weight, 0, false, epsilon, output);
-      norm(key, value, quads, input, keyWeight, 0, false, epsilon, output);
+      norm(query, key, quads, input, weight, 0, 0, false, epsilon, output);
+      norm(key, value, quads, input, keyWeight, 0, 0, false, epsilon, output);
       copyScaled(output + 16 * value * quads, input + 16 * value * quads, kvHeads * quads, 1);
     }
   }
@@ -166,7 +214,10 @@ export function rope(
 /** In the order of ACTIVATIONS in src/backends/wasm/kernels.ts. */
 const enum Activation {
   Swiglu,
+  Geglu,
+  GegluTanh,
   Gelu,
+  Relu,
   Tanh,
 }
 
@@ -187,12 +238,27 @@ function cumulative(x: v128, bell: v128): v128 {
   return v128.bitselect(sub(splat(1), tail), tail, f32x4.ge(x, splat(0)));
 }
 
+/** GELU, or its `slope`, in the erf form or the tanh form. @inline */
+function gelu(x: v128, isExact: bool, slope: bool): v128 {
+  const square = mul(x, x);
+  if (isExact) {
+    const bell = exp(mul(square, splat(-0.5)));
+    const share = cumulative(x, bell);
+    return slope ? madd(mul(x, bell), splat(0.39894228), share) : mul(x, share);
+  }
+  // (1 + tanh(u)) / 2 is sigmoid(2u).
+  const share = sigmoid(mul(x, madd(square, splat(0.07135482), splat(1.5957692))));
+  const steepness = mul(sub(splat(1), share), madd(square, splat(0.21406445), splat(1.5957692)));
+  return slope ? madd(mul(x, share), steepness, share) : mul(x, share);
+}
+
 /** With a `dOutput` it is the backward pass, and `output` gets the input's gradient. */
 export function activate(
   first: usize,
   end: usize,
   cols: usize,
   kind: Activation,
+  cap: f32,
   input: usize,
   dOutput: usize,
   output: usize,
@@ -211,27 +277,39 @@ export function activate(
         } else setQuad(output, at, mul(mul(x, share), up));
       }
     }
+  } else if (kind == Activation.Geglu || kind == Activation.GegluTanh) {
+    const isExact = kind == Activation.Geglu;
+    for (let row = first; row < end; row++) {
+      for (let at = row * cols, gate = at * 2; at < (row + 1) * cols; at++, gate++) {
+        const x = quad(input, gate);
+        const up = quad(input, gate + cols);
+        const value = gelu(x, isExact, false);
+        if (dOutput) {
+          setQuad(output, gate, mul(mul(quad(dOutput, at), up), gelu(x, isExact, true)));
+          setQuad(output, gate + cols, mul(quad(dOutput, at), value));
+        } else setQuad(output, at, mul(value, up));
+      }
+    }
   } else if (kind == Activation.Gelu) {
     for (let at = first * cols; at < end * cols; at++) {
       const x = quad(input, at);
-      const bell = exp(mul(mul(x, x), splat(-0.5)));
-      const share = cumulative(x, bell);
+      setQuad(output, at, dOutput ? mul(quad(dOutput, at), gelu(x, true, true)) : gelu(x, true, false));
+    }
+  } else if (kind == Activation.Relu) {
+    for (let at = first * cols; at < end * cols; at++)
       setQuad(
         output,
         at,
-        dOutput ? mul(quad(dOutput, at), madd(mul(x, bell), splat(0.39894228), share)) : mul(x, share),
+        v128.andnot(quad(dOutput ? dOutput : input, at), f32x4.le(quad(input, at), splat(0))),
       );
-    }
   } else {
     for (let at = first * cols; at < end * cols; at++) {
-      const x = quad(input, at);
-      const small = exp(mul(f32x4.abs(x), splat(-2)));
-      const value = v128.bitselect(
-        x,
-        f32x4.div(sub(one, small), add(one, small)),
-        i32x4.splat(i32.MIN_VALUE),
+      const value = tanh(mul(quad(input, at), splat(1 / cap)));
+      setQuad(
+        output,
+        at,
+        dOutput ? mul(quad(dOutput, at), sub(one, mul(value, value))) : mul(value, splat(cap)),
       );
-      setQuad(output, at, dOutput ? mul(quad(dOutput, at), sub(one, mul(value, value))) : value);
     }
   }
 }

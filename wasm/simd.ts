@@ -95,6 +95,12 @@ export function exp(unbounded: v128): v128 {
   return v128.andnot(mul(series, i32x4.shl(biased, 23)), f32x4.lt(x, splat(-64)));
 }
 
+/** @inline */
+export function tanh(x: v128): v128 {
+  const small = exp(mul(f32x4.abs(x), splat(-2)));
+  return v128.bitselect(x, f32x4.div(sub(splat(1), small), add(splat(1), small)), i32x4.splat(i32.MIN_VALUE));
+}
+
 /** `mix` of src/core/random.ts. @inline */
 export function mix(x: v128): v128 {
   let bits = i32x4.mul(v128.xor(x, i32x4.shr_u(x, 16)), i32x4.splat(0x85ebca6b));

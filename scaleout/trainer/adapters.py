@@ -1,6 +1,7 @@
 """PEFT LoRA adapters on a shared base: a reward model, a policy and a value model."""
 
 import warnings
+from itertools import product
 
 import torch
 from peft import LoraConfig, inject_adapter_in_model
@@ -10,6 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 from trainer.base import Base
 from trainer.batches import Batch
+from trainer.families import TrainedPooler
 from trainer.job import Tensors, Weights
 from trainer.options import JobError
 
@@ -24,42 +26,46 @@ class Adapter(nn.Module):
         super().__init__()
         self.base, self.name, self.facts = base, name, weights.facts
         tensors = {key: value.to(base.device, copy=True) for key, value in sorted(weights.tensors.items())}
-        self.frozen = {
-            key: value for key, value in tensors.items() if key in ("pooler.weight", "pooler.bias")
-        }
+        pooler = {key: value for key, value in tensors.items() if key in ("pooler.weight", "pooler.bias")}
+        self.frozen = {} if base.family.trains_pooler else pooler
         self.trained = {key: nn.Parameter(value) for key, value in tensors.items() if key not in self.frozen}
         self.registered = nn.ParameterList(self.trained.values())
         for key, value in self.frozen.items():
             base.trunk.pooler.dense.get_parameter(key.removeprefix("pooler.")).copy_(value)
+        if pooler and base.family.trains_pooler:
+            dense = TrainedPooler(base.width, base.width, device="meta")
+            dense.weight, dense.bias = self.trained["pooler.weight"], self.trained["pooler.bias"]
+            base.model.set_submodule(base.family.pooler, dense)
         self.dropouts = self.inject([key.removesuffix(".lora_A") for key in tensors if key.endswith("_A")])
 
     def inject(self, paths: list[str]) -> list[nn.Module]:
         if not paths:
             return []
+        model, modules = self.base.model, {path: self.base.module_path(path) for path in paths}
         config = LoraConfig(
             r=self.facts["rank"],
             lora_alpha=self.facts["alpha"],
             lora_dropout=self.facts["dropout"],
             use_rslora=self.facts["rsLora"],
-            target_modules=paths,
+            target_modules=list(modules.values()),
         )
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Already found a `peft_config`")
-                inject_adapter_in_model(config, self.base.trunk, self.name)
-            for key in (f"{path}.lora_{side}" for path in paths for side in "AB"):
-                linear = self.base.trunk.get_submodule(f"{key}.{self.name}")
+                inject_adapter_in_model(config, model, self.name)
+            for path, side in product(paths, ("lora_A", "lora_B")):
+                key, linear = f"{path}.{side}", model.get_submodule(f"{modules[path]}.{side}.{self.name}")
                 if linear.weight.shape != self.trained[key].shape:
                     raise ValueError(f"{key} has another shape")
                 linear.weight = self.trained[key]
         except (AttributeError, ValueError) as error:
             raise JobError(f"{self.base.source.path} is not the base of this job: {error}") from error
-        return [self.base.trunk.get_submodule(f"{path}.lora_dropout.{self.name}") for path in paths]
+        return [model.get_submodule(f"{module}.lora_dropout.{self.name}") for module in modules.values()]
 
     def activate(self) -> None:
         """Dropout is on only while gradients are, and only LoRA's: the base's own stays off."""
         is_learning = torch.is_grad_enabled()
-        set_adapter(self.base.trunk, self.name, inference_mode=not is_learning)
+        set_adapter(self.base.model, self.name, inference_mode=not is_learning)
         for module in (*self.dropouts, *self.base.recomputed):
             module.training = is_learning
 
@@ -68,7 +74,8 @@ class Adapter(nn.Module):
         self.activate()
         inputs = {"input_ids": batch.ids, "attention_mask": batch.mask.long()}
         if self.base.is_encoder:
-            states: Tensor = self.base.trunk(**inputs, token_type_ids=batch.marked.long()).pooler_output
+            types = {"token_type_ids": batch.marked.long()} if self.base.has_types else {}
+            states: Tensor = self.base.model(**inputs, **types).logits
         else:
             states = self.base.trunk(**inputs, use_cache=False).last_hidden_state
         return states
@@ -101,7 +108,10 @@ class Policy(Adapter):
     temperature = 1.0
 
     def read_logits(self, states: Tensor, targets: Tensor) -> Tensor:
-        log_probs = (self.base.model.lm_head(states).float() / self.temperature).log_softmax(-1)
+        logits = self.base.model.lm_head(states).float()
+        if cap := getattr(self.base.model.config, "final_logit_softcapping", None):
+            logits = cap * (logits / cap).tanh()
+        log_probs = (logits / self.temperature).log_softmax(-1)
         entropy = torch.special.entr(log_probs.detach().exp()).sum(-1)
         return torch.stack([log_probs.gather(1, targets[:, None])[:, 0], entropy])
 

@@ -9,9 +9,13 @@ from transformers import AutoModelForCausalLM, AutoModelForSequenceClassificatio
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.utils.hub import has_file
 
+from trainer.families import DECODER, ENCODERS, Features
 from trainer.job import Job, Json, Tensors
 from trainer.options import JobError, Options
 from trainer.quantize import rounded
+from trainer.value_heads import VALUE_HEADS, read_value_head
+
+PRETRAINING = ("lm_head.", "cls.", "decoder.", "vocab_", "roberta.pooler.")
 
 
 @dataclass(frozen=True)
@@ -32,41 +36,62 @@ class Source:
             )
         return Source(base["name"], base.get("revision"), base.get("quantize"), flag, base["shape"])
 
+    def load(self, kind: Any, options: Options, labels: int | None) -> tuple[Any, Json]:  # noqa: ANN401
+        """The model, and transformers' report of the tensors that did not fit."""
+        try:
+            model, report = kind.from_pretrained(
+                self.path,
+                revision=self.revision,
+                dtype=getattr(torch, options.dtype),
+                output_loading_info=True,
+                **({"num_labels": labels, "ignore_mismatched_sizes": True} if labels else {}),
+            )
+        except (OSError, ValueError) as error:
+            advice = f"Give its folder or Hub id with {self.flag}; a gated model needs HF_TOKEN."
+            raise JobError(f"Cannot load {self.path}. {advice}\n{error}") from error
+        return model, report
+
 
 class Base:
     def __init__(self, source: Source, options: Options, device: torch.device, *, writes: bool) -> None:
         """A base that `writes` has its LM head. Any other has the checkpoint's own score head, if any."""
         self.source, self.device = source, device
         kind: Any = AutoModelForCausalLM if writes else AutoModelForSequenceClassification
-        try:
-            self.model, report = kind.from_pretrained(
-                source.path,
-                revision=source.revision,
-                dtype=getattr(torch, options.dtype),
-                output_loading_info=True,
-                **({} if writes else {"num_labels": 1, "ignore_mismatched_sizes": True}),
-            )
-        except (OSError, ValueError) as error:
-            advice = f"Give its folder or Hub id with {source.flag}; a gated model needs HF_TOKEN."
-            raise JobError(f"Cannot load {source.path}. {advice}\n{error}") from error
+        self.model, report = source.load(kind, options, None if writes else 1)
         config = self.model.config
+        self.family = ENCODERS.get(config.model_type, DECODER)
+        head, pooler = self.family.head, self.family.pooler
+        if any(name == f"{head}.weight" and shape[0] == 2 for name, shape, _ in report["mismatched_keys"]):
+            del self.model
+            self.model, report = source.load(kind, options, 2)
         if [config.num_hidden_layers, config.hidden_size, config.vocab_size] != source.shape:
             raise JobError(f"{source.path} is not the base of this job: it has another shape.")
+        if getattr(config, "attn_logit_softcapping", None):
+            # The default attention leaves out the soft cap.
+            self.model.set_attn_implementation("eager")
         self.model.to(device).requires_grad_(False).eval()
         self.trunk = self.model.base_model
-        self.width: int = self.model.config.hidden_size
-        self.is_encoder: bool = self.model.config.model_type == "bert"
+        self.width: int = config.hidden_size
+        self.is_encoder = pooler is not None
+        self.has_types: bool = getattr(config, "type_vocab_size", 1) > 1
 
         absent = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-        head = "classifier" if self.is_encoder else "score"
-        self.has_pooler = "bert.pooler.dense.weight" not in absent
-        self.head: Tensors = {}
+        self.has_pooler = f"{pooler}.weight" not in absent
+        own: Tensors = {}
         if not writes and f"{head}.weight" not in absent:
-            self.head = {f"head.{k}": v.float() for k, v in getattr(self.model, head).state_dict().items()}
+            own = self.model.get_submodule(head).state_dict()
+        elif not writes and not self.is_encoder:
+            own = read_value_head(source.path, source.revision)
+        self.has_value_head = bool(own) and f"{head}.weight" in absent
+        # A two-label classifier's score is its second logit less its first.
+        self.head = {f"head.{k}": v.float().diff(dim=0) if len(v) == 2 else v.float() for k, v in own.items()}
         others = [*report["unexpected_keys"], *(name for name, *_ in report["mismatched_keys"])]
-        self.unused = sorted(name for name in others if not name.startswith(("lm_head.", "cls.")))
-        if lacking := [name for name in absent if not name.startswith((head, "bert.pooler"))]:
+        self.unused = sorted(name for name in others if not name.startswith(PRETRAINING))
+        optional = (head, "bert.pooler", *([pooler] if pooler and self.family.trains_pooler else []))
+        if lacking := [name for name in absent if not name.startswith(optional)]:
             raise JobError(f"{source.path} lacks {min(lacking)}, which its config.json calls for.")
+        if self.is_encoder:
+            self.model.set_submodule(head, Features())
         if writes:
             # A checkpoint's own top-k or repetition penalty would make samples come from another policy.
             self.model.generation_config = GenerationConfig()
@@ -81,11 +106,15 @@ class Base:
             self.model.gradient_checkpointing_enable({"use_reentrant": False})
             self.model.disable_input_require_grads()
 
+    def module_path(self, path: str) -> str:
+        """From Merit's name for a projection, which lacks the trunk's prefix, to transformers'."""
+        return path if path == self.family.pooler else f"{self.model.base_model_prefix}.{path}"
+
     def head_note(self) -> str | None:
         """Names what the checkpoint holds of a head that is not used."""
-        names = list(self.unused)
+        names = [name for name in self.unused if not (self.has_value_head and name.startswith(VALUE_HEADS))]
         with suppress(OSError):
-            files = ["value_head.safetensors", "value_head.bin"]
+            files = [] if self.has_value_head else ["value_head.safetensors", "value_head.bin"]
             names += [
                 name for name in files if has_file(self.source.path, name, revision=self.source.revision)
             ]

@@ -31,6 +31,9 @@ def reward_model(sitting: Sitting, base: Base) -> tuple[RewardModel, float, bool
     tensors = dict(weights.tensors)
     if base.is_encoder and not base.has_pooler and "pooler.weight" not in tensors:
         tensors |= {"pooler.weight": torch.eye(base.width), "pooler.bias": torch.zeros(base.width)}
+    elif base.family.trains_pooler and "pooler.weight" not in tensors:
+        own = base.model.get_submodule(base.family.pooler).state_dict()
+        tensors |= {f"pooler.{key}": value.float() for key, value in own.items()}
     if "head.weight" in tensors:
         return RewardModel(base, "trained", Weights(weights.facts, tensors)), 1, True
     if note := base.head_note():
@@ -40,7 +43,8 @@ def reward_model(sitting: Sitting, base: Base) -> tuple[RewardModel, float, bool
     fresh = {"head.weight": torch.zeros(1, base.width)}
     if base.is_encoder:
         fresh["head.bias"] = torch.tensor([float(mean)])
-    tensors |= {key: value / scale for key, value in base.head.items()} or fresh
+    # PEFT has no place for a bias in a decoder's head.
+    tensors |= {key: base.head[key] / scale for key in fresh} if base.head else fresh
     model = RewardModel(base, "trained", Weights(weights.facts, tensors))
     if mean and not base.head and not base.is_encoder:
         fit_constant(model, sitting, mean)

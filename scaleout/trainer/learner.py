@@ -32,10 +32,10 @@ class Learner:
         self.parameters = [weight for _, weight in named]
         groups = [
             {
-                "params": [w for key, w in named if key != "head.bias"],
+                "params": [w for key, w in named if not key.endswith(".bias")],
                 "weight_decay": settings["weightDecay"],
             },
-            {"params": [w for key, w in named if key == "head.bias"], "weight_decay": 0},
+            {"params": [w for key, w in named if key.endswith(".bias")], "weight_decay": 0},
         ]
         self.optimiser = torch.optim.AdamW(groups)
 

@@ -8,7 +8,7 @@ from trainer.job import Tensors
 
 def peft_tensors(model: Adapter, label_scale: float) -> Tensors:
     weights, facts = model.weights(), model.facts
-    trunk, head = ("bert", "classifier") if model.base.is_encoder else ("model", "score")
+    family = model.base.family
     # PEFT cannot both save a module whole and adapt it.
     if "pooler.weight" in weights and "pooler.dense.lora_A" in weights:
         scale = facts["alpha"] / (math.sqrt(facts["rank"]) if facts["rsLora"] else facts["rank"])
@@ -18,9 +18,9 @@ def peft_tensors(model: Adapter, label_scale: float) -> Tensors:
     for key, value in weights.items():
         module, _, kind = key.rpartition(".")
         if module == "head":
-            tensors[f"{head}.{kind}"] = value * label_scale
+            tensors[f"{family.head}.{kind}"] = value * label_scale
         elif module == "pooler":
-            tensors[f"{trunk}.pooler.dense.{kind}"] = value
+            tensors[f"{family.pooler}.{kind}"] = value
         else:
-            tensors[f"{trunk}.{key}.weight"] = value
+            tensors[f"{model.base.module_path(module)}.{kind}.weight"] = value
     return {f"base_model.model.{key}": value for key, value in tensors.items()}

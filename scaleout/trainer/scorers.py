@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from jinja2 import TemplateError
-from transformers import PreTrainedTokenizerFast
+from transformers import BertTokenizer, PreTrainedTokenizerFast
 
 from trainer.adapters import RewardModel
 from trainer.base import Base, Source
@@ -18,10 +18,11 @@ from trainer.options import JobError
 VERSION_1_READING = {"trim": True, "splitSpecialTokens": False}
 
 
-def load_tokenizer(source: Source) -> Any:  # noqa: ANN401
+def load_tokenizer(source: Source, *, only_vocab: bool) -> Any:  # noqa: ANN401
     """As tokenizer.json has it: AutoTokenizer may rebuild it."""
     try:
-        return PreTrainedTokenizerFast.from_pretrained(source.path, revision=source.revision or "main")
+        kind: Any = BertTokenizer if only_vocab else PreTrainedTokenizerFast
+        return kind.from_pretrained(source.path, revision=source.revision or "main")
     except (OSError, ValueError) as error:
         raise JobError(
             f"{source.path} has no usable tokenizer.json. Give another with {source.flag}."
@@ -56,7 +57,7 @@ class Scorer:
         if "head.weight" not in tensors:
             raise JobError(f"{self.facts['name']} has no trained score head, so it is not a reward model.")
         self.model = RewardModel(base, role, Weights(weights.facts if weights else {}, tensors))
-        self.tokenizer = load_tokenizer(base.source)
+        self.tokenizer = load_tokenizer(base.source, only_vocab=self.facts.get("onlyVocab", False))
         self.encoding = VERSION_1_READING | self.facts["encoding"]
         self.encoding["templateVars"] = self.facts["specialTokens"] | self.encoding["templateVars"]
         self.chat_tokenizer = ChatTokenizer(self.tokenizer, self.encoding)
@@ -69,7 +70,7 @@ class Scorer:
         base = self.model.base
         if base.is_encoder:
             pair = self.tokenizer(prompt_text(prompt), response, return_token_type_ids=True)
-            seconds = sum(pair["token_type_ids"]) if base.model.config.type_vocab_size > 1 else 0
+            seconds = sum(pair["token_type_ids"]) if base.has_types else 0
             return Tokens(torch.tensor(pair["input_ids"]), len(pair["input_ids"]) - seconds)
         if self.encoding["template"] is None:
             frame = self.facts["frame"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from safetensors.torch import load, save
 
+from trainer.families import SAVED_POOLERS
 from trainer.job import Job, Json, Tensors
 from trainer.options import JobError
 from trainer.sealed import SEAL, Damaged, read_sealed, remove_sealed, write_sealed, write_whole
@@ -108,9 +109,7 @@ class Store:
             file.write(json_lines([line]))
 
     def write_adapter(self, tensors: Tensors) -> None:
-        shell = (
-            "adapter-with-pooler/" if any(".pooler.dense.weight" in key for key in tensors) else "adapter/"
-        )
+        shell = "adapter-with-pooler/" if any(key.endswith(SAVED_POOLERS) for key in tensors) else "adapter/"
         write_whole(self.folder / "adapter_model.safetensors", save(tensors, {"format": "pt"}))
         # Nothing loads an adapter without its config, so that comes last.
         for name in sorted(self.job.files, key=lambda name: name.endswith("adapter_config.json")):

@@ -8,7 +8,9 @@ const { model } = await openWeights(createRuntime(), { model: name }, {});
 const encoder = createExchangeEncoder(model, { template });
 
 const encoded = rows.map(([prompt, response]) => {
-  const { ids, secondSegment = Infinity } = encoder.encode(prompt, response).sequence;
+  const { sequence, reason } = encoder.encode(prompt, response);
+  if (!sequence) return { reason };
+  const { ids, secondSegment = Infinity } = sequence;
   const types = Array.from(ids, (_, index) => Number(index >= secondSegment));
   return { ids: [...ids], ...(model.config.readsPairs && { types }) };
 });

@@ -1,4 +1,5 @@
 // Shared by attention's three passes. Query i sees key j when ranges[j].x <= i < ranges[j].y.
+// When `windowed`, the lists that src/ops/ops.ts describes follow the ranges.
 //
 // A workgroup owns OWNERS tokens of one head, and walks over the other tokens a TILE at a time.
 // When `staged`, each tile passes through workgroup memory and LANES threads split an owner's head
@@ -14,6 +15,7 @@ struct Params {
   heads: u32,
   kvHeads: u32,
   scale: f32,
+  cap: f32,
 }
 
 // A row of `queries` begins with them, and a row of `keyValues` ends with those. Often the two are one buffer.
@@ -43,9 +45,16 @@ fn outputAt(query: u32, head: u32) -> u32 {
   return (min(query, params.queries - 1u) * params.heads + head) * HEAD_QUADS;
 }
 
+{% if windowed %}
+fn isInWindow(query: u32, key: u32) -> bool {
+  let position = ranges[2u * params.keys + min(query, params.queries - 1u)].x;
+  return position < ranges[params.keys + min(key, params.keys - 1u)].x;
+}
+{% endif %}
+
 fn sees(query: u32, key: u32) -> bool {
   let range = ranges[min(key, params.keys - 1u)];
-  return key < params.keys && range.x <= query && query < range.y;
+  return key < params.keys && range.x <= query && query < range.y{{ " && isInWindow(query, key)" if windowed else "" }};
 }
 
 fn seesFour(query: u32, key: u32) -> vec4<bool> {
@@ -70,7 +79,13 @@ fn nextSeenKey(start: u32, low: u32, high: u32) -> u32 {
     if (range.y > low) {
       break;
     }
+{% if windowed %}
+    // A key that has only left the window may have others below it that have not.
+    let end = ranges[params.keys + key].y;
+    key = select(key + 1u, end, params.queries == params.keys && end <= low);
+{% else %}
     key = select(key + 1u, range.y, params.queries == params.keys);
+{% endif %}
   }
   return key;
 }
@@ -128,7 +143,7 @@ fn block{{ side }}(first: u32, head: u32, block: u32, d: u32) -> mat4x4f {
 {% endmacro %}
 
 // For each of `products`, [name, owner's vector, side], declares name0, name1...: the dot products of
-// the owner's vector with each block of four tokens of the tile at `first`.
+// the owner's vector with each block of four tokens of the tile at `first`. One is named scores, and is capped.
 {% macro dot_products(products, first, head) %}
   {% if staged %}
     stage({{ first }}, {{ head }}, thread);
@@ -155,7 +170,17 @@ fn block{{ side }}(first: u32, head: u32, block: u32, d: u32) -> mat4x4f {
       {% endfor %}
     {% endfor %}
   {% endif %}
+  {% if capped %}
+    {% for b in range(blocks) %}
+    scores{{ b }} = softCap(scores{{ b }}, params.cap);
+    {% endfor %}
+  {% endif %}
 {% endmacro %}
+
+// A factor in the gradient of block b's scores.
+{% macro cap_slope(b) -%}
+  {% if capped %} * softCapSlope(scores{{ b }}, params.cap){% endif %}
+{%- endmacro %}
 
 // A block that dot_products has read. Read again from workgroup memory, it takes no registers meanwhile.
 {% macro block_again(side, b, i) -%}

@@ -78,7 +78,10 @@ export class RewardModel implements Reward {
   constructor(weights: ModelWeights, options: RewardModelOptions) {
     const recorded = recordedEncoding(weights) ?? options.defaults;
     this.name = options.name;
-    this.weights = weights;
+    const { adapter } = weights;
+    this.weights = adapter?.valueHead
+      ? { ...weights, adapter: { ...adapter, head: adapter.valueHead } }
+      : weights;
     this.encoder = createExchangeEncoder(weights.model, overrideEncoding(recorded, options.encoding ?? {}));
     this.runtime = runtimeOf(options);
   }

@@ -153,7 +153,10 @@ const classifierSchema = z.object({
 export async function hasOwnHead({ source, config }: ModelFiles, job: JobOptions): Promise<boolean> {
   if (await source.mustDownload?.(WEIGHTS_FILE)) {
     const said = classifierSchema.safeParse(await readJson(source, "config.json", job)).data;
-    return (said?.id2label ? Object.keys(said.id2label).length : said?.num_labels) === 1;
+    // transformers leaves the labels out of config.json where there are two, its default.
+    return (
+      said !== undefined && (said.id2label ? Object.keys(said.id2label).length : (said.num_labels ?? 2)) <= 2
+    );
   }
   // Weights that cannot be read are reported when they are loaded.
   const checkpoint = await openCheckpoint(source, job).catch(() => undefined);

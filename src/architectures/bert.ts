@@ -41,7 +41,12 @@ export const bert: Family = {
       },
       layerPrefix: "encoder.layer",
       layerPattern: [layer],
-      scoreHead: { name: "classifier", hasBias: true, pooling: "first", pooler: "pooler.dense" },
+      scoreHead: {
+        name: "classifier",
+        hasBias: true,
+        pooling: "first",
+        pooler: { path: "pooler.dense", hasBias: true, activation: "tanh", role: "trunk" },
+      },
       targets: {
         all: ["query", "key", "value", "intermediate.dense", "output.dense"],
         usual: ["query", "value"],

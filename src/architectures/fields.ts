@@ -36,6 +36,8 @@ const configSchema = z.looseObject({
   type_vocab_size: size.nullish(),
   rms_norm_eps: positive.nullish(),
   layer_norm_eps: positive.nullish(),
+  norm_eps: positive.nullish(),
+  pad_token_id: z.int().nullish().catch(null),
   rope_theta: positive.nullish(),
   rope_scaling: ropeSchema.nullish(),
   rope_parameters: ropeSchema.nullish(),
@@ -95,6 +97,39 @@ export function checkFullAttention(fields: Fields): void {
   if (!fields.layer_types && fields.use_sliding_window && fields.sliding_window !== null && reachesALayer) {
     refuse("sliding-window attention", "use_sliding_window", true);
   }
+}
+
+/** Whether each layer has the window. `isWindowed` decides for a config that does not list its layers. */
+export function windowedLayers(fields: Fields, isWindowed: (layer: number) => boolean): boolean[] {
+  const { layer_types: types, num_hidden_layers: layers } = fields;
+  if (!types) return Array.from({ length: layers }, (_, layer) => isWindowed(layer));
+  const other = types.find((type) => type !== "full_attention" && type !== "sliding_attention");
+  if (other) refuse(other.replaceAll("_", " "), "layer_types", other);
+  if (types.length !== layers)
+    throw new MeritError(`${FILE} is not valid. It has ${types.length} layer_types for ${layers} layers.`);
+  return types.map((type) => type === "sliding_attention");
+}
+
+/** For families whose two types of layer rotate differently. Older configs give `theta` under keys of their own. */
+export function readLayerRope(fields: Fields, isWindowed: boolean, theta: number): RopeConfig {
+  const nested = fields.rope_parameters?.[isWindowed ? "sliding_attention" : "full_attention"];
+  const own = checkShape(ropeSchema.nullish(), nested, `rope_parameters in ${FILE}`);
+  expectValue(fields.rope_scaling ?? {}, "rope_type", ["default"], "RoPE scaling");
+  expectValue(fields.rope_scaling ?? {}, "type", ["default"], "RoPE scaling");
+  const positions = fields.max_position_embeddings ?? 1;
+  return readRope({ ...fields, rope_scaling: null, rope_parameters: own, rope_theta: theta }, positions);
+}
+
+/** A family's own numbers. A key that is left out has its default, and a null one is undefined. */
+export function readNumbers<Key extends string>(
+  fields: Fields,
+  defaults: Record<Key, number | undefined>,
+): Partial<Record<Key, number>> {
+  const entries = Object.entries(defaults).map(([key, usual]) => [
+    key,
+    key in fields ? (checkShape(positive.nullable(), fields[key], `${key} in ${FILE}`) ?? undefined) : usual,
+  ]);
+  return Object.fromEntries(entries) as Partial<Record<Key, number>>;
 }
 
 export function readFields(json: unknown): Fields {

@@ -3,13 +3,23 @@ import { z } from "zod";
 import { MeritError } from "../core/errors.ts";
 import { checkShape } from "../core/json.ts";
 import { bert } from "./bert.ts";
+import { distilbert } from "./distilbert.ts";
 import { FILE } from "./fields.ts";
+import { gemma2 } from "./gemma2.ts";
+import { gemma3Text } from "./gemma3-text.ts";
 import { llama } from "./llama.ts";
+import { mistral } from "./mistral.ts";
+import { modernbert } from "./modernbert.ts";
 import { qwen2 } from "./qwen2.ts";
 import { qwen3 } from "./qwen3.ts";
+import { roberta } from "./roberta.ts";
 import type { Family, ModelConfig, Shape } from "./types.ts";
+import { xlmRoberta } from "./xlm-roberta.ts";
 
-export const FAMILIES: Family[] = [llama, qwen2, qwen3, bert];
+export const FAMILIES: Family[] = [
+  ...[llama, qwen2, qwen3, mistral, gemma2, gemma3Text],
+  ...[bert, roberta, xlmRoberta, distilbert, modernbert],
+];
 
 const WIDTH_MULTIPLE = 8;
 const MAX_HEAD_DIM = 256;
@@ -40,8 +50,8 @@ export function parseConfig(json: unknown): ModelConfig {
       `The architecture "${fields.model_type}" is not supported. Merit trains these model types: ${names}.`,
     );
   }
-  const { name, className, tensorPrefix } = family;
-  const config = { family: name, className, tensorPrefix, ...family.read(fields) };
+  const { name, className, classifierName, tensorPrefix } = family;
+  const config = { family: name, className, classifierName, tensorPrefix, ...family.read(fields) };
   checkWidths(config);
   return config;
 }

@@ -2,8 +2,15 @@
 
 export type Dtype = "f32" | "f16" | "bf16";
 
-/** SwiGLU's input row is [gate, up]. GELU is the erf form. */
-export type Activation = "swiglu" | "gelu" | "tanh";
+const GATED = ["swiglu", "geglu", "gegluTanh"] as const;
+
+/** GELU is the erf form, but in "gegluTanh". */
+export type Activation = (typeof GATED)[number] | "gelu" | "relu" | "tanh";
+
+/** Whether its input row is [gate, up]. */
+export function isGated(activation: Activation): boolean {
+  return GATED.some((gated) => gated === activation);
+}
 
 export interface RopeConfig {
   theta: number;
@@ -21,29 +28,49 @@ export type Matmul = "qkv" | "output" | "up" | "down";
 
 /** Tensor names here are relative to the layer. */
 export interface LayerConfig {
+  /** A checkpoint may hold a whole matmul under one name. */
   projections: Record<Matmul, { names: string[]; hasBias: boolean }>;
   /** "pre" is x + block(norm(x)), and "post" is norm(x + block(x)). */
   normPlacement: "pre" | "post";
-  attentionNorm: string;
+  /** A first layer may go without, where the embeddings have a norm. */
+  attentionNorm?: string;
   mlpNorm: string;
+  /** Norms of the two blocks' outputs, before the residual is added. */
+  outputNorms?: Record<"attention" | "mlp", string>;
   /** An RMSNorm of each query head, and one of each key head. */
   qkNorm?: [string, string];
   activation: Activation;
   rope?: RopeConfig;
   /** Multiplies attention's logits. */
   scale: number;
+  /** Then they become softCap · tanh(logit / softCap). */
+  softCap?: number;
+  /** A token sees only those fewer than this many positions away. A model's windows are of one size. */
+  window?: number;
 }
 
-/** The token of a sequence that is scored. */
-export type Pooling = "first" | "last";
+/** The token of a sequence that is scored, or the mean of them all. */
+export type Pooling = "first" | "last" | "mean";
+
+/** A square dense layer and an activation, between the pooled state and the score. */
+export interface PoolerConfig {
+  path: string;
+  hasBias: boolean;
+  activation: Activation;
+  norm?: string;
+  /**
+   * In the "trunk", it is frozen and its tensors have the family's prefix. Outside it, it is "frozen" too, or PEFT has it
+   * "trained" in full with the head, and then LoRA cannot adapt it.
+   */
+  role: "trunk" | "frozen" | "trained";
+}
 
 /** The head of transformers' sequence classifier. */
 export interface ScoreHeadConfig {
   name: string;
   hasBias: boolean;
   pooling: Pooling;
-  /** A dense layer and tanh before it, which belong to the base. */
-  pooler?: string;
+  pooler?: PoolerConfig;
 }
 
 export interface Shape {
@@ -65,9 +92,14 @@ export interface Architecture extends Shape {
   /** It reads a prompt and a response as its tokenizer's text pair, and takes no chat template. */
   readsPairs: boolean;
   tokenTypes: number;
-  norm: { kind: "rms" | "layer"; hasBias: boolean; epsilon: number };
+  /** `weightOffset` is added to every stored weight. */
+  norm: { kind: "rms" | "layer"; hasBias: boolean; epsilon: number; weightOffset?: number };
   /** Tensor names. The tables' rows are added up, and `norm` follows. */
   embeddings: { words: string; positions?: string; types?: string; norm?: string };
+  /** Multiplies the words' embeddings. */
+  embeddingScale?: number;
+  /** A pad token that takes no position. The others' rows in the table of positions come after the row of this id. */
+  positionsAfterPad?: number;
   /** Layer n's tensors are under `${layerPrefix}.${n}`. */
   layerPrefix: string;
   /** The layers go through these in turn, again and again. */
@@ -76,6 +108,8 @@ export interface Architecture extends Shape {
   scoreHead: ScoreHeadConfig;
   /** The LM head's tensor, where it is not tied to the embeddings. */
   lmHead?: string;
+  /** A soft cap on its logits. */
+  logitCap?: number;
   /** LoRA's targets: those that a user picks from, which "all-linear" stands for, and a reward model's default. */
   targets: { all: string[]; usual: string[] };
 }
@@ -85,17 +119,34 @@ export interface Family {
   name: string;
   /** How transformers' class names begin, as in `${className}ForCausalLM`. */
   className: string;
+  /** Where the sequence classifier's name begins otherwise. */
+  classifierName?: string;
   /** Those classes put this before the name of every tensor but a head's. */
   tensorPrefix: string;
   /** Takes config.json. Throws on whatever Merit would compute otherwise than transformers does. */
   read(json: Record<string, unknown>): Architecture;
 }
 
-export interface ModelConfig extends Architecture, Pick<Family, "className" | "tensorPrefix"> {
+export interface ModelConfig
+  extends Architecture, Pick<Family, "className" | "classifierName" | "tensorPrefix"> {
   /** To show to a person. Code goes by the other facts. */
   family: string;
 }
 
 export function layerConfig({ layerPattern }: Architecture, layer: number): LayerConfig {
   return layerPattern[layer % layerPattern.length];
+}
+
+export function windowOf({ layerPattern }: Architecture): number | undefined {
+  return layerPattern.find(({ window }) => window)?.window;
+}
+
+/** Whether every token goes through the whole last layer: for a mean, or as queries cannot be made apart from keys. */
+export function finishesEveryToken({ scoreHead, layerPattern }: Architecture): boolean {
+  return scoreHead.pooling === "mean" || layerPattern[0].projections.qkv.names.length === 1;
+}
+
+/** Whether transformers needs its "eager" attention, as its default one leaves out a soft cap. */
+export function needsEagerAttention({ layerPattern }: Architecture): boolean {
+  return layerPattern.some(({ softCap }) => softCap);
 }

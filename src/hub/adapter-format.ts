@@ -1,5 +1,6 @@
 // What the reader and the writer of adapters agree on: file names and PEFT's module paths.
 import type { ModelConfig } from "../architectures/types.ts";
+import { isInPooler } from "./projections.ts";
 import type { Adapter, LoraWeights } from "./types.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
@@ -14,7 +15,8 @@ export const PEFT_PREFIX = "base_model.model.";
 
 /** A projection's path inside transformers' sequence classifier. */
 export function modulePath(config: ModelConfig, path: string): string {
-  return `${config.tensorPrefix}.${path}`;
+  const isOutside = config.scoreHead.pooler?.role !== "trunk" && isInPooler(config, path);
+  return isOutside ? path : `${config.tensorPrefix}.${path}`;
 }
 
 export function loraScale({ alpha, rank, rsLora }: Pick<Adapter, "alpha" | "rank" | "rsLora">): number {

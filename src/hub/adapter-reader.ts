@@ -5,9 +5,10 @@ import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 import { checkShape, isSet } from "../core/json.ts";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from "./adapter-format.ts";
-import { canonicalName, findValueHead, readFloats } from "./checkpoint.ts";
+import { canonicalName, findValueHead, openValueHead, readFloats } from "./checkpoint.ts";
 import { parseFile, readJson } from "./json-file.ts";
 import { readMeritFile } from "./merit-file.ts";
+import { asOneOutput, readOwnHead } from "./own-head.ts";
 import { allProjections } from "./projections.ts";
 import { readSafetensors } from "./safetensors.ts";
 import type { Adapter, DenseWeights, LoraWeights, ModelSource, StoredTensor } from "./types.ts";
@@ -162,17 +163,20 @@ export async function readAdapter(source: ModelSource, config: ModelConfig): Pro
     lora.set(path, { a: await tensors.take(a, [rank, inputs]), b: await tensors.take(b, [outputs, rank]) });
   }
 
-  const labels = tensors.shapeOf("score.weight")?.[0] ?? 1;
-  if (labels !== 1) {
+  const { hidden, scoreHead } = config;
+  const headPath = plainName(`${scoreHead.name}.`).slice(0, -1);
+  const labels = tensors.shapeOf(`${headPath}.weight`)?.[0] ?? 1;
+  if (labels > 2) {
     throw new MeritError(
-      `The adapter ${source.name} has a head with ${labels} labels; a reward model has one.`,
+      `The adapter ${source.name} has a head with ${labels} labels; a reward model has one or two.`,
     );
   }
-  const { hidden, scoreHead } = config;
-  const head = await tensors.takeDense("score", [1, hidden], scoreHead.hasBias);
-  const pooler = scoreHead.pooler
-    ? await tensors.takeDense(scoreHead.pooler, [hidden, hidden], true)
-    : undefined;
+  const classifier = await tensors.takeDense(headPath, [labels, hidden], scoreHead.hasBias);
+  const head = classifier && asOneOutput(classifier, hidden);
+  const pooler =
+    scoreHead.pooler && scoreHead.pooler.role !== "frozen"
+      ? await tensors.takeDense(plainName(scoreHead.pooler.path), [hidden, hidden], true)
+      : undefined;
   tensors.refuseTheRest();
   if (lora.size === 0 && !head) throw new MeritError(`The adapter ${source.name} holds no weights.`);
 
@@ -181,7 +185,7 @@ export async function readAdapter(source: ModelSource, config: ModelConfig): Pro
   const valueHead = head || encoding ? undefined : await findValueHead(source);
   const unusedHead = valueHead && `The adapter ${source.name} holds a head that is not used: ${valueHead}.`;
   return {
-    ...(unusedHead && { unusedHead }),
+    ...(unusedHead && { unusedHead, valueHead: await readOwnHead(await openValueHead(source), config) }),
     base,
     rank,
     alpha,

@@ -1,5 +1,6 @@
 // The README of an adapter or a merged model, around a Python snippet that gets Merit's scores from it.
 import chatTokens from "../../scaleout/trainer/chat_tokens.py?raw";
+import { needsEagerAttention } from "../architectures/types.ts";
 import { BUNDLED_BASE, MERIT_FILE } from "./adapter-format.ts";
 import type { ModelFiles } from "./model-files.ts";
 import { plainFrame, promptBudget } from "./text-encoder.ts";
@@ -41,18 +42,23 @@ interface Loading {
   code: string;
 }
 
-const TRANSFORMERS = "from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast";
+const importing = (tokenizerClass: string): string =>
+  `from transformers import AutoModelForSequenceClassification, ${tokenizerClass}`;
 
 function adapterLoading({ base }: Adapter, model: ModelFiles): Loading {
+  const tokenizerClass = model.madeTokenizerJson ? "BertTokenizerFast" : "PreTrainedTokenizerFast";
+  const eager = needsEagerAttention(model.config)
+    ? ',\n    attn_implementation="eager",  # The default leaves out the soft cap.'
+    : "";
   return {
     packages: 'torch "transformers>=4.56" peft',
-    imports: `from peft import PeftModel\n${TRANSFORMERS}`,
+    imports: `from peft import PeftModel\n${importing(tokenizerClass)}`,
     code: `BASE = ${model.bundledFiles ? `str(FOLDER / "${BUNDLED_BASE}")` : quote(base.name)}
 REVISION = ${quote(base.revision ?? "main")}
 
-tokenizer = PreTrainedTokenizerFast.from_pretrained(BASE, revision=REVISION)
+tokenizer = ${tokenizerClass}.from_pretrained(BASE, revision=REVISION)
 base = AutoModelForSequenceClassification.from_pretrained(
-    BASE, revision=REVISION, num_labels=1, dtype=torch.float32, ignore_mismatched_sizes=True
+    BASE, revision=REVISION, num_labels=1, dtype=torch.float32, ignore_mismatched_sizes=True${eager}
 )
 model = PeftModel.from_pretrained(base, str(FOLDER)).eval()`,
   };
@@ -60,7 +66,7 @@ model = PeftModel.from_pretrained(base, str(FOLDER)).eval()`,
 
 const MERGED_LOADING: Loading = {
   packages: 'torch "transformers>=4.56"',
-  imports: TRANSFORMERS,
+  imports: importing("PreTrainedTokenizerFast"),
   code: `
 tokenizer = PreTrainedTokenizerFast.from_pretrained(FOLDER)
 model = AutoModelForSequenceClassification.from_pretrained(FOLDER, dtype=torch.float32).eval()`,

@@ -14,7 +14,7 @@ import {
 import { adapterReadme } from "./adapter-readme.ts";
 import { meritFile } from "./merit-file.ts";
 import type { ModelFiles } from "./model-files.ts";
-import { allProjections, layerPath, type Projection } from "./projections.ts";
+import { allProjections, layerPath, type Projection, rootOf } from "./projections.ts";
 import { writeSafetensors, type FloatTensor } from "./safetensors.ts";
 import { createExchangeEncoder } from "./text-encoder.ts";
 import type { Adapter, DenseWeights } from "./types.ts";
@@ -24,7 +24,7 @@ const NO_TARGETS = "dummy-target-modules";
 
 /** PEFT cannot both save a module whole and adapt it, so a saved pooler takes in its own LoRA. */
 function withPoolerMerged(adapter: Adapter, config: ModelConfig): Adapter {
-  const path = config.scoreHead.pooler;
+  const path = config.scoreHead.pooler?.path;
   const update = path && adapter.lora.get(path);
   if (!adapter.pooler || !update) return adapter;
   const weight = adapter.pooler.weight.slice();
@@ -56,7 +56,8 @@ function peftTensors(adapter: Adapter, config: ModelConfig): Map<string, FloatTe
     add(`${modulePath(config, path)}.lora_B.weight`, [outputs, adapter.rank], b);
   }
   const { name, hasBias, pooler } = config.scoreHead;
-  if (pooler && adapter.pooler) addDense(modulePath(config, pooler), config.hidden, adapter.pooler, true);
+  if (pooler && adapter.pooler)
+    addDense(modulePath(config, pooler.path), config.hidden, adapter.pooler, true);
   if (adapter.head) addDense(name, 1, adapter.head, hasBias);
   return tensors;
 }
@@ -68,11 +69,12 @@ function topLayersOf(adapter: Adapter, config: ModelConfig): number[] | undefine
     paths.some((path) => path.startsWith(`${layerPath(config, layer)}.`)),
   );
   const areTop = layers[0] > 0 && layers[0] + layers.length === config.layers;
-  return areTop && !adapter.lora.has(config.scoreHead.pooler ?? "") ? layers : undefined;
+  return areTop && !adapter.lora.has(config.scoreHead.pooler?.path ?? "") ? layers : undefined;
 }
 
 function peftConfig(adapter: Adapter, config: ModelConfig): Record<string, unknown> {
-  const saved = [...(adapter.pooler ? ["pooler"] : []), ...(adapter.head ? [config.scoreHead.name] : [])];
+  const modules = [adapter.pooler && config.scoreHead.pooler?.path, adapter.head && config.scoreHead.name];
+  const saved = [...new Set(modules.flatMap((path) => (path ? rootOf(path) : [])))];
   // Whole paths, since PEFT matches by suffix and a model may have many modules named `dense`.
   const targets = targetsOf(adapter, config).map(({ path }) => modulePath(config, path));
   const topLayers = topLayersOf(adapter, config);

@@ -49,9 +49,23 @@ async function readShards(source: ModelSource, job?: JobOptions): Promise<[strin
 
 /** Downloads the weights if it must, but reads only their headers. */
 export async function openCheckpoint(source: ModelSource, job?: JobOptions): Promise<ModelTensors> {
+  // Weights that are cached open with no request.
+  const mayAsk =
+    (await source.mustDownload?.(WEIGHTS_FILE)) || !(await source.mustDownload?.(VALUE_HEAD_FILES[0]));
   const single = await parseFile(source, WEIGHTS_FILE, readSafetensors, job);
   const tensors = single ? [...single] : await readShards(source, job);
+  if (mayAsk) tensors.push(...(await openValueHead(source, job)));
   return new Map(tensors.map(([name, tensor]) => [canonicalName(name), tensor]));
+}
+
+/** Empty if there is no such file or it cannot be read. `findValueHead` then names it. */
+export async function openValueHead(source: ModelSource, job?: JobOptions): Promise<ModelTensors> {
+  const tensors = await parseFile(source, VALUE_HEAD_FILES[0], readSafetensors, job).catch(
+    (error: unknown) => {
+      if (!(error instanceof MeritError)) throw error;
+    },
+  );
+  return new Map([...(tensors ?? [])].filter(([name]) => name.startsWith("v_head.")));
 }
 
 /** Only a remark depends on it, so a Hub that cannot be reached must not keep cached weights from loading. */

@@ -2,6 +2,7 @@
 import { readText, type FileStore } from "../core/file-store.ts";
 import { openCachedFile, storedParts, tryWrite } from "./cached-file.ts";
 import { shardsOf, WEIGHTS_FILE, WEIGHTS_INDEX } from "./checkpoint.ts";
+import { VOCAB_FILE } from "./wordpiece.ts";
 
 const ROOT = "models";
 const REFS = "refs";
@@ -45,7 +46,8 @@ async function isComplete(store: FileStore, folder: string): Promise<boolean> {
   try {
     const index = await open(WEIGHTS_INDEX);
     const weights = index ? shardsOf(JSON.parse(await readText(index))) : [WEIGHTS_FILE];
-    return (await Promise.all(["config.json", "tokenizer.json", ...weights].map(open))).every(Boolean);
+    const tokenizer = (await open(VOCAB_FILE)) ? VOCAB_FILE : "tokenizer.json";
+    return (await Promise.all(["config.json", tokenizer, ...weights].map(open))).every(Boolean);
   } catch {
     return false;
   }

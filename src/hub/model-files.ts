@@ -13,11 +13,14 @@ import { readMeritFile } from "./merit-file.ts";
 import type { TokenizerJson } from "./tokenizer-repairs.ts";
 import { Tokenizer } from "./tokenizer.ts";
 import { type Encoding, type ModelSource, type Quantization, STARTER } from "./types.ts";
+import { VOCAB_FILE, WORDPIECE_TOKENS, wordPieceJson } from "./wordpiece.ts";
 
 export interface ModelFiles {
   source: ModelSource;
   config: ModelConfig;
   tokenizer: Tokenizer;
+  /** Made from vocab.txt, for a model that has no tokenizer.json. */
+  madeTokenizerJson?: TokenizerJson;
   /** The model's own chat template. Always null for an encoder. */
   template: string | null;
   /** What a reward model that Merit merged was trained with. */
@@ -72,21 +75,32 @@ async function readTokenizer(
   source: ModelSource,
   config: TokenizerConfig,
   job?: JobOptions,
-): Promise<Tokenizer> {
-  const json = await readJson(source, "tokenizer.json", job);
-  if (json === undefined) {
+): Promise<Pick<ModelFiles, "tokenizer" | "madeTokenizerJson">> {
+  const stored = await readJson(source, "tokenizer.json", job);
+  const vocab = stored === undefined ? await parseFile(source, VOCAB_FILE, readText, job) : undefined;
+  if (stored === undefined && vocab === undefined) {
     throw new MeritError(
       `${source.name} has no tokenizer.json. To make one, load its tokenizer with transformers and call ` +
         "save_pretrained.",
     );
   }
-  const specialTokens = SPECIAL_TOKENS.flatMap((name) => {
+  const named = SPECIAL_TOKENS.flatMap((name) => {
     const token = tokenSchema.safeParse(config[name]).data;
     return token ? [[name, token] as const] : [];
   });
+  const special = { ...(vocab !== undefined && WORDPIECE_TOKENS), ...Object.fromEntries(named) };
+  const made =
+    vocab === undefined
+      ? undefined
+      : wordPieceJson(
+          { vocab, tokenizerConfig: config, addedTokens: await readJson(source, "added_tokens.json", job) },
+          special,
+          source.name,
+        );
+  const json = made ?? stored;
   checkShape(z.object({ model: z.object({}) }), json, `tokenizer.json of ${source.name}`);
   try {
-    return new Tokenizer(json as TokenizerJson, Object.fromEntries(specialTokens));
+    return { tokenizer: new Tokenizer(json as TokenizerJson, special), madeTokenizerJson: made };
   } catch (error) {
     throw new MeritError(`tokenizer.json of ${source.name} cannot be used: ${messageOf(error)}.`);
   }
@@ -140,7 +154,7 @@ export async function openModel(source: ModelSource, job?: JobOptions): Promise<
   return {
     source,
     config,
-    tokenizer: await readTokenizer(source, tokenizerConfig, job),
+    ...(await readTokenizer(source, tokenizerConfig, job)),
     template: encoding
       ? encoding.template
       : config.readsPairs

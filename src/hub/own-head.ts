@@ -7,23 +7,56 @@ import type { ModelFiles } from "./model-files.ts";
 import { isInTrunk } from "./projections.ts";
 import type { Adapter, DenseWeights, ModelTensors } from "./types.ts";
 
-/** Heads that predict tokens, and a buffer that some checkpoints store. Nobody takes these for a reward's. */
-const PRETRAINING = /^(lm_head|cls|rotary_emb)\./;
+/** What pretraining leaves behind, and a buffer that some checkpoints store. Nobody takes these for a reward's head. */
+const PRETRAINING = /^(lm_head|cls|decoder|vocab_(transform|layer_norm|projector)|pooler|rotary_emb)\./;
+/** Where OpenRLHF, and LLaMA-Factory, keep a decoder's head. */
+const VALUE_HEADS = ["value_head", "v_head.summary"];
 const MOST_NAMED = 4;
-const ONLY_LINEAR = "Merit uses only a linear head with one output";
+const ONLY_LINEAR = "Merit uses only a linear head with one output or two";
 
-/** Undefined unless it is linear and has one output. */
+/** A two-label classifier's score is its second logit less its first. */
+export function asOneOutput(head: DenseWeights, hidden: number): DenseWeights {
+  if (head.weight.length === hidden) return head;
+  const difference = (values: Float32Array): Float32Array =>
+    values.subarray(values.length / 2).map((value, at) => value - values[at]);
+  return { weight: difference(head.weight), bias: head.bias && difference(head.bias) };
+}
+
+async function readDense(checkpoint: ModelTensors, path: string): Promise<DenseWeights> {
+  const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${path}.${kind}`));
+  return { weight: await readFloats(weight!), bias: bias && (await readFloats(bias)) };
+}
+
+export async function readOwnPooler(
+  checkpoint: ModelTensors,
+  { hidden, scoreHead: { pooler } }: ModelConfig,
+): Promise<DenseWeights | undefined> {
+  const fits = checkpoint.get(`${pooler?.path}.weight`)?.shape.join() === `${hidden},${hidden}`;
+  return pooler?.role === "trained" && fits ? readDense(checkpoint, pooler.path) : undefined;
+}
+
+/** Of the first head that is linear and has one output or two. */
+function ownHeadPath(
+  checkpoint: ModelTensors,
+  { hidden, scoreHead, causal }: ModelConfig,
+): string | undefined {
+  const shapes = [`1,${hidden}`, `2,${hidden}`];
+  return [scoreHead.name, ...(causal ? VALUE_HEADS : [])].find((path) =>
+    shapes.includes(checkpoint.get(`${path}.weight`)?.shape.join() ?? ""),
+  );
+}
+
 export async function readOwnHead(
   checkpoint: ModelTensors,
   config: ModelConfig,
 ): Promise<DenseWeights | undefined> {
-  const [weight, bias] = ["weight", "bias"].map((kind) => checkpoint.get(`${config.scoreHead.name}.${kind}`));
-  if (weight?.shape.join() !== `1,${config.hidden}`) return undefined;
-  return { weight: await readFloats(weight), bias: bias && (await readFloats(bias)) };
+  const path = ownHeadPath(checkpoint, config);
+  return path ? asOneOutput(await readDense(checkpoint, path), config.hidden) : undefined;
 }
 
 interface Heads {
   head?: DenseWeights;
+  isValueHead: boolean;
   /** A decoder's, which transformers and PEFT have no place for. */
   strayBias?: string;
   /** A sentence, if there is another head. */
@@ -31,18 +64,21 @@ interface Heads {
 }
 
 async function headsOf({ source, config }: ModelFiles, job?: JobOptions): Promise<Heads> {
+  const file = await findValueHead(source, job);
   const checkpoint = await openCheckpoint(source, job);
   const head = await readOwnHead(checkpoint, config);
-  const name = config.scoreHead.name;
+  const name = ownHeadPath(checkpoint, config) ?? config.scoreHead.name;
+  const isValueHead = VALUE_HEADS.includes(name);
   const used = head ? [`${name}.weight`, `${name}.bias`] : [];
   const tensors = [...checkpoint]
     .filter(([key]) => !isInTrunk(config, key) && !PRETRAINING.test(key) && !used.includes(key))
     .map(([key, { shape }]) => `${key} [${shape.join(", ")}]`);
-  const parts = [(await findValueHead(source, job)) ?? [], tensors].flat();
+  const parts = [(!isValueHead && file) || [], tensors].flat();
   const more = parts.length > MOST_NAMED ? ` and ${parts.length - MOST_NAMED} more` : "";
   const bias = config.scoreHead.hasBias ? undefined : head?.bias?.[0];
   return {
     head,
+    isValueHead,
     strayBias: bias ? `${name}.bias (${Number(bias.toPrecision(4))}) of ${source.name}` : undefined,
     unused:
       parts.length > 0
@@ -62,13 +98,15 @@ export async function scoringHeadNote(
   job?: JobOptions,
 ): Promise<string | undefined> {
   if (adapter?.head) return undefined;
-  const { head, strayBias, unused } = await headsOf(model, job);
+  const { head, isValueHead, strayBias, unused } = await headsOf(model, job);
   const named = sentences(adapter?.unusedHead, unused);
   if (named && !head)
     throw new MeritError(`${named} Train a reward model, or give an adapter that has such a head.`);
   return sentences(
     named,
-    strayBias && `The ${strayBias} is added to these scores; transformers leaves it out.`,
+    strayBias && !isValueHead
+      ? `The ${strayBias} is added to these scores; transformers leaves it out.`
+      : undefined,
   );
 }
 

@@ -1,5 +1,5 @@
 // A model's linear layers, under the paths that checkpoints and PEFT give them.
-import { layerConfig, type Matmul, type ModelConfig } from "../architectures/types.ts";
+import { isGated, layerConfig, type Matmul, type ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 
 export interface Projection {
@@ -20,43 +20,48 @@ export function layerProjections(config: ModelConfig, layer: number): LayerProje
   const { hidden, intermediate } = config;
   const queries = config.heads * config.headDim;
   const keys = config.kvHeads * config.headDim;
+  const { projections, activation } = layerConfig(config, layer);
   const group = (matmul: Matmul, inputs: number, ...outputs: number[]): Projection[] => {
-    const { names, hasBias } = layerConfig(config, layer).projections[matmul];
+    const { names, hasBias } = projections[matmul];
     return names.map((name, at) => ({
       path: `${layerPath(config, layer)}.${name}`,
       inputs,
-      outputs: outputs[at],
+      outputs: names.length === 1 ? outputs.reduce((sum, count) => sum + count) : outputs[at],
       hasBias,
     }));
   };
   return {
     qkv: group("qkv", hidden, queries, keys, keys),
     output: group("output", queries, hidden),
-    up: group("up", hidden, intermediate, intermediate),
+    up: group("up", hidden, intermediate, isGated(activation) ? intermediate : 0),
     down: group("down", intermediate, hidden),
   };
 }
 
 export function poolerProjection({ hidden, scoreHead: { pooler } }: ModelConfig): Projection | undefined {
-  return pooler ? { path: pooler, inputs: hidden, outputs: hidden, hasBias: true } : undefined;
+  return pooler && { path: pooler.path, inputs: hidden, outputs: hidden, hasBias: pooler.hasBias };
 }
 
-/** Whether a tensor belongs to no head. */
-export function isInTrunk(
-  { embeddings, layerPrefix, finalNorm, scoreHead }: ModelConfig,
-  name: string,
-): boolean {
-  const rootOf = (path?: string): string | undefined => path?.split(".")[0];
-  return [...Object.values(embeddings), layerPrefix, finalNorm, scoreHead.pooler]
-    .map(rootOf)
-    .includes(rootOf(name));
+export const rootOf = (path: string): string => path.split(".")[0];
+
+/** Whether a module or a tensor is the pooler's. */
+export function isInPooler({ scoreHead: { pooler } }: ModelConfig, name: string): boolean {
+  return [pooler?.path, pooler?.norm].some((path) => path && `${name}.`.startsWith(`${path}.`));
+}
+
+/** Whether a tensor comes before the last layer of any head. */
+export function isInTrunk(config: ModelConfig, name: string): boolean {
+  const paths = [...Object.values(config.embeddings), config.layerPrefix, config.finalNorm];
+  return paths.some((path) => path && rootOf(path) === rootOf(name)) || isInPooler(config, name);
 }
 
 /** Every projection that LoRA can adapt, from the lowest layer up. */
 export function allProjections(config: ModelConfig): Projection[] {
   const layers = Array.from({ length: config.layers }, (_, layer) => layerProjections(config, layer));
   const projections = layers.flatMap((groups) => Object.values(groups).flat());
-  return projections.concat(poolerProjection(config) ?? []);
+  return config.scoreHead.pooler?.role === "trained"
+    ? projections
+    : projections.concat(poolerProjection(config) ?? []);
 }
 
 /** Matches by suffix, as PEFT does, but a name that matches nothing is an error. Lower layers may be left out. */

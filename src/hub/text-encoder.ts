@@ -172,6 +172,8 @@ export function createExchangeEncoder(model: ModelFiles, given: Partial<Encoding
         reason: `The model has no embedding for the token ${model.tokenizer.decode([stray])} (id ${stray}).`,
       };
     }
+    if (ids.includes(model.config.positionsAfterPad ?? -1))
+      return { reason: "The row spells the pad token, to which this model gives no position." };
     const omitted = layout.check?.(last.fitted, response) ?? [];
     const spelled = model.tokenizer.special.spelledIn([last.fitted, response]);
     return {

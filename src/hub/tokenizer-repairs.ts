@@ -81,6 +81,9 @@ function repairPreTokenizer(step: Step): Step[] {
   if (step.type === "Whitespace") {
     return [{ ...isolate(String.raw`[\p{Alphabetic}\p{M}\p{Nd}\p{Pc}]+|[^\w\s]+`), invert: true }];
   }
+  // Gemma's.
+  if (step.behavior === "MergedWithPrevious" && step.pattern?.String === " " && !step.invert)
+    return [isolate("(?<![^ ])[^ ]* ")];
   if (step.type === "Split" && !["Isolated", "Removed"].includes(String(step.behavior))) {
     throw new MeritError(
       `its Split step has the behaviour ${String(step.behavior)}, which @huggingface/tokenizers lacks`,

@@ -1,6 +1,7 @@
 // Hugging Face's tokenizer, built from tokenizer.json alone, as Python's PreTrainedTokenizerFast is. The
 // padding and truncation that the file may set are never applied.
 import { Tokenizer as HubTokenizer } from "@huggingface/tokenizers";
+import { charsmapNormalizer } from "./charsmap.ts";
 import { aliasOf, SpecialTokens } from "./special-tokens.ts";
 import { repairTokenizer, tokenizesWordsAlone, type TokenizerJson } from "./tokenizer-repairs.ts";
 
@@ -15,6 +16,16 @@ export interface Frame {
   pair: { before: number[]; between: number[]; after: number[] };
   /** Where type 1 starts in a pair, counted from the end of the first text; undefined if it never does. */
   secondSegmentOffset?: number;
+}
+
+/** A repaired tokenizer's normalizers are always one flat sequence. */
+function openLibrary(json: TokenizerJson, specialTokens: Record<string, string>): HubTokenizer {
+  const library = new HubTokenizer(json, specialTokens);
+  const built = library.normalizer as { normalizers: { normalize(text: string): string }[] } | null;
+  json.normalizer?.normalizers?.forEach(({ precompiled_charsmap: table }, index) => {
+    if (table && typeof table === "string") built!.normalizers[index].normalize = charsmapNormalizer(table);
+  });
+  return library;
 }
 
 export class Tokenizer {
@@ -34,7 +45,7 @@ export class Tokenizer {
   constructor(json: TokenizerJson, specialTokens: Record<string, string>) {
     this.specialTokens = specialTokens;
     this.json = repairTokenizer(json);
-    this.library = new HubTokenizer(this.json, specialTokens);
+    this.library = openLibrary(this.json, specialTokens);
     const named = Object.values(specialTokens);
     const special = this.json.added_tokens!.filter((token) => token.special || named.includes(token.content));
     this.specialIds = new Set(special.map(({ id }) => id));
@@ -70,7 +81,7 @@ export class Tokenizer {
     const aliases = json.added_tokens!.map((token) =>
       specialIds.has(token.id) ? { ...token, content: aliasOf(token.content) } : token,
     );
-    this.aliased ??= new HubTokenizer({ ...json, added_tokens: aliases }, specialTokens);
+    this.aliased ??= openLibrary({ ...json, added_tokens: aliases }, specialTokens);
     const { ids } = this.aliased.encode(special.unmask(masked, aliasOf), { add_special_tokens: false });
     const { unk_token: token, unk_id: id } = json.model;
     const unknown = typeof token === "string" ? this.idOf(token) : id;

@@ -113,6 +113,8 @@ export interface Adapter {
   isLogit?: true;
   /** A sentence that names a head beside the adapter's weights, if it has no other. */
   unusedHead?: string;
+  /** That head, if it can score. A policy may have one too, from PPO, so it counts only where a reward is asked for. */
+  valueHead?: DenseWeights;
   /** Present where an encoder's checkpoint has no pooler of its own, or the adapter replaces it. */
   pooler?: DenseWeights;
   /** Absent from adapters that Merit did not write. */

@@ -4,6 +4,7 @@ import type { RopeConfig } from "../architectures/types.ts";
 import type { DeviceBuffer } from "../ops/arena.ts";
 import type { Matrix } from "../ops/matrix.ts";
 import type { AttentionOperands, HeadShape, Rope, Work } from "../ops/ops.ts";
+import { blockEnding } from "./block-ending.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
 import { forestBuffer, type LayerMemory, readoutRows, tokenRows } from "./pass.ts";
 
@@ -71,20 +72,25 @@ function attendedOf(memory: LayerMemory): Matrix {
   return memory.saved("attended", memory.tail.count, heads * headDim);
 }
 
-function shapeOf({ pass, config: { scale } }: LayerMemory): AttentionOperands["shape"] {
+function shapeOf({ pass, config: { scale, softCap, window } }: LayerMemory): AttentionOperands["shape"] {
   const { heads, kvHeads, headDim } = pass.config;
-  return { heads, kvHeads, headDim, scale };
+  return { heads, kvHeads, headDim, scale, softCap, window };
 }
 
 function attentionOf(memory: LayerMemory, projections: Projected[]): AttentionOperands {
   const { pass, keepsReadouts, tail } = memory;
   const { config, forest } = pass;
+  const { window } = memory.config;
+  const names = window
+    ? (["windowRanges", "readoutWindowRanges"] as const)
+    : (["ranges", "readoutRanges"] as const);
+  const mostPairs = tail.count * (window ?? Infinity) * (config.causal ? 1 : 2);
   return {
     shape: shapeOf(memory),
     queries: projections[0].heads,
     keyValues: projections[projections.length - 1].heads,
-    ranges: forestBuffer(pass, keepsReadouts ? "readoutRanges" : "ranges"),
-    visiblePairs: keepsReadouts ? forest.readoutPairs : forest.visiblePairs,
+    ranges: forestBuffer(pass, names[keepsReadouts ? 1 : 0]),
+    visiblePairs: Math.min(mostPairs, keepsReadouts ? forest.readoutPairs : forest.visiblePairs),
     output: attendedOf(memory),
     logSumExp: memory.saved("logSumExp", tail.count, config.heads).buffer,
   };
@@ -129,7 +135,14 @@ export function* attentionBlockForward(memory: LayerMemory, input: Matrix, outpu
       ...attentionOf(memory, projections),
     }
   );
-  yield* linearForward(memory, { linear, rows: memory.tail, input: attended, residual, output });
+  const ending = blockEnding(memory, "attention");
+  yield* linearForward(memory, {
+    linear,
+    rows: memory.tail,
+    input: attended,
+    ...ending.target(residual, output),
+  });
+  yield* ending.forward(residual, output);
 }
 
 /** Takes its output's gradient from `memory.dOutput`, and leaves the residual's in `memory.dInput`. */
@@ -146,7 +159,14 @@ export function* attentionBlockBackward(
     memory.scratch(`gradient of ${name}`, heads.rows, heads.cols),
   );
 
-  yield* linearBackward(memory, { linear, rows: tail, input: attention.output, dOutput, dInput: dAttended });
+  const dProjected = yield* blockEnding(memory, "attention").backward(dOutput);
+  yield* linearBackward(memory, {
+    linear,
+    rows: tail,
+    input: attention.output,
+    dOutput: dProjected,
+    dInput: dAttended,
+  });
   yield {
     op: "attentionBackward",
     ...attention,

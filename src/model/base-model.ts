@@ -3,7 +3,7 @@ import type { ModelConfig } from "../architectures/types.ts";
 import { type Backend, DEFAULT_LIMITS, type Limits, type MemoryRequest } from "../backends/backend.ts";
 import { formatBytes } from "../core/format.ts";
 import type { JobOptions } from "../core/job.ts";
-import { readOwnHead } from "../hub/own-head.ts";
+import { readOwnHead, readOwnPooler } from "../hub/own-head.ts";
 import { layerProjections } from "../hub/projections.ts";
 import type { DenseWeights, ModelTensors, Quantization } from "../hub/types.ts";
 import { Arena } from "../ops/arena.ts";
@@ -28,8 +28,10 @@ export interface BaseRequest {
 export interface BaseModel extends ModelShapes {
   backend: Backend;
   quantize?: Quantization;
-  /** The checkpoint's own one-label head, if it has one. */
+  /** The checkpoint's own head, if it has one that gives a score. */
   ownHead?: DenseWeights;
+  /** Its pooler, in a family that trains that with the head. */
+  ownPooler?: DenseWeights;
   /** An LM head that is not tied to the embeddings is loaded on first use; a reward run never asks. */
   lmHead(job?: JobOptions): Promise<Weight>;
   dispose(): void;
@@ -93,7 +95,10 @@ export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}):
   const { dtype } = findTensor(checkpoint, `${layerProjections(config, 0).qkv[0].path}.weight`);
   await backend.tune(job, { headDim: config.headDim, dtype: quantize ?? dtype });
   const ownHead = await readOwnHead(checkpoint, config);
-  const hasPooler = checkpoint.has(`${config.scoreHead.pooler}.weight`);
+  const ownPooler = await readOwnPooler(checkpoint, config);
+  const { pooler } = config.scoreHead;
+  // An adapter can stand in for any other.
+  const hasPooler = pooler?.role === "frozen" || checkpoint.has(`${pooler?.path}.weight`);
   const { loaded: weights, arena } = await loadWeights(
     request,
     (layout) => layOutWeights(layout, config, hasPooler, quantize),
@@ -115,5 +120,5 @@ export async function loadBaseModel(request: BaseRequest, job: JobOptions = {}):
     untied?.arena.dispose();
   }
 
-  return { backend, config, quantize, limits: backend.limits, weights, ownHead, lmHead, dispose };
+  return { backend, config, quantize, limits: backend.limits, weights, ownHead, ownPooler, lmHead, dispose };
 }

@@ -5,6 +5,7 @@ import type { Matrix, Weight } from "../ops/matrix.ts";
 import type { CacheStore, Distribution, Work } from "../ops/ops.ts";
 import { ropeTableName } from "./attention-block.ts";
 import type { ForestSize } from "./forest.ts";
+import { projectLogits } from "./heads/lm-head.ts";
 import { featuresOf } from "./layers.ts";
 import { forwardToFeatures } from "./network.ts";
 import { forestBuffer, type Pass } from "./pass.ts";
@@ -66,7 +67,7 @@ function* drawFrom(decoding: Decoding, features: Matrix, draw: Draw): Work {
     ids: forestBuffer(pass, "ids"),
     positions: forestBuffer(pass, "positions"),
   };
-  yield { op: "matmul", input: features, weight: outputWeight, output: logits, decoding: true };
+  yield* projectLogits(pass, features, outputWeight, logits);
   yield { op: "sample", ...draw, logits, vocab: config.vocab, buffers };
 }
 

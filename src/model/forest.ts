@@ -5,6 +5,7 @@ import type { TokenSequence } from "../hub/types.ts";
 import { NO_ROW } from "../ops/ops.ts";
 import type { Head } from "./heads/head.ts";
 import { listTargets, type Target, type TargetArrays } from "./targets.ts";
+import { windowArrays } from "./windows.ts";
 
 export interface ForestSize {
   tokens: number;
@@ -35,6 +36,9 @@ export interface ForestArrays {
   /** For each token its readout, or NO_ROW. */
   readoutOfSlot: Uint32Array;
   readoutOfSequence: Uint32Array;
+  /** For layers with a window, in place of `ranges` and `readoutRanges`. */
+  windowRanges?: Uint32Array;
+  readoutWindowRanges?: Uint32Array;
 }
 
 export interface Forest extends ForestSize {
@@ -57,12 +61,13 @@ export function compareSequences({ ids: a }: TokenSequence, { ids: b }: TokenSeq
 
 /**
  * Only causal attention lets sequences share a prefix. A sequence's readouts are the tokens before its targets or, if
- * it has none, the token that `pooling` names.
+ * it has none, the token that `pooling` names. For a mean, that is the first.
  */
 export function buildForest(
   sequences: readonly TokenSequence[],
   causal: boolean,
   pooling: Head["pooling"] = "last",
+  window?: number,
 ): Forest {
   const order = [...sequences.keys()];
   // Sorted, each sequence shares the most with the one before it: that is a depth-first walk of the trie.
@@ -100,7 +105,9 @@ export function buildForest(
     }
     paths[index] = [...path];
     if (firstTarget === undefined)
-      readout.add((slotOfSequence[index] = path[pooling === "first" ? 0 : tokens.length - 1]));
+      readout.add(
+        (slotOfSequence[index] = path[pooling === "first" || pooling === "mean" ? 0 : tokens.length - 1]),
+      );
     for (let position = firstTarget ?? tokens.length; position < tokens.length; position++) {
       readout.add(path[position - 1]);
       targets.push({ slot: path[position - 1], token: tokens[position], sequence: index });
@@ -135,6 +142,8 @@ export function buildForest(
       readoutHashes: readoutSlots.map((slot) => hashes[slot]),
       readoutOfSlot: Uint32Array.from(ids, (_, slot) => (readout.has(slot) ? readoutsBefore[slot] : NO_ROW)),
       readoutOfSequence: slotOfSequence.map((slot) => readoutsBefore[slot]),
+      ...(window !== undefined &&
+        windowArrays({ paths, positions, ranges, readoutSlots, readoutsBefore }, causal, window)),
       ...(targets.length > 0 && listTargets(readoutTargets, readoutSlots.length, sequences.length)),
     },
   };

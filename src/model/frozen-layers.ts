@@ -1,7 +1,7 @@
 // When only the top layers train, the output of those below never changes. It is kept in the host's memory, with the
 // base, so that later epochs and later runs skip them. Each row is computed in a forest of its own: its bits then do
 // not depend on what was cached, and a resumed run ends as one that never stopped.
-import type { ModelConfig } from "../architectures/types.ts";
+import { finishesEveryToken, type ModelConfig } from "../architectures/types.ts";
 import { textKey } from "../data/grouping.ts";
 import type { TokenSequence } from "../hub/types.ts";
 import type { Forest } from "./forest.ts";
@@ -27,6 +27,11 @@ function keyOf(row: Sequences, layer: number): number {
   return textKey([`${layer}`, ...row.map(({ ids, secondSegment }) => `${secondSegment} ${ids.join()}`)]);
 }
 
+/** Past the last layer, only the token that the head reads is left. */
+function keepsOneToken(config: ModelConfig, lowestLayer: number): boolean {
+  return lowestLayer === config.layers && !finishesEveryToken(config);
+}
+
 /** Whether there are frozen layers, and room for their output on all of `rows`. */
 export function cachesFrozenLayers(
   config: ModelConfig,
@@ -36,7 +41,7 @@ export function cachesFrozenLayers(
   if (lowestLayer === 0) return false;
   if (lowestLayer === config.layers && rows[0][0].firstTarget !== undefined) return false;
   const statesOf = (row: Sequences): number =>
-    lowestLayer === config.layers ? row.length : forestTokens(row, config.causal);
+    keepsOneToken(config, lowestLayer) ? row.length : forestTokens(row, config.causal);
   return 4 * config.hidden * rows.reduce((sum, row) => sum + statesOf(row), 0) <= MOST_BYTES;
 }
 
@@ -80,10 +85,11 @@ export class FrozenLayers {
     backend.write(buffer, values);
   }
 
-  /** Past the last layer, only the token that the head reads is left. */
   private placesOf({ paths, arrays }: Forest, sequence: number): number[] {
     const { parameters, config } = this.network;
-    return parameters.lowestLayer === config.layers ? [arrays.readoutOfSequence[sequence]] : paths[sequence];
+    return keepsOneToken(config, parameters.lowestLayer)
+      ? [arrays.readoutOfSequence[sequence]]
+      : paths[sequence];
   }
 
   private async load(row: Sequences, signal?: AbortSignal): Promise<void> {

@@ -1,5 +1,6 @@
 // Samples many continuations at once. Tokens are drawn on the device and read back several steps at a time;
 // between readbacks, finished branches are dropped from the batch.
+import { windowOf } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
 import type { JobOptions } from "../core/job.ts";
 import { pieces } from "../core/pieces.ts";
@@ -107,6 +108,8 @@ export class Generator {
     const forest = buildForest(
       branches.map(({ prompt }) => ({ ids: prompt })),
       true,
+      "last",
+      windowOf(this.base.config),
     );
     const paths = pathsOf(forest);
     let rows = branches.map((branch, index): Row => ({

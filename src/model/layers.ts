@@ -10,7 +10,13 @@ export function* embed(memory: LayerMemory): Work {
   const { pass, input } = memory;
   const { words, types, positions, norm } = pass.weights.embeddings;
   const output = norm ? memory.scratch("embedded", input.rows, input.cols) : input;
-  yield { op: "gather", table: words, indices: forestBuffer(pass, "ids"), output };
+  yield {
+    op: "gather",
+    table: words,
+    indices: forestBuffer(pass, "ids"),
+    scale: pass.config.embeddingScale,
+    output,
+  };
   for (const [name, table] of [["types", types] as const, ["positions", positions] as const])
     if (table) yield { op: "gather", table, indices: forestBuffer(pass, name), output, accumulate: true };
   if (norm) yield { op: "norm", norm, input: output, output: input };
@@ -35,11 +41,11 @@ function middleOf(memory: LayerMemory): Record<"middle" | "middleNormed", Matrix
 const preNorm: Layer = {
   *forward(memory, isRecomputing) {
     const { attentionNorm, mlpNorm, qkv } = memory.weights;
-    const normed = memory.inputOf(qkv, memory.pass.forest.tokens);
+    const normed = attentionNorm ? memory.inputOf(qkv, memory.pass.forest.tokens) : memory.input;
     const { middle, middleNormed } = middleOf(memory);
     const output = isRecomputing ? undefined : memory.output;
 
-    yield { op: "norm", norm: attentionNorm, input: memory.input, output: normed };
+    if (attentionNorm) yield { op: "norm", norm: attentionNorm, input: memory.input, output: normed };
     yield* attentionBlockForward(memory, normed, middle);
     yield { op: "norm", norm: mlpNorm, input: middle, output: middleNormed };
     yield* mlpBlockForward(memory, { input: middleNormed, residual: middle, output });
@@ -48,7 +54,7 @@ const preNorm: Layer = {
   *backward(memory) {
     const { pass, input, dInput, dOutput } = memory;
     const { attentionNorm, mlpNorm, qkv } = memory.weights;
-    const normed = memory.inputOf(qkv, pass.forest.tokens);
+    const normed = attentionNorm ? memory.inputOf(qkv, pass.forest.tokens) : input;
     const { middle, middleNormed } = middleOf(memory);
     const dNormed = memory.scratch("dNormed", input.rows, input.cols);
     const throughNorm = { op: "normBackward", dOutput: dNormed, accumulate: true } as const;
@@ -56,7 +62,7 @@ const preNorm: Layer = {
     yield* mlpBlockBackward(memory, { input: middleNormed, dOutput, dInput: dNormed });
     yield { ...throughNorm, norm: mlpNorm, input: middle, dInput: dOutput };
     yield* attentionBlockBackward(memory, { input: normed, dInput: dNormed });
-    if (memory.layer > pass.parameters.lowestLayer)
+    if (attentionNorm && memory.layer > pass.parameters.lowestLayer)
       yield { ...throughNorm, norm: attentionNorm, input, dInput };
   },
 };
@@ -69,7 +75,7 @@ const postNorm: Layer = {
     const summed = memory.saved("summed", middle.rows, middle.cols);
 
     yield* attentionBlockForward(memory, memory.input, middle);
-    yield { op: "norm", norm: attentionNorm, input: middle, output: middleNormed };
+    yield { op: "norm", norm: attentionNorm!, input: middle, output: middleNormed };
     yield* mlpBlockForward(memory, { input: middleNormed, residual: middleNormed, output: summed });
     if (!isRecomputing) yield { op: "norm", norm: mlpNorm, input: summed, output: memory.output };
   },
@@ -89,7 +95,7 @@ const postNorm: Layer = {
     });
     yield {
       op: "normBackward",
-      norm: attentionNorm,
+      norm: attentionNorm!,
       input: middle,
       dOutput: dSummed,
       dInput: memory.dOutput,
@@ -108,7 +114,7 @@ export function layerBackward(memory: LayerMemory): Work {
   return LAYERS[memory.config.normPlacement].backward(memory);
 }
 
-/** What a head reads, a row for each readout: the last layer's output, after the final norm if there is one. */
+/** What a head reads, a row for each readout or for every token: the last layer's output, after the final norm if there is one. */
 export function featuresOf(pass: Pass): Matrix {
   const { input } = LayerMemory.ofHead(pass);
   return pass.weights.finalNorm ? pass.workspace.matrix("features", input.rows, input.cols) : input;

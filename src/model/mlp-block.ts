@@ -2,6 +2,7 @@
 import { pieces } from "../core/pieces.ts";
 import { type Matrix, sliceRows } from "../ops/matrix.ts";
 import type { Work } from "../ops/ops.ts";
+import { blockEnding } from "./block-ending.ts";
 import { linearBackward, type LinearCall, linearForward } from "./linear.ts";
 import type { LayerMemory } from "./pass.ts";
 
@@ -30,12 +31,18 @@ export function* mlpBlockForward(
   call: { input: Matrix; residual: Matrix; output?: Matrix },
 ): Work {
   const kind = memory.config.activation;
-  const { residual, output } = call;
+  const ending = blockEnding(memory, "mlp");
+  const { residual, output } = ending.target(call.residual, call.output);
   for (const { up, preActivation, down, rowsOf } of chunksOf(memory, call.input)) {
     yield* linearForward(memory, { ...up, output: preActivation });
     yield { op: "activate", kind, input: preActivation, output: down.input };
-    yield* linearForward(memory, { ...down, residual: rowsOf(residual), output: output && rowsOf(output) });
+    yield* linearForward(memory, {
+      ...down,
+      residual: residual && rowsOf(residual),
+      output: output && rowsOf(output),
+    });
   }
+  yield* ending.forward(call.residual, call.output);
 }
 
 export function* mlpBlockBackward(
@@ -43,7 +50,8 @@ export function* mlpBlockBackward(
   call: { input: Matrix; dOutput: Matrix; dInput: Matrix; accumulate?: boolean },
 ): Work {
   const kind = memory.config.activation;
-  const { dOutput, dInput, accumulate } = call;
+  const { dInput, accumulate } = call;
+  const dOutput = yield* blockEnding(memory, "mlp").backward(call.dOutput);
   for (const { up, preActivation, down, rowsOf } of chunksOf(memory, call.input)) {
     const dActivated = memory.scratch("dActivated", preActivation.rows, down.input.cols);
     const dPreActivation = memory.scratch("dPreActivation", preActivation.rows, preActivation.cols);

@@ -1,5 +1,5 @@
 // The whole network, from token ids to scores and back.
-import type { ModelConfig } from "../architectures/types.ts";
+import { type ModelConfig, windowOf } from "../architectures/types.ts";
 import type { Backend } from "../backends/backend.ts";
 import { MeritError } from "../core/errors.ts";
 import type { TokenSequence } from "../hub/types.ts";
@@ -44,7 +44,7 @@ export function checkSentinel(found: number, sentinel: number): void {
 }
 
 export function forestFor({ config, head }: Network, sequences: readonly TokenSequence[]): Forest {
-  return buildForest(sequences, config.causal, head.pooling);
+  return buildForest(sequences, config.causal, head.pooling, windowOf(config));
 }
 
 export function scoreCount({ forest, head }: ScoringPass): number {
@@ -97,8 +97,9 @@ export function writeTables(
   workspace: Workspace,
   { layerPattern, headDim }: ModelConfig,
 ): void {
-  for (const { rope } of layerPattern) {
-    const table = rope && workspace.find(ropeTableName(rope));
+  const ropes = new Map(layerPattern.flatMap(({ rope }) => (rope ? [[ropeTableName(rope), rope]] : [])));
+  for (const [name, rope] of ropes) {
+    const table = workspace.find(name);
     if (table) backend.write(table, ropeTable(rope, headDim, table.bytes / 4 / headDim));
   }
 }

@@ -41,7 +41,10 @@ export class Parameters {
   readonly headStart: number;
   /** The backward pass stops here. */
   readonly lowestLayer: number;
+  /** A frozen pooler that the adapter brings. */
   readonly pooler?: Linear;
+  /** A trained one has its weight before the head's, and its bias after. */
+  readonly trainedPooler?: Record<"weightStart" | "biasStart", number>;
   private readonly hasHead: boolean;
   private readonly config: ModelConfig;
   private readonly initial: Adapter;
@@ -79,12 +82,16 @@ export class Parameters {
       });
       this.groups.set(fused[0].path, { shard: lengths.length - 1, projections });
     }
-    this.headStart = claim(this.hasHead ? config.hidden + 4 : 0);
+    const { hidden } = config;
+    const trainsPooler = this.hasHead && adapter.pooler && config.scoreHead.pooler?.role === "trained";
+    const start = claim((this.hasHead ? hidden + 4 : 0) + (trainsPooler ? hidden * (hidden + 1) : 0));
+    this.headStart = start + (trainsPooler ? hidden * hidden : 0);
+    if (trainsPooler) this.trainedPooler = { weightStart: start, biasStart: this.headStart + hidden + 4 };
     this.shards = lengths.filter(Boolean).map((floats) => arena.reserve("parameters", 4 * floats));
 
     const lowest = layers.findIndex((layer) => layer.some(([{ path }]) => this.groups.has(path)));
     this.lowestLayer = lowest < 0 ? config.layers : lowest;
-    if (adapter.pooler) {
+    if (adapter.pooler && !trainsPooler) {
       this.pooler = new WeightLayout(arena, { shardBytes, dtypeOf: () => "f32" }).linear(pooler);
     }
   }
@@ -93,7 +100,7 @@ export class Parameters {
     return this.shards.length - 1;
   }
 
-  /** Weight decay applies to this many of a shard's floats: all but the head's bias. */
+  /** Weight decay applies to this many of a shard's floats: all but the biases. */
   decayedFloats(shard: number): number {
     return this.hasHead && shard === this.headShard
       ? this.headStart + this.config.hidden
@@ -114,6 +121,10 @@ export class Parameters {
     if (this.hasHead && adapter.head) {
       flat[this.headShard].set(adapter.head.weight, this.headStart);
       flat[this.headShard].set(adapter.head.bias ?? [], this.headStart + this.config.hidden);
+    }
+    if (this.trainedPooler && adapter.pooler) {
+      flat[this.headShard].set(adapter.pooler.weight, this.trainedPooler.weightStart);
+      flat[this.headShard].set(adapter.pooler.bias ?? [], this.trainedPooler.biasStart);
     }
     buffers.forEach((buffer, shard) => backend.write(buffer, flat[shard]));
 
@@ -137,7 +148,12 @@ export class Parameters {
     const biasStart = this.headStart + this.config.hidden;
     const weight = flat[this.headShard].slice(this.headStart, biasStart);
     const bias = flat[this.headShard].slice(biasStart, biasStart + 1);
-    return { ...this.initial, lora, head: this.config.scoreHead.hasBias ? { weight, bias } : { weight } };
+    const head = this.config.scoreHead.hasBias ? { weight, bias } : { weight };
+    const pooler = this.trainedPooler && {
+      weight: flat[this.headShard].slice(this.trainedPooler.weightStart, this.headStart),
+      bias: flat[this.headShard].slice(this.trainedPooler.biasStart),
+    };
+    return { ...this.initial, lora, head, ...(pooler && { pooler }) };
   }
 }
 

@@ -1,5 +1,5 @@
 // What one walk through the network needs, and where its activations live.
-import { type LayerConfig, layerConfig } from "../architectures/types.ts";
+import { finishesEveryToken, type LayerConfig, layerConfig } from "../architectures/types.ts";
 import type { DeviceBuffer } from "../ops/arena.ts";
 import type { Matrix } from "../ops/matrix.ts";
 import type { CachedAttention, CacheStore } from "../ops/ops.ts";
@@ -50,6 +50,8 @@ export function forestBuffer({ workspace, forest }: Pass, name: keyof ForestArra
   const lengths = {
     ranges: 2 * forest.tokens,
     readoutRanges: 2 * forest.tokens,
+    windowRanges: 6 * forest.tokens,
+    readoutWindowRanges: 6 * forest.tokens,
     readoutSlots: forest.readouts,
     readoutPositions: forest.readouts,
     readoutHashes: forest.readouts,
@@ -85,7 +87,7 @@ export class LayerMemory {
     this.pass = pass;
     this.layer = layer;
     this.isLast = layer >= pass.config.layers - 1;
-    this.keepsReadouts = this.isLast && !pass.readsAll;
+    this.keepsReadouts = this.isLast && !pass.readsAll && !finishesEveryToken(pass.config);
     this.tail = this.keepsReadouts ? readoutRows(pass) : tokenRows(pass);
     this.hasBackward = pass.training !== undefined && layer >= pass.parameters.lowestLayer;
   }
@@ -107,11 +109,11 @@ export class LayerMemory {
     const { workspace, config, forest, parameters } = this.pass;
     const followsFrozen = this.layer > 0 && this.layer === parameters.lowestLayer;
     const name = this.hasBackward || followsFrozen ? `input of ${this.layer}` : `input ${this.layer % 2}`;
-    return workspace.matrix(
-      name,
-      this.layer < config.layers ? forest.tokens : forest.readouts,
-      config.hidden,
-    );
+    return workspace.matrix(name, this.takesEveryToken ? forest.tokens : forest.readouts, config.hidden);
+  }
+
+  private get takesEveryToken(): boolean {
+    return this.layer < this.pass.config.layers || finishesEveryToken(this.pass.config);
   }
 
   get output(): Matrix {
@@ -121,7 +123,7 @@ export class LayerMemory {
   /** The loss's gradient at this layer's input. Layers work on it in place, one after another. */
   get dInput(): Matrix {
     const { rows, cols } = this.input;
-    return this.scratch(this.layer < this.pass.config.layers ? "dHidden" : "dReadouts", rows, cols);
+    return this.scratch(this.takesEveryToken ? "dHidden" : "dReadouts", rows, cols);
   }
 
   get dOutput(): Matrix {

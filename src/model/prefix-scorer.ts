@@ -1,5 +1,6 @@
 // Scores one sequence after another, and keeps the keys and values of the last: what the next one shares with it,
 // such as the prompt, is not computed again.
+import { windowOf } from "../architectures/types.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { TokenSequence } from "../hub/types.ts";
 import type { Matrix } from "../ops/matrix.ts";
@@ -99,7 +100,7 @@ export class PrefixScorer {
     const known = ids.length - shared > MOST_NEW_TOKENS ? 0 : Math.min(shared, ids.length - 1);
     // If the pass is stopped part way, this much is still sound.
     this.cached = { workspace, ids: ids.slice(0, known) };
-    const { arrays } = buildForest([{ ids: ids.subarray(known) }], true);
+    const { arrays } = buildForest([{ ids: ids.subarray(known) }], true, "last", windowOf(this.base.config));
     const positions = arrays.positions.map((position) => known + position);
     writeForest(backend, workspace, {
       arrays: { ...arrays, positions, readoutPositions: positions.slice(-1) },

@@ -40,13 +40,14 @@ export function writeRows(backend: Backend, weight: Weight, firstRow: number, da
 
 async function readRows(
   tensor: StoredTensor,
-  target: Weight,
+  { target, offset }: Upload,
   { first, count }: { first: number; count: number },
 ): Promise<ArrayBufferView> {
   const { dtype, cols } = target;
   const { rowBytes } = rowLayout(target);
-  if (tensor.dtype === dtype) return tensor.read(first * rowBytes, count * rowBytes);
+  if (tensor.dtype === dtype && !offset) return tensor.read(first * rowBytes, count * rowBytes);
   const values = await readFloatRange(tensor, first * cols, count * cols);
+  if (offset) return values.map((value) => value + offset);
   return isQuantized(dtype) ? quantizeBlocks(values, dtype) : values;
 }
 
@@ -61,15 +62,16 @@ export async function uploadWeights(
     ? "Quantising weights"
     : "Loading weights";
   let [done, flushed] = [0, 0];
-  for (const { target, tensors } of uploads) {
+  for (const upload of uploads) {
+    const { target, tensors, skippedRows = 0 } = upload;
     let firstRow = 0;
     const { rowStep } = rowLayout(target);
     const pieceRows = rowStep * Math.ceil(PIECE_WEIGHTS / target.cols / rowStep);
     for (const { name, shape } of tensors) {
       const tensor = findTensor(checkpoint, name, shape);
-      for (const piece of pieces(shape[0], pieceRows)) {
+      for (const piece of pieces(shape[0] - skippedRows, pieceRows)) {
         job.signal?.throwIfAborted();
-        const data = await readRows(tensor, target, piece);
+        const data = await readRows(tensor, upload, { ...piece, first: skippedRows + piece.first });
         writeRows(backend, target, firstRow + piece.first, data);
         done += data.byteLength;
         // A GPU's queue holds a copy of every write until the device has taken it.
@@ -78,7 +80,7 @@ export async function uploadWeights(
         flushed = done;
         job.onProgress?.({ label, done, total, unit: "bytes" });
       }
-      firstRow += shape[0];
+      firstRow += shape[0] - skippedRows;
     }
   }
   await backend.finish();

@@ -21,8 +21,9 @@ export interface Linear {
 }
 
 export interface LayerWeights extends Record<keyof LayerProjections, Linear> {
-  attentionNorm: Norm;
+  attentionNorm?: Norm;
   mlpNorm: Norm;
+  outputNorms?: Record<"attention" | "mlp", Norm>;
   qkNorm?: Norm;
 }
 
@@ -31,12 +32,17 @@ export interface Weights {
   layers: LayerWeights[];
   finalNorm?: Norm;
   pooler?: Linear;
+  poolerNorm?: Norm;
 }
 
 /** Tensors to stack, by rows, into one weight. */
 export interface Upload {
   target: Weight;
   tensors: { name: string; shape: number[] }[];
+  /** Rows that are left out at the start of each. */
+  skippedRows?: number;
+  /** Added to every value. */
+  offset?: number;
 }
 
 export interface LayoutOptions {
@@ -54,21 +60,34 @@ export class WeightLayout {
     this.options = options;
   }
 
-  matrix(cols: number, parts: [name: string, rows: number][], quantize?: Quantization): Weight {
+  matrix(
+    cols: number,
+    parts: [name: string, rows: number][],
+    quantize?: Quantization,
+    skippedRows = 0,
+  ): Weight {
     const dtypes = new Set(parts.map(([name]) => this.options.dtypeOf(name)));
     const dtype = quantize ?? (dtypes.size === 1 ? [...dtypes][0] : "f32");
     // Only a vocabulary can need the padding, as an LM head's outputs come four at a time.
     const rows = 4 * Math.ceil(parts.reduce((sum, [, count]) => sum + count, 0) / 4);
     const target = reserveWeight(this.arena, parts[0][0], { dtype, rows, cols }, this.options.shardBytes);
-    this.uploads.push({ target, tensors: parts.map(([name, count]) => ({ name, shape: [count, cols] })) });
+    this.uploads.push({
+      target,
+      tensors: parts.map(([name, count]) => ({ name, shape: [skippedRows + count, cols] })),
+      skippedRows,
+    });
     return target;
   }
 
   /** Vectors are small, and always widened. */
-  vector(parts: [name: string, length: number][]): DeviceBuffer {
+  vector(parts: [name: string, length: number][], offset?: number): DeviceBuffer {
     const rows = parts.reduce((sum, [, length]) => sum + length, 0);
     const target = reserveWeight(this.arena, parts[0][0], { dtype: "f32", rows, cols: 1 }, 4 * rows);
-    this.uploads.push({ target, tensors: parts.map(([name, length]) => ({ name, shape: [length] })) });
+    this.uploads.push({
+      target,
+      tensors: parts.map(([name, length]) => ({ name, shape: [length] })),
+      offset,
+    });
     return target.shards[0].buffer;
   }
 
@@ -92,42 +111,54 @@ export function layOutWeights(
   quantize?: Quantization,
 ): Weights {
   const { hidden, headDim, embeddings: names } = config;
-  const { kind, hasBias, epsilon } = config.norm;
-  const table = (path: string, rows: number): Weight => layout.matrix(hidden, [[`${path}.weight`, rows]]);
+  const { kind, hasBias, epsilon, weightOffset } = config.norm;
+  const table = (path: string, rows: number, skippedRows = 0): Weight =>
+    layout.matrix(hidden, [[`${path}.weight`, rows]], undefined, skippedRows);
   const norm = (path: string): Norm => ({
     centred: kind === "layer",
-    weight: layout.vector([[`${path}.weight`, hidden]]),
+    weight: layout.vector([[`${path}.weight`, hidden]], weightOffset),
     bias: hasBias ? layout.vector([[`${path}.bias`, hidden]]) : undefined,
     epsilon,
   });
 
   const tables = {
     words: table(names.words, config.vocab),
-    positions: names.positions ? table(names.positions, config.maxPositions) : undefined,
+    positions: names.positions
+      ? table(names.positions, config.maxPositions, (config.positionsAfterPad ?? -1) + 1)
+      : undefined,
     types: names.types ? table(names.types, config.tokenTypes) : undefined,
   };
   const layers = Array.from({ length: config.layers }, (_, layer): LayerWeights => {
     const path = layerPath(config, layer);
-    const { attentionNorm, mlpNorm, qkNorm } = layerConfig(config, layer);
+    const { attentionNorm, mlpNorm, outputNorms, qkNorm } = layerConfig(config, layer);
     const { qkv, output, up, down } = layerProjections(config, layer);
     return {
       qkv: layout.linear(qkv, quantize),
       output: layout.linear(output, quantize),
       up: layout.linear(up, quantize),
       down: layout.linear(down, quantize),
-      attentionNorm: norm(`${path}.${attentionNorm}`),
+      attentionNorm: attentionNorm ? norm(`${path}.${attentionNorm}`) : undefined,
       mlpNorm: norm(`${path}.${mlpNorm}`),
+      outputNorms: outputNorms && {
+        attention: norm(`${path}.${outputNorms.attention}`),
+        mlp: norm(`${path}.${outputNorms.mlp}`),
+      },
       qkNorm: qkNorm && {
-        weight: layout.vector(qkNorm.map((name) => [`${path}.${name}.weight`, headDim])),
+        weight: layout.vector(
+          qkNorm.map((name) => [`${path}.${name}.weight`, headDim]),
+          weightOffset,
+        ),
         epsilon,
       },
     };
   });
   const pooler = poolerProjection(config);
+  const poolerNorm = config.scoreHead.pooler?.norm;
   return {
     embeddings: { ...tables, norm: names.norm ? norm(names.norm) : undefined },
     layers,
     finalNorm: config.finalNorm ? norm(config.finalNorm) : undefined,
     pooler: pooler && hasPooler ? layout.linear([pooler]) : undefined,
+    poolerNorm: poolerNorm ? norm(poolerNorm) : undefined,
   };
 }

@@ -1,6 +1,6 @@
 // Every operation that a model asks of a back end, as plain data. Each back end has a kernel for each.
 // A `sentinel` is a number that the op writes beside its result, to show the reader that it really ran.
-import type { Activation } from "../architectures/types.ts";
+import type { Activation, LayerConfig } from "../architectures/types.ts";
 import type { DeviceBuffer } from "./arena.ts";
 import type { Matrix, Weight } from "./matrix.ts";
 import type { TrainingOp } from "./training.ts";
@@ -8,13 +8,32 @@ import type { TrainingOp } from "./training.ts";
 /** An index that gathers a row of zeros. */
 export const NO_ROW = 0xffffffff;
 
-/** output[row] (+)= table[indices[row]] */
+/** output[row] (+)= scale · table[indices[row]] */
 export interface Gather {
   op: "gather";
   table: Weight | Matrix;
   indices: DeviceBuffer;
   output: Matrix;
+  scale?: number;
   accumulate?: boolean;
+}
+
+/** Each row of `pooled` is the mean of an encoder sequence's `tokens`. Backward, it shares its gradient among them. */
+export interface MeanPool {
+  op: "meanPool";
+  backward?: boolean;
+  tokens: Matrix;
+  pooled: Matrix;
+  /** Each sequence's first token, whose range is the whole sequence. */
+  slots: DeviceBuffer;
+  ranges: DeviceBuffer;
+}
+
+/** Adds every row of `dOutput` to `gradient`, which is one row. */
+export interface BiasGradient {
+  op: "biasGradient";
+  dOutput: Matrix;
+  gradient: Matrix;
 }
 
 /** Forward, output = input · weightᵀ; backward, output = input · weight. Whatever else is given is added. */
@@ -79,6 +98,8 @@ export interface NormForward {
   op: "norm";
   norm: Norm;
   input: Matrix;
+  /** Added after the norm. */
+  residual?: Matrix;
   output: Matrix;
 }
 
@@ -94,6 +115,8 @@ export interface NormBackward {
 export interface Activate {
   op: "activate";
   kind: Activation;
+  /** Makes tanh a soft cap: cap · tanh(x / cap). */
+  cap?: number;
   input: Matrix;
   output: Matrix;
 }
@@ -101,6 +124,7 @@ export interface Activate {
 export interface ActivateBackward {
   op: "activateBackward";
   kind: Activation;
+  cap?: number;
   input: Matrix;
   dOutput: Matrix;
   dInput: Matrix;
@@ -143,13 +167,19 @@ export interface Rope {
 }
 
 export interface AttentionOperands {
-  /** `scale` multiplies the logits, and is 1 / √headDim unless given. */
-  shape: HeadShape & { scale?: number };
+  /** As in a layer's config. `scale` is 1 / √headDim unless given. */
+  shape: HeadShape & Partial<Pick<LayerConfig, "scale" | "softCap" | "window">>;
   /** Each row begins with its queries. */
   queries: Matrix;
   /** Each row ends with its keys and values. It is `queries` itself, unless only some tokens have a query. */
   keyValues: Matrix;
-  /** For each key, the half-open range of rows of `queries` that see it. The starts never fall. */
+  /**
+   * For each key, the half-open range of rows of `queries` that see it. The starts never fall.
+   *
+   * A window is no range of a forest, so with one a range only bounds those rows, and two more lists of pairs follow. For
+   * each key: the position from which queries no longer see it, and where its range would end without the window. For
+   * each query: its position, and a zero. They share this buffer as a shader may bind only eight.
+   */
   ranges: DeviceBuffer;
   /** The ranges' total length. */
   visiblePairs: number;
@@ -217,6 +247,8 @@ export function drawParameters(op: Sample): Record<"inverseTemperature" | "topP"
 
 export type Op =
   | Gather
+  | MeanPool
+  | BiasGradient
   | Matmul
   | Lora
   | NormForward

@@ -21,8 +21,15 @@ export function referenceMatmul(
 }
 
 export function referenceAttention(
-  { heads, kvHeads, headDim, scale = 1 / Math.sqrt(headDim) }: AttentionOperands["shape"],
-  { qkv, ranges, dOutput }: Record<"qkv" | "ranges" | "dOutput", Values>,
+  {
+    heads,
+    kvHeads,
+    headDim,
+    scale = 1 / Math.sqrt(headDim),
+    softCap,
+    window = Infinity,
+  }: AttentionOperands["shape"],
+  { qkv, ranges, dOutput, positions }: Record<"qkv" | "ranges" | "dOutput", Values> & { positions?: Values },
 ): Record<"output" | "dQkv", Float64Array> {
   const tokens = Array.from({ length: ranges.length / 2 }, (_, token) => token);
   const output = new Float64Array(dOutput.length);
@@ -35,11 +42,14 @@ export function referenceAttention(
   };
 
   for (const query of tokens) {
-    const keys = tokens.filter((key) => ranges[2 * key] <= query && query < ranges[2 * key + 1]);
+    const keys = tokens
+      .filter((key) => ranges[2 * key] <= query && query < ranges[2 * key + 1])
+      .filter((key) => !positions || Math.abs(positions[query] - positions[key]) < window);
     for (let head = 0; head < heads; head++) {
       const keyHead = heads + Math.floor((head * kvHeads) / heads);
       const [q, o] = [at(query, head), (query * heads + head) * headDim];
-      const scores = keys.map((key) => dot(qkv, q, qkv, at(key, keyHead)) * scale);
+      const logits = keys.map((key) => dot(qkv, q, qkv, at(key, keyHead)) * scale);
+      const scores = softCap ? logits.map((logit) => softCap * Math.tanh(logit / softCap)) : logits;
       const peak = Math.max(...scores);
       const mass = scores.reduce((sum, score) => sum + Math.exp(score - peak), 0);
       const weights = scores.map((score) => Math.exp(score - peak) / mass);
@@ -47,7 +57,8 @@ export function referenceAttention(
       const delta = weights.reduce((sum, weight, index) => sum + weight * dWeights[index], 0);
       keys.forEach((key, index) => {
         const [k, v] = [at(key, keyHead), at(key, keyHead + kvHeads)];
-        const dScore = weights[index] * (dWeights[index] - delta) * scale;
+        const slope = softCap ? 1 - (scores[index] / softCap) ** 2 : 1;
+        const dScore = weights[index] * (dWeights[index] - delta) * scale * slope;
         for (let d = 0; d < headDim; d++) {
           output[o + d] += weights[index] * qkv[v + d];
           dQkv[v + d] += weights[index] * dOutput[o + d];

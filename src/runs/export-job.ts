@@ -71,6 +71,7 @@ async function readingFacts(
   return {
     encoding,
     specialTokens: model.tokenizer.specialTokens,
+    ...(model.madeTokenizerJson && { onlyVocab: true }),
     frame: encoding.template === null && !model.config.readsPairs ? plainFrame(model) : undefined,
     prompts: await new Pacer(job).map(
       "Shortening prompts",
@@ -100,7 +101,10 @@ function* adapterShells(
   const adapter = { ...start, head: isReward ? { weight: new Float32Array(hidden) } : undefined };
   const shells = {
     adapter,
-    ...(scoreHead.pooler && { "adapter-with-pooler": { ...adapter, pooler: identityPooler(hidden) } }),
+    ...(scoreHead.pooler &&
+      scoreHead.pooler.role !== "frozen" && {
+        "adapter-with-pooler": { ...adapter, pooler: identityPooler(hidden) },
+      }),
   };
   for (const [folder, shell] of Object.entries(shells))
     for (const [name, bytes] of writeAdapter(shell, model))

@@ -1,8 +1,10 @@
 // The config and tokenizer of a merged model: the base's own, changed so that transformers reads text as the run did.
 import { z } from "zod";
+import { needsEagerAttention } from "../architectures/types.ts";
+import { readText } from "../core/file-store.ts";
 import type { JobOptions } from "../core/job.ts";
 import { jsonBytes } from "../core/json.ts";
-import { readJson } from "../hub/json-file.ts";
+import { parseFile, readJson } from "../hub/json-file.ts";
 import type { ModelFiles } from "../hub/model-files.ts";
 import { readEndTokens } from "../hub/prompt-encoder.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
@@ -41,6 +43,17 @@ export async function padTokenOf(model: ModelFiles, encoding: Encoding, job: Job
     : { content: tokenizer.decode([id]), id };
 }
 
+/** JavaScript writes 30.0 as 30, and transformers refuses an int where its config has a float. */
+function withFloatsOf(original: string | undefined, config: object): Uint8Array {
+  const floats = new Set(
+    Array.from(original?.matchAll(/("\w+")\s*:\s*-?\d+\.0+\b/g) ?? [], ([, key]) => key),
+  );
+  const text = new TextDecoder()
+    .decode(jsonBytes(config))
+    .replace(/("\w+"): ?-?\d+(?=[,}\s])/g, (entry, key: string) => (floats.has(key) ? `${entry}.0` : entry));
+  return new TextEncoder().encode(text);
+}
+
 export async function mergedConfigs(
   model: ModelFiles,
   encoding: Encoding,
@@ -55,8 +68,9 @@ export async function mergedConfigs(
     const file = await source.open(path, job);
     if (file) files.set(path, await file.read(0, file.size));
   }
+  if (model.madeTokenizerJson) files.set("tokenizer.json", jsonBytes(model.madeTokenizerJson));
   if (pad?.isNew) {
-    const json = await read("tokenizer.json");
+    const json = model.madeTokenizerJson ?? (await read("tokenizer.json"));
     const matching = { single_word: false, lstrip: false, rstrip: false, normalized: false };
     const token = { id: pad.id, content: pad.content, ...matching, special: true };
     files.set(
@@ -79,7 +93,12 @@ export async function mergedConfigs(
   };
   const modelConfig = {
     ...(await read("config.json")),
-    architectures: [config.className + (isReward ? "ForSequenceClassification" : "ForCausalLM")],
+    architectures: [
+      isReward
+        ? `${config.classifierName ?? config.className}ForSequenceClassification`
+        : `${config.className}ForCausalLM`,
+    ],
+    ...(needsEagerAttention(config) && { attn_implementation: "eager" }),
     // transformers loads in the declared width, and a narrower one would round the merged weights.
     dtype: "float32",
     torch_dtype: "float32",
@@ -88,5 +107,5 @@ export async function mergedConfigs(
   };
   return files
     .set("tokenizer_config.json", jsonBytes(tokenizerConfig))
-    .set("config.json", jsonBytes(modelConfig));
+    .set("config.json", withFloatsOf(await parseFile(source, "config.json", readText, job), modelConfig));
 }

@@ -68,14 +68,14 @@ function mergedTensors(
   if (vocab > config.vocab)
     trunk.set(embeddings, withRows(findTensor(trunk, embeddings, [config.vocab, hidden]), vocab));
   if (adapter.pooler) {
-    const path = scoreHead.pooler;
+    const path = scoreHead.pooler?.path;
     trunk.set(`${path}.weight`, inMemory(adapter.pooler.weight, [hidden, hidden]));
     trunk.set(`${path}.bias`, inMemory(adapter.pooler.bias ?? new Float32Array(hidden), [hidden]));
   }
   for (const { path, inputs, outputs } of allProjections(config)) {
     const stored = findTensor(trunk, `${path}.weight`, [outputs, inputs]);
     const update = adapter.lora.get(path);
-    const quantize = path === scoreHead.pooler ? undefined : adapter.base.quantize;
+    const quantize = path === scoreHead.pooler?.path ? undefined : adapter.base.quantize;
     const change: MergedTensor["change"] = (rows, first) => {
       if (quantize) rows.set(dequantizeBlocks(quantizeBlocks(rows, quantize), quantize));
       if (update) addLoraUpdate(rows, first, update, adapter);

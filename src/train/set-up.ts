@@ -79,9 +79,13 @@ export async function createTrainStep(
   const { adapter } = start;
   const units = (!adapter.head && objective.unitsOf?.(run.train)) || UNSCALED;
   if (isReward) {
-    if (base.config.scoreHead.pooler && !base.weights.pooler)
+    if (base.ownPooler) adapter.pooler ??= base.ownPooler;
+    else if (base.config.scoreHead.pooler && !base.weights.pooler)
       adapter.pooler ??= identityPooler(base.config.hidden);
-    adapter.head ??= base.ownHead && scaledHead(base.ownHead, 1 / units.scale);
+    // PEFT has no place for a bias in a decoder's head.
+    const own =
+      base.ownHead && (base.config.scoreHead.hasBias ? base.ownHead : { weight: base.ownHead.weight });
+    adapter.head ??= own && scaledHead(own, 1 / units.scale);
   }
   const sampled = objective.hasRollouts ? generationSize(run) : undefined;
   const { freeBytes } = base.backend;

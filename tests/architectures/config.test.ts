@@ -83,8 +83,51 @@ test.each([
   expect(parse(family, fields)).toMatchObject(expected);
 });
 
+// Configs written by transformers 4, which list no layers. The windows and thetas are those that transformers 5 makes of them.
 test.each([
-  ["gpt2", {}, /"gpt2" is not supported.*llama, qwen2, qwen3, bert/],
+  ["mistral", {}, [[4096, 1e4]]],
+  ["mistral", { sliding_window: null, rope_theta: 1e6 }, [[undefined, 1e6]]],
+  [
+    "gemma2",
+    { hidden_act: "gelu" },
+    [
+      [4096, 1e4],
+      [undefined, 1e4],
+      [4096, 1e4],
+    ],
+  ],
+  [
+    "gemma3_text",
+    { sliding_window: 512, sliding_window_pattern: 3, rope_local_base_freq: 50 },
+    [
+      [512, 50],
+      [512, 50],
+      [undefined, 1e6],
+    ],
+  ],
+  [
+    "modernbert",
+    { global_attn_every_n_layers: 2, global_rope_theta: 70 },
+    [
+      [undefined, 70],
+      [65, 1e4],
+      [undefined, 70],
+    ],
+  ],
+])("the layers of %s with %j", (model_type, fields, expected) => {
+  const sizes = {
+    hidden_size: 64,
+    intermediate_size: 64,
+    num_attention_heads: 8,
+    vocab_size: 9,
+    num_hidden_layers: 3,
+  };
+  const { layerPattern } = parseConfig({ model_type, ...sizes, ...fields });
+  expect(layerPattern.map(({ window, rope }) => [window, rope.theta])).toEqual(expected);
+});
+
+test.each([
+  ["gpt2", {}, /"gpt2" is not supported.*llama, qwen2, qwen3, mistral/],
   [undefined, {}, /model_type/],
   ["llama", { hidden_act: "gelu" }, /hidden_act: "gelu"/],
   ["llama", { rope_scaling: { type: "linear", factor: 2 } }, /linear RoPE/],
@@ -101,6 +144,17 @@ test.each([
   ["bert", { position_embedding_type: "relative_key" }, /relative_key/],
   ["bert", { is_decoder: true }, /is_decoder/],
   ["bert", { add_cross_attention: true }, /cross-attention/],
+  ["mistral", { layer_types: ["full_attention"] }, /layer_types/],
+  ["gemma2", { hidden_activation: "gelu" }, /hidden_activation: "gelu"/],
+  ["gemma2", { layer_types: ["chunked_attention"] }, /chunked attention/],
+  ["gemma2", { sliding_window: "wide" }, /sliding_window/],
+  ["gemma3_text", { use_bidirectional_attention: true }, /bidirectional/],
+  ["gemma3_text", { attn_logit_softcapping: 50 }, /attn_logit_softcapping/],
+  ["gemma3_text", { rope_scaling: { rope_type: "linear", factor: 8 } }, /linear/],
+  ["gemma3_text", { rope_parameters: { sliding_attention: { rope_type: "yarn" } } }, /yarn RoPE/],
+  ["roberta", { position_embedding_type: "relative_key" }, /relative_key/],
+  ["distilbert", { activation: "relu" }, /activation: "relu"/],
+  ["modernbert", { classifier_activation: "silu" }, /classifier_activation/],
   ["llama", { intermediate_size: 100 }, /intermediate_size is 100.*multiple of 8/],
   ["bert", { hidden_size: 312, num_attention_heads: 12 }, /head_dim is 26/],
   ["llama", { head_dim: 512 }, /at most 256/],

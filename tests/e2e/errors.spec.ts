@@ -40,7 +40,7 @@ test("a model that cannot be used is refused by its cause, and the chosen one st
 
   await test.step("a model too big for the device", async () => {
     await studio.setPreferences({ "GPU memory, in GiB": "1" });
-    await expect(page.getByRole("row", { name: "Qwen3-0.6B" })).toContainText("Does not fit");
+    await expect(page.getByRole("row", { name: /(?<!V2-)Qwen3-0\.6B/ })).toContainText("Does not fit");
     await studio.drop(starterWith({ hidden_size: 4096, intermediate_size: 14_336, num_hidden_layers: 32 }));
     await expect(studio.alert).toContainText(/too big for this device.*GiB/s);
   });

@@ -97,6 +97,12 @@ test.each(["score", "classifier", "score.modules_to_save", "score.modules_to_sav
   },
 );
 
+test("takes a two-label head's second output less its first", async () => {
+  const weight = { shape: [2, 16], values: new Float32Array(32).fill(1).fill(4, 16) };
+  const adapter = await read({ tensors: { ...LORA, "base_model.model.score.weight": weight } });
+  expect(adapter.head.weight).toEqual(filled([16], 3).values);
+});
+
 test("a policy adapter has no head, and a future option that is off does no harm", async () => {
   expect(
     (await read({ config: { task_type: "CAUSAL_LM", new_option: null, rank_pattern: {} } })).head,
@@ -117,7 +123,7 @@ test.each([
   [{ tensors: { ...LORA, [`${QUERY}.lora_B.weight`]: filled([16, 2], NaN) } }, /NaN/],
   [{ tensors: { ...LORA, "base_model.model.lm_head.weight": filled([4, 16]) } }, /lm_head/],
   [{ tensors: { [`${QUERY.replace("1", "7")}.lora_A.weight`]: filled([2, 16]) } }, /layers\.7.*another base/],
-  [{ tensors: { ...LORA, "base_model.model.score.weight": filled([2, 16]) } }, /2 labels/],
+  [{ tensors: { ...LORA, "base_model.model.score.weight": filled([3, 16]) } }, /3 labels/],
   [{ tensors: {} }, /no weights/],
   [{ files: { [WEIGHTS]: null } }, /adapter_model\.bin/],
   [{ files: { "adapter_config.json": null } }, /not an adapter/],

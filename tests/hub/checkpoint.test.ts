@@ -61,7 +61,7 @@ test("reads only what is asked for, at offsets past 2^32", async () => {
   };
   const checkpoint = await openCheckpoint({
     name: "big",
-    open: async () => ({ size: head.length + far + 8, read }),
+    open: async (path) => (path === "model.safetensors" ? { size: head.length + far + 8, read } : undefined),
   });
   await checkpoint.get("last").read(4, 4);
   expect(reads.slice(2)).toEqual([[head.length + far + 4, 4]]);

@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../src/architectures/index.ts";
 import { MeritError } from "../../src/core/errors.ts";
 import { readAdapter } from "../../src/hub/adapter-reader.ts";
-import { scoringHeadNote, startingHeadNote } from "../../src/hub/own-head.ts";
+import { openCheckpoint } from "../../src/hub/checkpoint.ts";
+import { readOwnHead, scoringHeadNote, startingHeadNote } from "../../src/hub/own-head.ts";
 import { elementCount, writeSafetensors } from "../../src/hub/safetensors.ts";
 import { fixtureJson, fixtureSource, memorySource } from "./support.ts";
 
@@ -25,12 +26,12 @@ describe.each([
     modelWith({ "score.0.weight": [8, HIDDEN], "score.2.weight": [1, 8] }),
     "score.0.weight [8, 16]",
   ],
-  ["another name", modelWith({ "v_head.summary.weight": [1, HIDDEN] }), "v_head.summary.weight [1, 16]"],
+  ["another name", modelWith({ "reward_head.weight": [1, HIDDEN] }), "reward_head.weight [1, 16]"],
   ["a file of its own", modelWith({}, { "value_head.safetensors": "x" }), "value_head.safetensors"],
   [
-    "two labels on BERT",
-    modelWith({ "classifier.weight": [2, HIDDEN] }, {}, "bert"),
-    "classifier.weight [2, 16]",
+    "three labels on BERT",
+    modelWith({ "classifier.weight": [3, HIDDEN] }, {}, "bert"),
+    "classifier.weight [3, 16]",
   ],
 ])("a head with %s", (_, model, name) => {
   test("is named in place of a score", async () => {
@@ -60,6 +61,22 @@ test.each([
     undefined,
     undefined,
   ]);
+});
+
+const VALUE_HEAD_FILE = writeSafetensors(
+  new Map([
+    ["v_head.summary.weight", { shape: [1, HIDDEN], values: new Float32Array(HIDDEN).fill(5) }],
+    ["v_head.summary.bias", { shape: [1], values: Float32Array.of(5) }],
+  ]),
+);
+
+test.each([
+  ["OpenRLHF's", modelWith({ "value_head.weight": [1, HIDDEN] }), undefined],
+  ["LLaMA-Factory's", modelWith({}, { "value_head.safetensors": VALUE_HEAD_FILE }), Float32Array.of(5)],
+])("%s value head scores, with nothing to say", async (_, model, bias) => {
+  const head = await readOwnHead(await openCheckpoint(model.source), model.config);
+  expect(head).toEqual({ weight: new Float32Array(HIDDEN).fill(5), bias });
+  expect(await scoringHeadNote(model, undefined)).toBeUndefined();
 });
 
 test("a value head beside an adapter is named too", async () => {

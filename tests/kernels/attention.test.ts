@@ -6,19 +6,21 @@ import { onEachBackend } from "../support/backends.ts";
 import { expectClose, numericalGradient, randomValues, Rig } from "../support/kernels.ts";
 
 /** Three tokens make sequences branch often. */
-function forestOf(lengths, causal, firstTarget?) {
+function forestOf(lengths, causal, firstTarget?, window?) {
   const random = seededRandom(...lengths);
   const sequences = lengths.map((length) => ({
     ids: Uint32Array.from({ length }, () => Math.floor(random() ** 3 * 3)),
     firstTarget,
   }));
-  return buildForest(sequences, causal).arrays;
+  return buildForest(sequences, causal, "last", window).arrays;
 }
 
-function inputsFor({ heads, kvHeads, headDim }, { ranges }, scale = 1) {
+function inputsFor({ heads, kvHeads, headDim }, { ranges, positions, windowRanges }, scale = 1) {
   const tokens = ranges.length / 2;
   return {
     ranges,
+    positions,
+    windowRanges,
     qkv: randomValues(tokens * (heads + 2 * kvHeads) * headDim, 1, scale),
     dOutput: randomValues(tokens * heads * headDim, 2),
   };
@@ -53,14 +55,14 @@ async function attend(backend, shape, ranges, { queries, keyValues, dOutput }) {
 async function check(backend, shape, values, tolerance) {
   const tokens = values.ranges.length / 2;
   const operands = { queries: [tokens, values.qkv], dOutput: [tokens, values.dOutput] };
-  const [output, dQkv] = await attend(backend, shape, values.ranges, operands);
+  const [output, dQkv] = await attend(backend, shape, values.windowRanges ?? values.ranges, operands);
   const expected = referenceAttention(shape, values);
   expectClose(output, expected.output, tolerance, "output");
   expectClose(dQkv, expected.dQkv, tolerance, "gradient");
 }
 
 it("has a reference whose gradient is its output's", () => {
-  const shape = { heads: 2, kvHeads: 1, headDim: 8 };
+  const shape = { heads: 2, kvHeads: 1, headDim: 8, softCap: 0.5, window: 3 };
   const values = inputsFor(shape, forestOf([4, 5, 2], true));
   const numerical = numericalGradient(
     (qkv) => referenceAttention(shape, { ...values, qkv }).output,
@@ -68,6 +70,12 @@ it("has a reference whose gradient is its output's", () => {
     values.dOutput,
   );
   expectClose(referenceAttention(shape, values).dQkv, numerical, 1e-8);
+});
+
+it("leaves out of a key's range the queries that its window cannot reach", () => {
+  const rangesOf = (causal) => [...forestOf([5], causal, undefined, 2).windowRanges.subarray(0, 10)];
+  expect(rangesOf(true)).toEqual([0, 2, 1, 3, 2, 4, 3, 5, 4, 5]);
+  expect(rangesOf(false)).toEqual([0, 2, 0, 3, 1, 4, 2, 5, 3, 5]);
 });
 
 onEachBackend(
@@ -94,6 +102,23 @@ onEachBackend(
           [{ heads: 50, kvHeads: 1, headDim: 8 }, [9, 5]],
         ])
           await check(device.backend, shape, inputsFor(shape, forestOf(lengths, true)), 3e-6);
+      });
+
+      it("matches its reference with a window and a soft cap", async () => {
+        for (const [window, lengths] of [
+          [1, [3, 2]],
+          [5, [37, 1, 22, 9, 30, 2]],
+          [140, [170, 150]],
+        ]) {
+          const shape = { heads: 2, kvHeads: 1, headDim: 8, softCap: 0.5, window };
+          for (const causal of [true, false])
+            await check(
+              device.backend,
+              shape,
+              inputsFor(shape, forestOf(lengths, causal, undefined, window)),
+              3e-6,
+            );
+        }
       });
 
       it("stays finite where scores are in the hundreds", async () => {

@@ -48,59 +48,65 @@ const cpu = useCpu();
 
 onEachBackend((device, name) => {
   describe("cached attention", () => {
-    it("matches the last rows of attention over the whole forest", async () => {
-      const rig = new Rig();
-      const shape = { heads: 6, kvHeads: 2, headDim: 24 };
-      const [cols, outputCols, promptLength, generated] = [240, 144, 141, 3];
-      const tokens = promptLength + 3 * generated;
-      const ends = [1, 2, 3].map((branch) => promptLength + branch * generated);
-      const ranges = Array.from({ length: tokens }, (_, slot) => [
-        slot,
-        slot < promptLength ? tokens : ends.find((end) => slot < end),
-      ]).flat();
-      const values = randomValues(tokens * cols, 1, 2);
-      const lastRows = (all, width) =>
-        Float32Array.from(ends.flatMap((end) => [...all.subarray((end - 1) * width, end * width)]));
-      // The prompt is stored in reverse, so that only its path can find it.
-      const slots = Uint32Array.from({ length: tokens }, (_, slot) =>
-        slot < promptLength ? promptLength - 1 - slot : slot,
-      );
-      const [cache, output] = [rig.matrix(tokens + 2, cols - outputCols), rig.matrix(3, outputCols)];
-      const branches = rig.buffer(
-        Uint32Array.from(ends.flatMap((end) => [1, promptLength, end - generated + 2, 0])),
-      );
-      const paths = rig.buffer(Uint32Array.of(0, ...slots.map((slot) => slot + 2)));
+    it.each([{}, { window: 9, softCap: 2 }])(
+      "matches the last rows of attention over the whole forest, with %j",
+      async (options) => {
+        const rig = new Rig();
+        const shape = { heads: 6, kvHeads: 2, headDim: 24, ...options };
+        const [cols, outputCols, promptLength, generated] = [240, 144, 141, 3];
+        const tokens = promptLength + 3 * generated;
+        const ends = [1, 2, 3].map((branch) => promptLength + branch * generated);
+        const ranges = Array.from({ length: tokens }, (_, slot) => [
+          slot,
+          slot < promptLength ? tokens : ends.find((end) => slot < end),
+        ]).flat();
+        const values = randomValues(tokens * cols, 1, 2);
+        const lastRows = (all, width) =>
+          Float32Array.from(ends.flatMap((end) => [...all.subarray((end - 1) * width, end * width)]));
+        // The prompt is stored in reverse, so that only its path can find it.
+        const slots = Uint32Array.from({ length: tokens }, (_, slot) =>
+          slot < promptLength ? promptLength - 1 - slot : slot,
+        );
+        const [cache, output] = [rig.matrix(tokens + 2, cols - outputCols), rig.matrix(3, outputCols)];
+        const branches = rig.buffer(
+          Uint32Array.from(ends.flatMap((end) => [1, promptLength, end - generated + 2, 0])),
+        );
+        const paths = rig.buffer(Uint32Array.of(0, ...slots.map((slot) => slot + 2)));
 
-      await rig.run(device.backend, [
-        {
-          op: "rope",
-          shape,
-          // No rotation, so that it only fills the cache.
-          table: rig.buffer(new Float32Array(24).fill(1, 0, 12)),
-          positions: rig.buffer(new Uint32Array(tokens)),
-          qkv: rig.matrix(tokens, cols, values),
-          store: { cache, slots: rig.buffer(slots), slotOffset: 2 },
-        },
-        {
-          op: "cachedAttention",
-          shape,
-          queries: rig.matrix(3, cols, lastRows(values, cols)),
-          cache,
-          branches,
-          paths,
-          generated,
-          visiblePairs: 1,
-          output,
-        },
-      ]);
+        await rig.run(device.backend, [
+          {
+            op: "rope",
+            shape,
+            // No rotation, so that it only fills the cache.
+            table: rig.buffer(new Float32Array(24).fill(1, 0, 12)),
+            positions: rig.buffer(new Uint32Array(tokens)),
+            qkv: rig.matrix(tokens, cols, values),
+            store: { cache, slots: rig.buffer(slots), slotOffset: 2 },
+          },
+          {
+            op: "cachedAttention",
+            shape,
+            queries: rig.matrix(3, cols, lastRows(values, cols)),
+            cache,
+            branches,
+            paths,
+            generated,
+            visiblePairs: 1,
+            output,
+          },
+        ]);
 
-      const expected = referenceAttention(shape, {
-        qkv: values,
-        ranges,
-        dOutput: new Float32Array(tokens * outputCols),
-      });
-      expectClose(rig.result(output), lastRows(expected.output, outputCols));
-    });
+        const expected = referenceAttention(shape, {
+          qkv: values,
+          ranges,
+          positions: Array.from({ length: tokens }, (_, slot) =>
+            slot < promptLength ? slot : promptLength + ((slot - promptLength) % generated),
+          ),
+          dOutput: new Float32Array(tokens * outputCols),
+        });
+        expectClose(rig.result(output), lastRows(expected.output, outputCols));
+      },
+    );
   });
 
   describe("sampling", () => {

@@ -34,12 +34,17 @@ onEachBackend(
             accumulate ? before : undefined,
           ].map((values) => rig.matrix(rows, cols, values));
 
+          const residual = centred ? undefined : rig.matrix(rows, cols, before);
+
           await rig.run(device.backend, [
-            { op: "norm", norm, input, output },
+            { op: "norm", norm, input, residual, output },
             { op: "normBackward", norm, input, dOutput, dInput, accumulate },
           ]);
 
-          expectClose(rig.result(output), referenceNorm(inputs, twin));
+          expectClose(
+            rig.result(output),
+            referenceNorm(inputs, twin).map((y, at) => y + (residual ? before[at] : 0)),
+          );
           const gradient = numericalGradient((x) => referenceNorm(x, twin), inputs, dOutputs);
           expectClose(
             rig.result(dInput),
@@ -115,6 +120,58 @@ onEachBackend(
       });
     });
 
+    it("pools each sequence's mean, and sums a bias's gradient", async () => {
+      const rig = new Rig();
+      const [spans, cols] = [
+        [
+          [0, 1],
+          [1, 8],
+          [8, 11],
+        ],
+        300,
+      ];
+      const [inputs, dOutputs, before] = [11, 3, 2].map((rows) => randomValues(rows * cols, rows));
+      const sum = (values, [low, high], col) =>
+        Array.from({ length: high - low }, (_, row) => values[(low + row) * cols + col]).reduce(
+          (a, b) => a + b,
+        );
+      const twin = (values) =>
+        spans.flatMap((span) =>
+          Array.from({ length: cols }, (_, col) => sum(values, span, col) / (span[1] - span[0])),
+        );
+      const common = {
+        op: "meanPool",
+        slots: rig.buffer(Uint32Array.from(spans, ([low]) => low)),
+        ranges: rig.buffer(
+          Uint32Array.from(spans.flatMap((span) => Array(span[1] - span[0]).fill(span)).flat()),
+        ),
+      };
+      const [pooled, dTokens, dOutput] = [
+        rig.matrix(3, cols),
+        rig.matrix(11, cols),
+        rig.matrix(3, cols, dOutputs),
+      ];
+      const gradient = { buffer: rig.buffer(before), start: cols, rows: 1, cols };
+
+      await rig.run(device.backend, [
+        { ...common, tokens: rig.matrix(11, cols, inputs), pooled },
+        { ...common, tokens: dTokens, pooled: dOutput, backward: true },
+        { op: "biasGradient", dOutput, gradient },
+      ]);
+
+      expectClose(rig.result(pooled), twin(inputs));
+      const shares = spans.flatMap(([low, high], row) =>
+        Array(high - low).fill(
+          [...dOutputs.subarray(row * cols, (row + 1) * cols)].map((d) => d / (high - low)),
+        ),
+      );
+      expectClose(rig.result(dTokens), shares.flat());
+      expectClose(
+        rig.result(gradient),
+        before.map((old, at) => old + (at < cols ? 0 : sum(dOutputs, [0, 3], at - cols))),
+      );
+    });
+
     describe("activation", () => {
       const [rows, cols] = [19, 28];
 
@@ -126,14 +183,19 @@ onEachBackend(
         return 0.5 + (sum * Math.exp((-x * x) / 2)) / Math.sqrt(2 * Math.PI);
       }
 
+      const gated = (activate) => (input) =>
+        new Float64Array(rows * cols).map((_, at) => {
+          const gateAt = Math.floor(at / cols) * 2 * cols + (at % cols);
+          return activate(input[gateAt]) * input[gateAt + cols];
+        });
       const twins = {
-        tanh: (input) => input.map(Math.tanh),
+        tanh: (input) => input.map((x) => 3 * Math.tanh(x / 3)),
         gelu: (input) => input.map((x) => x * normalCdf(x)),
-        swiglu: (input) =>
-          new Float64Array(rows * cols).map((_, at) => {
-            const gateAt = Math.floor(at / cols) * 2 * cols + (at % cols);
-            return (input[gateAt] / (1 + Math.exp(-input[gateAt]))) * input[gateAt + cols];
-          }),
+        // Just past zero, so that the numerical slope at zero is PyTorch's.
+        relu: (input) => input.map((x) => (x > 2e-5 ? x : 0)),
+        swiglu: gated((x) => x / (1 + Math.exp(-x))),
+        geglu: gated((x) => x * normalCdf(x)),
+        gegluTanh: gated((x) => (x / 2) * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3)))),
       };
 
       it.each(
@@ -143,7 +205,7 @@ onEachBackend(
         ]),
       )("%s of values up to %d", async (kind, scale) => {
         const rig = new Rig();
-        const inputCols = kind === "swiglu" ? 2 * cols : cols;
+        const inputCols = kind.includes("glu") ? 2 * cols : cols;
         const inputs = randomValues(rows * inputCols, 1, scale)
           .fill(0.5, 0, 4)
           .fill(0, 4, 8);
@@ -152,8 +214,8 @@ onEachBackend(
         const [output, dOutput] = [undefined, dOutputs].map((values) => rig.matrix(rows, cols, values));
 
         await rig.run(device.backend, [
-          { op: "activate", kind, input, output },
-          { op: "activateBackward", kind, input, dOutput, dInput },
+          { op: "activate", kind, cap: 3, input, output },
+          { op: "activateBackward", kind, cap: 3, input, dOutput, dInput },
         ]);
 
         expectClose(rig.result(output), twins[kind](Float64Array.from(inputs)));

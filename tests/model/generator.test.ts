@@ -38,8 +38,9 @@ async function generate(generator, prompts, limits, { lengths = [], seeds = [...
   return results;
 }
 
-onEachBackend((each) => {
-  it.each(["llama", "qwen2", "qwen3"])(
+onEachBackend((each, backendName) => {
+  const windowed = backendName === "cpu" ? ["mistral", "gemma2", "gemma3"] : [];
+  it.each(["llama", "qwen2", "qwen3", ...windowed])(
     "%s decodes greedily as transformers does, with and without an adapter",
     async (name) => {
       const { base, adapter, greedy } = await load(name, each);

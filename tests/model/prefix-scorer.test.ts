@@ -26,7 +26,7 @@ describe("rescoring a text that is being typed", () => {
   onEachBackend((each, backendName) => {
     it("gives the model's own scores through random edits", async () => {
       const { scorer, tokens, random } = await load(
-        /FMA|hardware/.test(backendName) ? "qwen3" : "llama",
+        { cpu: "gemma3", webgpu: "llama" }[backendName] ?? "qwen3",
         each,
       );
       let text = tokens(30);

@@ -140,3 +140,10 @@ test("a merge reads a few rows at a time, and can be stopped", async () => {
   expect(steps).toHaveLength(10);
   expect(Math.max(...steps.slice(1).map((done, at) => done - steps[at]))).toBeLessThan(4096);
 });
+
+test("a whole number that the config has as a float stays one, as transformers checks its type", async () => {
+  const { model, adapter } = await open("gemma2");
+  const config = new TextDecoder().decode((await exportMerged(adapter, model)).get("config.json"));
+  expect(config).toMatch(/"final_logit_softcapping": ?3\.0,/);
+  expect(config).toMatch(/"sliding_window": ?7,/);
+});

@@ -14,6 +14,11 @@ import { Trainer } from "../../src/train/trainer.ts";
 import { expectClose } from "./kernels.ts";
 
 export const CASES = ["llama", "qwen2", "qwen3", "bert", "bert-pairs", "qwen2-sft", "qwen3-dpo"];
+/** `npm test` runs these on the CPU alone. */
+export const FAMILY_CASES = [
+  ...["mistral", "gemma2", "gemma3"],
+  ...["roberta", "xlm-roberta", "distilbert", "modernbert", "modernbert-cls"],
+];
 
 const ROOT = join(import.meta.dirname, "../..");
 
@@ -81,11 +86,12 @@ export function sampleExamples(name) {
   });
 }
 
-export function tensorsOf({ lora, head }) {
+export function tensorsOf({ lora, head, pooler }) {
   const entries = [...lora].flatMap(([path, { a, b }]) => [
     [`${path}.A`, a],
     [`${path}.B`, b],
   ]);
+  if (pooler) entries.push(["pooler.weight", pooler.weight], ["pooler.bias", pooler.bias]);
   if (!head) return new Map(entries);
   return new Map([...entries, ["head", Float32Array.of(...head.weight, ...(head.bias ?? []))]]);
 }

@@ -14,7 +14,11 @@ const RELATIVE_COST = { forest: 2.5, cached: 4 };
 type Operands = Pick<AttentionOperands, "shape" | "queries" | "output" | "visiblePairs">;
 
 function sharedArguments(
-  { shape: { heads, kvHeads, headDim, scale = 1 / Math.sqrt(headDim) }, queries, output }: Operands,
+  {
+    shape: { heads, kvHeads, headDim, scale = 1 / Math.sqrt(headDim), softCap = 0, window = 0 },
+    queries,
+    output,
+  }: Operands,
   { tile }: Machine,
 ): Launch["args"] {
   if (headDim > LARGEST_HEAD)
@@ -27,6 +31,8 @@ function sharedArguments(
     keyHeads: kvHeads,
     quads: headDim / 4,
     scale,
+    softCap,
+    window,
     rows: (queries.rows * heads) / kvHeads,
     queries,
     queryStride: queries.cols / 4,

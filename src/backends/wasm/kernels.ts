@@ -13,7 +13,7 @@ import { attention, attentionBackward, cachedAttention } from "./attention.ts";
 import { at, FLOAT_COST, type Launch, type Machine } from "./launch.ts";
 import { FORMATS, lora, matmul } from "./products.ts";
 
-const ACTIVATIONS: Activation[] = ["swiglu", "gelu", "tanh"];
+const ACTIVATIONS: Activation[] = ["swiglu", "geglu", "gegluTanh", "gelu", "relu", "tanh"];
 
 /** An item a row. `passes` is how many times its floats are read or written, or the worth of that in arithmetic. */
 function byRow(
@@ -74,7 +74,7 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
     cachedAttention,
   },
 
-  gather({ table, indices, output, accumulate = false }) {
+  gather({ table, indices, output, scale = 1, accumulate = false }) {
     const { dtype, shards } = asWeight(table);
     return shards.flatMap(({ buffer, firstRow, rows }) =>
       byRow("gather", output, 2, {
@@ -84,20 +84,30 @@ const KERNELS: OpTable<Iterable<Launch>, Machine> = {
           firstTableRow: firstRow,
           tableRows: rows,
           indices,
+          scale,
           output,
         },
         accumulate: accumulate || firstRow > 0,
       }),
     );
   },
-  norm: ({ norm, input, output }) =>
-    byRow("norm", input, 3, { centred: false, bias: undefined, ...norm, input, output }),
+  meanPool: ({ tokens, pooled, slots, ranges, backward = false }) =>
+    byRow("meanPool", pooled, tokens.rows / pooled.rows, { tokens, pooled, slots, ranges, backward }),
+  biasGradient: ({ dOutput, gradient }) =>
+    whole("biasGradient", dOutput.rows * dOutput.cols, {
+      rows: dOutput.rows,
+      cols: dOutput.cols / 4,
+      dOutput,
+      gradient,
+    }),
+  norm: ({ norm, input, residual, output }) =>
+    byRow("norm", input, 3, { centred: false, bias: undefined, ...norm, input, residual, output }),
   normBackward: ({ norm, input, dOutput, dInput, accumulate = false }) =>
     byRow("normBackward", input, 6, { centred: false, ...norm, input, dOutput, dInput, accumulate }),
-  activate: ({ kind, input, output }) =>
-    byRow("activate", output, 6, { kind: ACTIVATIONS.indexOf(kind), input, dOutput: undefined, output }),
-  activateBackward: ({ kind, input, dOutput, dInput }) =>
-    byRow("activate", dOutput, 8, { kind: ACTIVATIONS.indexOf(kind), input, dOutput, output: dInput }),
+  activate: ({ kind, cap = 1, input, output }) =>
+    byRow("activate", output, 6, { kind: ACTIVATIONS.indexOf(kind), cap, input, dOutput: undefined, output }),
+  activateBackward: ({ kind, cap = 1, input, dOutput, dInput }) =>
+    byRow("activate", dOutput, 8, { kind: ACTIVATIONS.indexOf(kind), cap, input, dOutput, output: dInput }),
   qkNorm: ({ shape, norm, input, output, backward = false }) =>
     byRow("qkNorm", input, 4, { ...headArguments(shape), ...norm, input, output, backward }),
   rope: ({ shape, table, positions, qkv, backward, store }) =>

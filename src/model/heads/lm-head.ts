@@ -2,8 +2,8 @@
 // target, and only a chunk of them at a time; the backward pass makes each chunk again.
 import { pieces } from "../../core/pieces.ts";
 import type { DeviceBuffer } from "../../ops/arena.ts";
-import { sliceRows, type Weight } from "../../ops/matrix.ts";
-import type { Op, Work } from "../../ops/ops.ts";
+import { type Matrix, sliceRows, type Weight } from "../../ops/matrix.ts";
+import type { Work } from "../../ops/ops.ts";
 import type { LogProbOperands } from "../../ops/training.ts";
 import { dFeaturesOf, featuresOf } from "../layers.ts";
 import type { Pass } from "../pass.ts";
@@ -39,13 +39,19 @@ function chunksOf(pass: Pass, weight: Weight, temperature?: number): LogProbOper
   }));
 }
 
-function project(pass: Pass, weight: Weight, { logits, firstReadout }: LogProbOperands): Op {
-  return {
-    op: "matmul",
-    input: sliceRows(featuresOf(pass), firstReadout, logits.rows),
-    weight,
-    output: logits,
-  };
+function uncappedOf({ workspace }: Pass, { rows, cols }: Matrix): Matrix {
+  return workspace.matrix("uncapped logits", rows, cols);
+}
+
+export function* projectLogits(pass: Pass, input: Matrix, weight: Weight, logits: Matrix): Work {
+  const cap = pass.config.logitCap;
+  const output = cap ? uncappedOf(pass, logits) : logits;
+  yield { op: "matmul", input, weight, output, decoding: pass.decoding };
+  if (cap) yield { op: "activate", kind: "tanh", cap, input: output, output: logits };
+}
+
+function project(pass: Pass, weight: Weight, { logits, firstReadout }: LogProbOperands): Work {
+  return projectLogits(pass, sliceRows(featuresOf(pass), firstReadout, logits.rows), weight, logits);
 }
 
 function* backward(
@@ -57,10 +63,15 @@ function* backward(
 ): Work {
   // The last chunk's logits are still in place.
   for (const [index, chunk] of chunksOf(pass, weight, temperature).reverse().entries()) {
-    if (index > 0) yield project(pass, weight, chunk);
+    if (index > 0) yield* project(pass, weight, chunk);
     yield { op: "logProbsBackward", ...chunk, dScores, byTarget };
-    const output = sliceRows(dFeaturesOf(pass), chunk.firstReadout, chunk.logits.rows);
-    yield { op: "matmul", backward: true, input: chunk.logits, weight, output };
+    const { logits: dOutput, firstReadout } = chunk;
+    const cap = pass.config.logitCap;
+    const dInput = cap ? pass.workspace.matrix("dUncapped", dOutput.rows, dOutput.cols) : dOutput;
+    if (cap)
+      yield { op: "activateBackward", kind: "tanh", cap, input: uncappedOf(pass, dOutput), dOutput, dInput };
+    const output = sliceRows(dFeaturesOf(pass), firstReadout, dOutput.rows);
+    yield { op: "matmul", backward: true, input: dInput, weight, output };
   }
 }
 
@@ -74,7 +85,7 @@ export function sequenceLmHead(weight: Weight): Head {
       const { sequences, targets = 0 } = pass.forest;
       const logProbs = workspace.buffer("logProbs", targets);
       for (const chunk of chunksOf(pass, weight)) {
-        yield project(pass, weight, chunk);
+        yield* project(pass, weight, chunk);
         yield { op: "logProbs", ...chunk, logProbs };
       }
       const buffers = {
@@ -96,7 +107,7 @@ export function tokenLmHead(weight: Weight, temperature: number): Head {
     outputs: "targets",
     *forward(pass, { scores }) {
       for (const chunk of chunksOf(pass, weight, temperature)) {
-        yield project(pass, weight, chunk);
+        yield* project(pass, weight, chunk);
         yield { op: "logProbs", ...chunk, logProbs: scores, entropies: entropiesOf(pass) };
       }
     },

@@ -1,28 +1,15 @@
 // A linear head with one output, after the family's pooler if it has one. Its weights end the adapter's parameters.
 import type { ModelConfig, ScoreHeadConfig } from "../../architectures/types.ts";
-import { MeritError } from "../../core/errors.ts";
 import type { Matrix } from "../../ops/matrix.ts";
 import type { ScoreHeadOperands } from "../../ops/training.ts";
 import { dFeaturesOf, featuresOf } from "../layers.ts";
-import { linearBackward, type LinearCall, linearForward } from "../linear.ts";
-import { forestBuffer, LayerMemory, type Pass } from "../pass.ts";
+import { forestBuffer, type Pass } from "../pass.ts";
 import type { Head } from "./head.ts";
-
-function poolerCall(memory: LayerMemory): LinearCall & { output: Matrix } {
-  const { pass, tail } = memory;
-  const linear = pass.parameters.pooler ?? pass.weights.pooler;
-  if (!linear)
-    throw new MeritError("Neither this checkpoint nor the adapter has the pooler that the score head reads.");
-  const input = featuresOf(pass);
-  return { linear, input, rows: tail, output: memory.saved("pooled", input.rows, input.cols) };
-}
+import { poolerBackward, poolerForward, poolerOutputOf } from "./pooler.ts";
 
 /** What the head's weight multiplies, a row for each readout. */
 export function scoredFeaturesOf(pass: Pass): Matrix {
-  const features = featuresOf(pass);
-  return pass.config.scoreHead.pooler
-    ? pass.workspace.matrix("activated", features.rows, features.cols)
-    : features;
+  return pass.config.scoreHead.pooler ? poolerOutputOf(pass) : featuresOf(pass);
 }
 
 function linearHead(config: ScoreHeadConfig, outputs: "sequences" | "readouts"): Head {
@@ -38,39 +25,17 @@ function linearHead(config: ScoreHeadConfig, outputs: "sequences" | "readouts"):
     outputs,
 
     *forward(pass, result) {
-      if (config.pooler) {
-        const memory = LayerMemory.ofHead(pass);
-        const call = poolerCall(memory);
-        yield* linearForward(memory, call);
-        yield { op: "activate", kind: "tanh", input: call.output, output: scoredFeaturesOf(pass) };
-      }
+      if (config.pooler) yield* poolerForward(pass, config.pooler);
       yield { op: "scoreHead", ...operands(pass), ...result };
     },
 
     *backward(pass, dScores) {
+      const { hasBias, pooler } = config;
+      const { rows, cols } = scoredFeaturesOf(pass);
       const gradients = pass.training.gradients[pass.parameters.headShard];
-      const op = {
-        op: "scoreHeadBackward",
-        ...operands(pass),
-        hasBias: config.hasBias,
-        dScores,
-        gradients,
-      } as const;
-      if (!config.pooler) return yield { ...op, dFeatures: dFeaturesOf(pass) };
-      const memory = LayerMemory.ofHead(pass);
-      const call = poolerCall(memory);
-      const [dActivated, dPooled] = ["dPooler", "dPooled"].map((name) =>
-        memory.scratch(name, call.output.rows, call.output.cols),
-      );
-      yield { ...op, dFeatures: dActivated };
-      yield {
-        op: "activateBackward",
-        kind: "tanh",
-        input: call.output,
-        dOutput: dActivated,
-        dInput: dPooled,
-      };
-      yield* linearBackward(memory, { ...call, dOutput: dPooled, dInput: dFeaturesOf(pass) });
+      const dFeatures = pooler ? pass.workspace.matrix("dPooler", rows, cols) : dFeaturesOf(pass);
+      yield { op: "scoreHeadBackward", ...operands(pass), hasBias, dScores, gradients, dFeatures };
+      if (pooler) yield* poolerBackward(pass, pooler, dFeatures);
     },
   };
 }

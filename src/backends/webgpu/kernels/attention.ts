@@ -10,13 +10,14 @@ import { defineShader, groupsFor } from "./shader.ts";
 
 /** `lanes` threads hold `slice` vec4s of a head each; a tile is `blocks` times four tokens. */
 type Geometry = { staged: boolean; lanes: number; slice: number; blocks: number };
+type Form = Geometry & { windowed: boolean; capped: boolean };
 
 /** What a multiply-add costs here, against one in a matmul. */
 const RELATIVE_COST = 4;
 
-const forwardShader = defineShader<Geometry>("attention", math, common, forwardSource);
-const queriesShader = defineShader<Geometry>("attention-queries", math, common, queriesSource);
-const keysShader = defineShader<Geometry>("attention-keys", math, common, keysSource);
+const forwardShader = defineShader<Form>("attention", math, common, forwardSource);
+const queriesShader = defineShader<Form>("attention-queries", math, common, queriesSource);
+const keysShader = defineShader<Form>("attention-keys", math, common, keysSource);
 
 function geometryOf(variant: AttentionVariant, headDim: number): Geometry {
   const quads = headDim / 4;
@@ -40,7 +41,11 @@ function launch(
   const geometry = geometryOf(variant, shape.headDim);
   const [owners, heads] = pass.shader === keysShader ? [keyValues, shape.kvHeads] : [queries, shape.heads];
   return {
-    shader: pass.shader(geometry),
+    shader: pass.shader({
+      ...geometry,
+      windowed: shape.window !== undefined,
+      capped: shape.softCap !== undefined,
+    }),
     buffers: {
       queries: queries.buffer,
       keyValues: keyValues.buffer,
@@ -57,6 +62,7 @@ function launch(
       heads: shape.heads,
       kvHeads: shape.kvHeads,
       scale: shape.scale ?? 1 / Math.sqrt(shape.headDim),
+      cap: shape.softCap ?? 0,
     },
     groups: groupsFor(owners.rows * geometry.lanes) * heads,
     cost: pass.products * attentionProductCost(shape, op.visiblePairs),

@@ -12,7 +12,7 @@ import { defineShader, FLOAT_COST, groupsFor, THREADS } from "./shader.ts";
 /** One thread can walk a vocabulary of this size within lavapipe's loop limit. */
 const LARGEST_VOCAB_FOR_ONE_THREAD = 2048;
 
-const attentionShader = defineShader<{ lanes: number; headQuads: number }>(
+const attentionShader = defineShader<{ lanes: number; headQuads: number; capped: boolean }>(
   "attention-cached",
   math,
   lanesSource,
@@ -30,7 +30,7 @@ export function* cachedAttention(op: CachedAttention, { lanes }: Variants): Iter
   const { shape, queries, branches, paths, generated } = op;
   const { heads, kvHeads, headDim } = shape;
   yield {
-    shader: attentionShader({ lanes, headQuads: headDim / 4 }),
+    shader: attentionShader({ lanes, headQuads: headDim / 4, capped: shape.softCap !== undefined }),
     buffers: { queries: queries.buffer, cache: op.cache.buffer, branches, paths, output: op.output.buffer },
     params: {
       rows: queries.rows,
@@ -39,6 +39,8 @@ export function* cachedAttention(op: CachedAttention, { lanes }: Variants): Iter
       kvHeads,
       generated,
       scale: shape.scale ?? 1 / Math.sqrt(headDim),
+      window: shape.window ?? op.cache.rows,
+      cap: shape.softCap ?? 0,
     },
     groups: groupsFor(queries.rows * heads * lanes),
     cost: 2 * attentionProductCost(shape, op.visiblePairs),

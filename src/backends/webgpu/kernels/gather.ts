@@ -7,7 +7,13 @@ import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
 const shader = defineShader<{ dtype: WeightFormat }>("gather", weights, source);
 
-export function* gather({ table, indices, output, accumulate = false }: Gather): Iterable<Dispatch> {
+export function* gather({
+  table,
+  indices,
+  output,
+  scale = 1,
+  accumulate = false,
+}: Gather): Iterable<Dispatch> {
   const { dtype, shards } = asWeight(table);
   for (const shard of shards) {
     yield {
@@ -18,6 +24,7 @@ export function* gather({ table, indices, output, accumulate = false }: Gather):
         cols: output.cols / 4,
         firstTableRow: shard.firstRow,
         tableRows: shard.rows,
+        scale,
         accumulate: accumulate || shard.firstRow > 0,
       },
       groups: groupsFor((output.rows * output.cols) / 4),

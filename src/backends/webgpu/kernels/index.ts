@@ -12,12 +12,13 @@ import { loraDown, loraGradient, loraUp } from "./lora.ts";
 import { rowLoss, tokenLoss } from "./losses.ts";
 import { matmul } from "./matmul.ts";
 import { norm } from "./norm.ts";
+import { biasGradient, meanPool } from "./pooler.ts";
 import { rope } from "./rope.ts";
 import { scoreHead, scoreHeadBackward } from "./score-head.ts";
 import type { Variants } from "./variants.ts";
 
 const KERNELS: OpTable<Iterable<Dispatch>, Variants> = {
-  ...{ gather, matmul, loraDown, loraUp, loraGradient },
+  ...{ gather, matmul, loraDown, loraUp, loraGradient, meanPool, biasGradient },
   ...{ norm, normBackward: norm, activate, activateBackward: activate, qkNorm, rope },
   ...{ attention, attentionBackward, cachedAttention, sample },
   ...{ scoreHead, scoreHeadBackward, logProbs, logProbsBackward, sequenceSums, rowLoss, tokenLoss, adamw },

@@ -6,23 +6,28 @@ import type { Dispatch } from "../dispatch.ts";
 import type { Variants } from "./variants.ts";
 import { defineShader, FLOAT_COST, groupsFor } from "./shader.ts";
 
-const shader = defineShader<{ lanes: number; centred: boolean; hasBias: boolean; backward: boolean }>(
-  "norm",
-  math,
-  lanesSource,
-  source,
-);
+const shader = defineShader<
+  { lanes: number } & Record<"centred" | "hasBias" | "hasResidual" | "backward", boolean>
+>("norm", math, lanesSource, source);
 
 export function* norm(op: NormForward | NormBackward, { lanes }: Variants): Iterable<Dispatch> {
   const { input } = op;
   const { centred = false, weight, bias, epsilon } = op.norm;
   const backward = op.op === "normBackward";
+  const residual = backward ? undefined : op.residual?.buffer;
   yield {
-    shader: shader({ lanes, centred, hasBias: bias !== undefined, backward }),
+    shader: shader({
+      lanes,
+      centred,
+      hasBias: bias !== undefined,
+      hasResidual: residual !== undefined,
+      backward,
+    }),
     buffers: {
       input: input.buffer,
       weight,
       bias,
+      residual,
       ...(backward ? { dOutput: op.dOutput.buffer, dInput: op.dInput.buffer } : { output: op.output.buffer }),
     },
     params: {

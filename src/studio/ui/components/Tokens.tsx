@@ -33,8 +33,11 @@ export function Tokens({ label, view }: { label: string; view: TokenView }): Rea
         })}
       </div>
       <p className="field-help">
-        {formatCount(tokens.length, "token")}. The score is read at the marked one, the{" "}
-        {scored === 0 ? "first" : "last"}.{shortened && " The prompt was shortened to fit the length limit."}
+        {formatCount(tokens.length, "token")}. The score is read{" "}
+        {scored === undefined
+          ? "from the mean of them all"
+          : `at the marked one, the ${scored === 0 ? "first" : "last"}`}
+        .{shortened && " The prompt was shortened to fit the length limit."}
       </p>
     </div>
   );

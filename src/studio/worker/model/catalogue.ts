@@ -16,8 +16,18 @@ function shape(layers: number, hidden: number, intermediate: number, heads: numb
   };
 }
 
+const QWEN3 = {
+  ...DECODER,
+  model_type: "qwen3",
+  vocab_size: 151_936,
+  head_dim: 128,
+  ...shape(28, 1024, 3072, 16, 8),
+};
+
 export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized" | "canWrite"> & {
   config: object;
+  /** Trained as a reward model, so it is not offered as a policy. */
+  isReward?: boolean;
 })[] = [
   {
     id: STARTER,
@@ -54,13 +64,14 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized
     id: "Qwen/Qwen3-0.6B",
     about: "Multilingual, and newer.",
     downloadBytes: 1_503_300_328,
-    config: {
-      ...DECODER,
-      model_type: "qwen3",
-      vocab_size: 151_936,
-      head_dim: 128,
-      ...shape(28, 1024, 3072, 16, 8),
-    },
+    config: QWEN3,
+  },
+  {
+    id: "Skywork/Skywork-Reward-V2-Qwen3-0.6B",
+    about: "A ready-made reward model: inspect it or sample with it, with no training.",
+    downloadBytes: 1.192e9,
+    config: QWEN3,
+    isReward: true,
   },
   {
     id: "Qwen/Qwen2.5-7B-Instruct",
@@ -77,12 +88,12 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized
 ];
 
 export function listModels(session: Session): ListedModel[] {
-  return CATALOGUE.map(({ config: json, ...entry }) => {
+  return CATALOGUE.map(({ config: json, isReward, ...entry }) => {
     const config = parseConfig(json);
     const sized = (quantize?: "nf4"): ListedModel["quantized"] => ({
       weightBytes: weightBytes(config, quantize),
       tooBig: session.runtime.whyTooBig(config, quantize) !== undefined,
     });
-    return { ...entry, ...sized(), quantized: sized("nf4"), canWrite: config.causal };
+    return { ...entry, ...sized(), quantized: sized("nf4"), canWrite: config.causal && !isReward };
   });
 }

@@ -8,7 +8,7 @@ import { type ModelChoice, type TemplateChoice, templateOf } from "../workspace/
 export type TokenView =
   | {
       tokens: string[];
-      /** The token whose hidden state the head reads. */ scored: number;
+      /** The token whose hidden state the head reads, unless it reads their mean. */ scored?: number;
       shortened: boolean;
     }
   | { tokens?: undefined; reason: string };
@@ -53,7 +53,7 @@ export function viewTokens(
   const tokens = tokenTexts(files, encoded.sequence.ids);
   return {
     tokens,
-    scored: files.config.scoreHead.pooling === "first" ? 0 : tokens.length - 1,
+    scored: { first: 0, last: tokens.length - 1, mean: undefined }[files.config.scoreHead.pooling],
     shortened: encoded.shortened,
   };
 }

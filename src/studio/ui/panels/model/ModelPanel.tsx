@@ -26,7 +26,7 @@ function OtherModel(): ReactNode {
   }
 
   return (
-    <Card title="Another model" note="Llama, Qwen2, Qwen3 or BERT, in safetensors">
+    <Card title="Another model" note="Llama, Qwen, Mistral, Gemma or a kind of BERT, in safetensors">
       <form className="row ends" onSubmit={submit}>
         <div className="grow">
           <TextField label="Hub id" placeholder="owner/name" value={id} onChange={setId} />
