@@ -44,7 +44,7 @@ export { baseName, flagOf, formatBytes, formatCount, formatDuration, shellQuoted
 export { ISOLATION_HEADERS } from "./core/isolation.ts";
 export { takeTurns } from "./core/job.ts";
 export { checkShape } from "./core/json.ts";
-export { type LengthBaseline, lengthBaseline } from "./core/length.ts";
+export { lengthBaseline, type LengthBaseline } from "./core/length.ts";
 export { POLICY_PRESETS } from "./core/policy-presets.ts";
 export { seededRandom } from "./core/random.ts";
 export {
@@ -83,10 +83,12 @@ export { promptKey, textKey } from "./data/grouping.ts";
 export { measureLengths } from "./data/lengths.ts";
 export { learnsEveryTurn, parseMapping, WINNER_CODINGS } from "./data/mapping.ts";
 export { RowError, turnOf } from "./data/messages.ts";
+export { describePairing } from "./data/pairing.ts";
 export { mustReadAgain, readTable } from "./data/read-table.ts";
 export { encodingName } from "./data/readers/text.ts";
 export { fetchDataFiles } from "./data/remote.ts";
-export { defaultValidationFraction, splitByPrompt } from "./data/split.ts";
+export { withSoftLabels } from "./data/soft-labels.ts";
+export { splitByPrompt } from "./data/split.ts";
 export type {
   Answer,
   Audit,
@@ -207,7 +209,7 @@ export {
   type Validation,
 } from "./train/metrics.ts";
 export { overOptimisedSince } from "./train/over-optimisation.ts";
-export { splitOf } from "./train/prepare.ts";
+export { splitOf, usualValFraction } from "./train/prepare.ts";
 export type { SampledResponse } from "./train/rollouts.ts";
 export type { RunNotice } from "./train/trainer.ts";
 export { judgeRun } from "./train/verdict/index.ts";

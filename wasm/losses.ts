@@ -62,7 +62,7 @@ export function binaryLoss(
   }
 }
 
-/** A row's target is its margin. */
+/** `packPairs` of src/ops/training.ts lays out `targets`. */
 export function pairwiseLoss(
   first: usize,
   end: usize,
@@ -75,15 +75,28 @@ export function pairwiseLoss(
   losses: usize,
 ): void {
   for (let row = first; row < end; row++) {
-    const chosen = scoreScale * float(scores, 2 * row);
-    const rejected = scoreScale * float(scores, 2 * row + 1);
-    const lead = chosen - rejected - float(targets, row);
-    const sum = chosen + rejected;
-    const loss = logisticLoss(lead, 1) + centering * sum * sum;
-    const dLead = logisticSlope(lead, 1);
+    const start = <usize>float(targets, row);
+    const stop = <usize>float(targets, row + 1);
+    for (let at = start; at < stop; at += 4) {
+      setFloat(dScores, <usize>float(targets, at), 0);
+      setFloat(dScores, <usize>float(targets, at + 1), 0);
+    }
+    let loss: f64 = 0;
+    for (let at = start; at < stop; at += 4) {
+      const chosen = <usize>float(targets, at);
+      const rejected = <usize>float(targets, at + 1);
+      const high = scoreScale * float(scores, chosen);
+      const low = scoreScale * float(scores, rejected);
+      const lead = high - low - float(targets, at + 2);
+      const share = <f64>float(targets, at + 3);
+      const sum = high + low;
+      const dSum = 2 * centering * sum;
+      const dLead = logisticSlope(lead, share);
+      loss += logisticLoss(lead, share) + centering * sum * sum;
+      setFloat(dScores, chosen, float(dScores, chosen) + <f32>((dSum + dLead) * scoreScale * weight));
+      setFloat(dScores, rejected, float(dScores, rejected) + <f32>((dSum - dLead) * scoreScale * weight));
+    }
     setFloat(losses, row, <f32>(loss * weight));
-    setFloat(dScores, 2 * row, <f32>((2 * centering * sum + dLead) * scoreScale * weight));
-    setFloat(dScores, 2 * row + 1, <f32>((2 * centering * sum - dLead) * scoreScale * weight));
   }
 }
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load
-from torch import Tensor
+from torch import Tensor, tensor
 
 from trainer.batches import Tokens
 from trainer.options import JobError
 from trainer.sealed import Damaged, read_sealed
 
-JOB_VERSION = 2
+JOB_VERSION = 3
 
 Json = dict[str, Any]
 Tensors = dict[str, Tensor]
@@ -26,6 +26,8 @@ class Row:
     sequences: list[Tokens]
     # A scored row's label, or a pair's margin.
     target: float
+    # Pairwise: [pairs, 5], each the chosen and rejected sequence, the margin, the share, and 1 for a tie.
+    pairs: Tensor
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,10 @@ class Job:
             Tokens(self.part("ids", "sequenceStarts", at), int(self.tensors["marks"][at]))
             for at in range(*self.tensors["rowStarts"][index : index + 2].tolist())
         ]
-        return Row(index, sequences, float(self.tensors["targets"][index]))
+        target = float(self.tensors["targets"][index])
+        if "pairs" not in self.tensors:
+            return Row(index, sequences, target, tensor([[0, 1, target, 1, 0]]))
+        return Row(index, sequences, target, self.part("pairs", "pairStarts", index).view(-1, 5))
 
     def batch(self, steps_done: int) -> list[Row]:
         return [self.row(index) for index in self.part("order", "stepStarts", steps_done).tolist()]

@@ -79,6 +79,8 @@ class RowCourse:
         return scores
 
     def divisor(self, rows: list[Row]) -> int:
+        if self.objective == "pairwise":
+            return sum(len(row.pairs) for row in rows)
         return (
             sum(each.targets for row in rows for each in row.sequences)
             if self.objective == "sft"
@@ -99,8 +101,11 @@ class RowCourse:
             return -scores.sum()
         if self.objective == "dpo":
             return softplus(-self.lead(row, scores, reference))
-        centring: Tensor = self.settings["centering"] * scores.sum().square()
-        return softplus(row.target - self.lead(row, scores, reference)) + centring
+        pairs = row.pairs.to(scores.device)
+        chosen, rejected = scores[pairs[:, :2].long()].unbind(1)
+        lead = chosen - rejected - pairs[:, 2]
+        centring: Tensor = self.settings["centering"] * (chosen + rejected).square().sum()
+        return binary_cross_entropy_with_logits(lead, pairs[:, 3], reduction="sum") + centring
 
     def step(self, steps_done: int, learning_rate: float) -> Json:
         rows = self.job.batch(steps_done)
@@ -135,7 +140,13 @@ class RowCourse:
         line: Json = {"eval_rows": len(rows), "eval_loss": loss, **self.job.facts["baselines"]}
         if self.objective == "sft":
             return line | {"eval_perplexity": math.exp(min(loss, 700))}
-        if self.objective in ("pairwise", "dpo"):
+        if self.objective == "pairwise":
+            decided = torch.cat(
+                [scores[row.index][row.pairs[row.pairs[:, 4] == 0, :2].long()] for row in rows]
+            )
+            accuracy = (decided[:, 0] > decided[:, 1]).double().mean().item()
+            return line | {"eval_rows": len(decided), "eval_accuracy": accuracy}
+        if self.objective == "dpo":
             wins = sum(self.lead(row, scores[row.index], reference).item() > 0 for row in rows)
             return line | {"eval_accuracy": wins / len(rows)}
         found, labels = (

@@ -67,6 +67,18 @@ def thumbs(first: int, count: int, folder: Path) -> Path:
     return path
 
 
+def rated(first: int, count: int, folder: Path) -> Path:
+    """Three responses to each prompt, some with equal ratings."""
+    rows = [json.loads(line) for line in sample("pairs", first, count, folder).read_text().splitlines()]
+    path = folder / f"rated-{first}.jsonl"
+    labelled = [
+        {"prompt": rows[at // 3]["prompt"], "response": row["chosen"], "rating": at * at % 5}
+        for at, row in enumerate(rows)
+    ]
+    path.write_text("\n".join(map(json.dumps, labelled)))
+    return path
+
+
 def launch(*commands: Command) -> str:
     """Runs them side by side, and gives the first one's messages."""
     with tempfile.TemporaryFile("w+") as first, tempfile.TemporaryFile("w+") as others:
@@ -125,6 +137,8 @@ def check_rows(folder: Path) -> None:
 
     cases["binary"] = ["--model=starter", "--objective=binary"]
     rows["binary"], held_out["binary"] = thumbs(0, 11, folder), thumbs(20, 32, folder)
+    cases["rated"] = ["--model=starter", "--objective=pairwise", "--soft-labels", "--margin=0.2"]
+    rows["rated"], held_out["rated"] = rated(0, 33, folder), rated(40, 12, folder)
 
     def in_merit(name: str) -> Path:
         data = name if name in rows else DATA.get(name, "scored")

@@ -8,7 +8,7 @@ import { describeDataset, describeMismatch, describeQuestion } from "../data/des
 import { detectMapping } from "../data/detect.ts";
 import { parseMappingText } from "../data/mapping-text.ts";
 import { readTable } from "../data/read-table.ts";
-import type { DataFile, Dataset, DetectOptions, Question } from "../data/types.ts";
+import type { DataFile, Dataset, Detection, DetectOptions, Question } from "../data/types.ts";
 import { checkOptions, JOB, RUNTIME } from "./arguments.ts";
 import { runtimeOf, type UsesRuntime } from "./runtime.ts";
 
@@ -70,15 +70,31 @@ async function filesOf(source: DataSource, options: DatasetOptions): Promise<Dat
 /** Rows that cannot be used are listed in `setAside`, and columns that are not used in `unused`. */
 export async function loadDataset(source: DataSource, options: DatasetOptions = {}): Promise<Dataset> {
   checkOptions(options, OPTIONS);
+  return readDataset(source, options);
+}
+
+/** `orKind` will do if the data cannot be read as `kind`. */
+export async function readDataset(
+  source: DataSource,
+  options: DatasetOptions,
+  orKind?: Example["kind"],
+): Promise<Dataset> {
   const { map, encoding, kind, labelsOptional, promptsOnly } = options;
   // Once without the columns, so that a slip in the mapping is reported before any download.
   const early = map ? parseMappingText(map) : {};
   const files = (await filesOf(source, options)).map((file) => ({ ...file, encoding }));
   const table = await readTable(files, { ...options, given: early });
-  const given = { kind, ...(map ? parseMappingText(map, table.columns) : {}) };
-  const { shape, mapping, question } = detectMapping(table, { given, labelsOptional, promptsOnly });
+  const mapped = map ? parseMappingText(map, table.columns) : {};
+  const detect = (as?: Example["kind"]): Detection =>
+    detectMapping(table, { given: { kind: as, ...mapped }, labelsOptional, promptsOnly });
+  const asked = detect(kind);
+  const other = orKind && asked.question && detect();
+  const isOther =
+    other && other.mapping.kind === orKind && (!other.question || asked.question!.choices.length === 0);
+  const { shape, mapping, question } = isOther ? other : asked;
   if (question) {
-    const mismatch = kind && !map ? describeMismatch(kind, detectMapping(table, { labelsOptional })) : [];
+    const mismatch =
+      kind && !map && !isOther ? describeMismatch(kind, detectMapping(table, { labelsOptional })) : [];
     throw new AmbiguousDataError([...mismatch, describeQuestion(question, table)].join(" "), question);
   }
   const dataset = await buildDataset(table, mapping, options);

@@ -7,10 +7,12 @@ import { auditDataset } from "../data/audit.ts";
 import { describeAudit } from "../data/describe.ts";
 import { measureLengths } from "../data/lengths.ts";
 import { learnsEveryTurn } from "../data/mapping.ts";
+import { describePairing } from "../data/pairing.ts";
+import { withSoftLabels } from "../data/soft-labels.ts";
 import type { Dataset } from "../data/types.ts";
 import { createExchangeEncoder } from "../hub/text-encoder.ts";
 import { OBJECTIVES } from "../train/objectives/index.ts";
-import { type DataSource, loadDataset } from "./dataset.ts";
+import { type DataSource, readDataset } from "./dataset.ts";
 import { type Runtime, runtimeOf } from "./runtime.ts";
 import { openPolicyWeights, openScorer } from "./scorers.ts";
 import { SETTING_NAMES, settingsFrom, type TrainerInputs } from "./training-args.ts";
@@ -92,9 +94,15 @@ export async function prepareNewRun(
     ...(hasRollouts ? { labelsOptional: true, promptsOnly: true } : { kind }),
   };
   const read = async (source: Dataset | DataSource): Promise<Dataset> =>
-    typeof source === "object" && "examples" in source ? source : loadDataset(source, reading);
+    typeof source === "object" && "examples" in source
+      ? source
+      : readDataset(source, reading, settings.objective === "pairwise" ? "scored" : undefined);
   const data = await read(trainDataset);
   const validation = evalDataset === undefined ? undefined : await read(evalDataset);
+  const isSoft = settings.softLabels && (settings.objective ?? "pairwise") === "pairwise";
+  const [rows, heldOut] = [data, validation].map((set) =>
+    set && isSoft ? { ...set, ...withSoftLabels(set) } : set,
+  );
   if (start && (args.loraR ?? args.loraAlpha ?? args.targetModules ?? args.topLayers) !== undefined)
     logger.warn("The rank, alpha, targets and layers come from --adapter; the flags for them are ignored.");
 
@@ -102,8 +110,8 @@ export async function prepareNewRun(
     runtime,
     {
       ...{ model, start, settings, reward, judge, template: args.template, templateVars: args.templateVars },
-      examples: data.examples,
-      validation: validation?.examples,
+      examples: rows!.examples,
+      validation: heldOut?.examples,
       everyTurn: learnsEveryTurn(data.mapping),
       seenPrompts: start && (await promptsSeenBy(runtime, inputs.adapter!)),
     },
@@ -111,8 +119,12 @@ export async function prepareNewRun(
   );
   const { prepared } = run;
   const { objective } = prepared.settings;
+  for (const set of objective === "pairwise" ? [rows, heldOut] : []) {
+    const pairing = set && describePairing(set.examples, isSoft);
+    if (pairing) logger.info(set === rows ? pairing : `${pairing} This is in --val-data.`);
+  }
   logger[prepared.setAside.length + prepared.alreadySeen > 0 ? "warn" : "info"](
-    describeRows(prepared, data, validation),
+    describeRows(prepared, rows!, heldOut),
   );
   for (const name of SETTING_NAMES) {
     if (args[name] !== undefined && !isUsedBy(objective, name))

@@ -2,7 +2,7 @@
 import { formatBytes, formatCount, formatDuration } from "../core/format.ts";
 import { isUsedBy } from "../core/settings.ts";
 import { placeOf } from "../data/columns.ts";
-import type { Dataset } from "../data/types.ts";
+import type { Origin, Table } from "../data/types.ts";
 import {
   baselineOf,
   type MetricsLine,
@@ -17,6 +17,8 @@ import { contextOf, judgeRun } from "../train/verdict/index.ts";
 import type { RunVerdict } from "../train/verdict/types.ts";
 import type { Logger } from "./runtime.ts";
 
+type Placed = { table: Table; origins: Origin[] };
+
 const MOST_LISTED = 5;
 
 const short = (value: number | null, digits = 4): string =>
@@ -24,7 +26,7 @@ const short = (value: number | null, digits = 4): string =>
 const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 /** `validation` is the data set of --val-data, if there is one. */
-export function describeRows(run: PreparedRun, train: Dataset, validation?: Dataset): string {
+export function describeRows(run: PreparedRun, train: Placed, validation?: Placed): string {
   const { setAside, shortened, alreadySeen } = run;
   const listed = setAside.slice(0, MOST_LISTED).map(({ set, index, reason }) => {
     const { table, origins } = set === "validation" && validation ? validation : train;

@@ -40,6 +40,10 @@ export interface PairExample {
   chosen: Reply;
   rejected: Reply;
   margin?: number;
+  /** Soft labels: the share of the votes for the chosen response, in which a vote for a tie counts half. */
+  share?: number;
+  /** Soft labels: neither response won. */
+  isTie?: true;
 }
 
 export interface DemonstrationExample {
@@ -54,6 +58,10 @@ export interface PromptExample {
 }
 
 export type Example = ScoredExample | PairExample | DemonstrationExample | PromptExample;
+
+export function isTie(example: Example): boolean {
+  return example.kind === "pair" && example.isTie === true;
+}
 
 /** True and false are read as 1 and 0. */
 export function isBinary({ value }: ScoredExample): boolean {

@@ -122,6 +122,12 @@ export const settingsSchema = z.strictObject({
     "Pairwise: weight of (chosen + rejected)², which keeps scores near zero.",
     amount.default(0),
   ),
+  softLabels: setting(
+    "loss",
+    "Soft labels",
+    "Pairwise: learn from ties, and from each pair's share of the votes. Unless set, ties are left out and the majority wins outright.",
+    z.boolean().optional(),
+  ),
   beta: setting(
     "policy",
     "Beta",
@@ -256,6 +262,7 @@ const USED_ONLY_BY: Partial<Record<SettingName, readonly ObjectiveName[]>> = {
   trim: [...REWARD_OBJECTIVES, "sft", "dpo"],
   margin: ["pairwise"],
   centering: ["pairwise"],
+  softLabels: ["pairwise"],
   beta: ["dpo", ...ROLLOUT_OBJECTIVES],
   groupSize: ROLLOUT_OBJECTIVES,
   maxNewTokens: ROLLOUT_OBJECTIVES,

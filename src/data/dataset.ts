@@ -20,6 +20,7 @@ type Refusal = Omit<SetAside, keyof Origin>;
 interface Made {
   example: Example;
   verdict?: RowVerdict;
+  share?: number;
 }
 
 interface FileRules {
@@ -55,22 +56,25 @@ function fileRules({ files, rows }: Table, file: number, start: number): FileRul
 function pairOf(unlabelled: PairExample, row: Row, item: Item, rules: Rules): Made | Refusal {
   const { mapping, labels, file } = rules;
   const { winner } = mapping;
-  const verdict =
-    winner && winnerOf(row, item, (path, column) => labels.get(winner[column])!.read(row, path, file));
+  const { verdict, share: first } =
+    (winner && winnerOf(row, item, (path, column) => labels.get(winner[column])!.read(row, path, file))) ??
+    {};
+  const share = verdict === "second" && first !== undefined ? 1 - first : first;
+  const divided = share !== undefined && share !== (verdict === "tie" ? 0.5 : 1) && { share };
   if (verdict === "tie")
     return rules.labelsOptional
       ? { example: unlabelled, verdict }
-      : { cause: "tie", reason: "a tie", tied: unlabelled };
+      : { cause: "tie", reason: "a tie", tied: unlabelled, ...divided };
   const pair =
     verdict === "second"
       ? { ...unlabelled, chosen: unlabelled.rejected, rejected: unlabelled.chosen }
       : unlabelled;
   const path = item.mapping.margin;
-  if (path === undefined || isBlank(cellOf(row, path))) return { example: pair, verdict };
+  if (path === undefined || isBlank(cellOf(row, path))) return { example: pair, verdict, ...divided };
   const signed = labels.get(mapping.margin!)!.read(row, path, file);
   // A scale's sign says which side won. Only a true margin beside chosen and rejected is taken as it is, as in TRL.
   const margin = !winner && NAMES.margin.test(lastName(path)) ? signed : Math.abs(signed);
-  return { example: { ...pair, margin }, verdict };
+  return { example: { ...pair, margin }, verdict, ...divided };
 }
 
 function exampleOf(row: Row, item: Item, rules: Rules): Made | Refusal {
@@ -152,8 +156,13 @@ export async function buildDataset(
       dataset.setAside.push(setAside);
       dataset.outcomes.push(setAside);
     } else {
-      const { example, verdict } = result;
-      const kept = { ...origin, example: dataset.examples.push(example) - 1, ...(verdict && { verdict }) };
+      const { example, verdict, share } = result;
+      const kept = {
+        ...origin,
+        example: dataset.examples.push(example) - 1,
+        ...(verdict && { verdict }),
+        ...(share && { share }),
+      };
       dataset.origins.push(kept);
       dataset.outcomes.push(kept);
     }

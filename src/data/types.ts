@@ -161,6 +161,8 @@ export interface SetAside extends Origin {
   reason: string;
   /** A tie's texts, in file order. */
   tied?: PairExample;
+  /** Of a tie, the first response's share of the votes, if that is not a half. */
+  share?: number;
 }
 
 export interface Kept extends Origin {
@@ -168,6 +170,8 @@ export interface Kept extends Origin {
   example: number;
   /** Under a `winner` mapping, the side that won. Absent where labels are optional and the row has none. */
   verdict?: RowVerdict;
+  /** The winner's share of the votes, if they were divided. A vote for a tie counts half. */
+  share?: number;
 }
 
 export type RowVerdict = "first" | "second" | "tie";

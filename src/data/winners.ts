@@ -2,6 +2,7 @@
 import type { Item } from "./items.ts";
 import { byScores } from "./mapping.ts";
 import { RowError } from "./messages.ts";
+import { wordsOf } from "./names.ts";
 import { leavesOf } from "./paths.ts";
 import type { Row, RowVerdict } from "./types.ts";
 import { excerpt, listNames } from "./values.ts";
@@ -13,12 +14,25 @@ function highestOf([first, second, tie = -Infinity]: readonly number[]): RowVerd
   return second > Math.max(first, tie) ? "second" : "tie";
 }
 
+/** `share` is the first response's share of the votes. Scores have none. */
+export interface Outcome {
+  verdict: RowVerdict;
+  share?: number;
+}
+
+function byVotes(counts: readonly number[]): Outcome {
+  const [first, second, tie = 0] = counts;
+  const total = first + second + tie;
+  const areCounts = total > 0 && counts.every((count) => count >= 0);
+  return { verdict: highestOf(counts), share: areCounts ? (first + tie / 2) / total : undefined };
+}
+
 /** The higher score or the most votes wins. `numberAt` reads a label of this row. */
 export function winnerOf(
   row: Row,
   { mapping, sides }: Item,
   numberAt: (path: string, column: number) => number,
-): RowVerdict {
+): Outcome {
   const { winner = [], coding, chosen = "", rejected = "" } = mapping;
   const [first, second] = [sides.indexOf(chosen), sides.lastIndexOf(rejected)];
   if (byScores(mapping)) {
@@ -31,7 +45,9 @@ export function winnerOf(
         `${listNames(winner)} does not give a number for each of the ${sides.length} responses`,
       );
     const compared = [paths[first], paths[second], ...paths.slice(sides.length)];
-    return highestOf(compared.map((path) => (coding === "lowest" ? -1 : 1) * numberAt(...path)));
+    const numbers = compared.map((path) => (coding === "lowest" ? -1 : 1) * numberAt(...path));
+    const areVotes = winner.every((path) => wordsOf(path).some((word) => /^votes?$/.test(word)));
+    return areVotes ? byVotes(numbers) : { verdict: highestOf(numbers) };
   }
   const cast = winner.map((path) => votesIn(row, path));
   const votes = cast.flatMap((each) => each.votes);
@@ -47,5 +63,5 @@ export function winnerOf(
       throw new RowError("label", `"${excerpt(text)}" in ${listNames(winner)} names neither response`);
     counts[places[first] === places[second] ? 2 : Number(places[first] > places[second])]++;
   }
-  return highestOf(counts);
+  return byVotes(counts);
 }

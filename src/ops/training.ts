@@ -77,6 +77,19 @@ export interface RowLoss extends RowLossOperands {
   kind: "likelihood" | "regression" | "binary" | "pairwise";
 }
 
+/** Two of a micro-batch's sequences. `share` is the chance that the chosen one should win. */
+export type PairTarget = Record<"chosen" | "rejected" | "margin" | "share", number>;
+
+/** The pairwise loss's `targets`: where each row's pairs start and the last end, and then the pairs. No two rows share a sequence. */
+export function packPairs(rows: readonly (readonly PairTarget[])[]): number[] {
+  let end = rows.length + 1;
+  return [
+    end,
+    ...rows.map((pairs) => (end += 4 * pairs.length)),
+    ...rows.flat().flatMap(({ chosen, rejected, margin, share }) => [chosen, rejected, margin, share]),
+  ];
+}
+
 /** The floats that `sampled` has for each token and `sums` for each readout, in order. */
 export const SAMPLED_FIELDS = ["logProb", "referenceLogProb", "advantage", "value", "valueTarget"] as const;
 export const SUM_FIELDS = ["policyLoss", "kl", "clipped", "entropy", "valueLoss"] as const;

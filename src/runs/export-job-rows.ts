@@ -1,6 +1,8 @@
 // A run's rows as flat tensors, with the rows of every step, so that a cluster needs neither Merit's tokenizer
 // nor its shuffle. Each list of starts ends with the total.
 import { type FloatTensor, writeSafetensors } from "../hub/safetensors.ts";
+import type { Row } from "../train/objectives/objective.ts";
+import { pairsOf } from "../train/objectives/pairwise.ts";
 import type { PreparedRun } from "../train/prepare.ts";
 import { runBatches } from "../train/schedule.ts";
 
@@ -8,6 +10,20 @@ function startsOf(lengths: number[]): Int32Array {
   const starts = new Int32Array(lengths.length + 1);
   lengths.forEach((length, index) => (starts[index + 1] = starts[index] + length));
   return starts;
+}
+
+/** Five numbers for each pair, whose sequences are counted within its row. Plain pairs need none. */
+function pairTensors(rows: Row[]): Record<string, Float32Array | Int32Array> {
+  const pairs = rows.map((row) =>
+    pairsOf([row])[0].flatMap(({ chosen, rejected, margin, share, pair }) => [
+      chosen,
+      rejected,
+      margin,
+      share,
+      pair?.isTie ? 1 : 0,
+    ]),
+  );
+  return { pairs: Float32Array.from(pairs.flat()), pairStarts: startsOf(pairs.map(({ length }) => length)) };
 }
 
 export function rowTensors(prepared: PreparedRun): Uint8Array {
@@ -27,6 +43,7 @@ export function rowTensors(prepared: PreparedRun): Uint8Array {
     marks: Int32Array.from(sequences, (each) => each.firstTarget ?? each.secondSegment ?? each.ids.length),
     rowStarts: startsOf(rows.map((row) => row.sequences.length)),
     targets: Float32Array.from(rows, ({ target }) => target),
+    ...((prepared.settings.softLabels || rows.some((row) => row.comparisons)) && pairTensors(rows)),
     order: Int32Array.from(steps.flat()),
     stepStarts: startsOf(steps.map((batch) => batch.length)),
   };

@@ -24,7 +24,7 @@ import { writeManifestFolder } from "./manifest.ts";
 import { copyRun } from "./run-file.ts";
 import type { StoredRun } from "./stored-run.ts";
 
-export const JOB_VERSION = 2;
+export const JOB_VERSION = 3;
 
 const TRAINER = import.meta.glob<string>("../../scaleout/**/*.{py,txt,md}", {
   query: "?raw",

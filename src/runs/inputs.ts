@@ -45,6 +45,8 @@ const exampleSchema = z.discriminatedUnion("kind", [
     chosen: reply,
     rejected: reply,
     margin: z.number().optional(),
+    share: z.number().min(0).max(1).optional(),
+    isTie: z.literal(true).optional(),
   }),
   z.object({ kind: z.literal("demonstration"), prompt, response: reply }),
   z.object({ kind: z.literal("prompt"), prompt }),

@@ -49,6 +49,8 @@ export interface RolloutValidation {
 }
 
 export interface PairwiseMetrics {
+  /** The pairs that have a winner. */
+  eval_rows: number;
   /** A tie is not a win. */
   eval_accuracy: number;
   /** Of picking the longer response, or the shorter if that does better. */

@@ -1,10 +1,11 @@
 // Everything about a run that needs no GPU: its settings filled in, its rows split and tokenized.
 import type { ModelConfig } from "../architectures/types.ts";
 import { MeritError } from "../core/errors.ts";
-import { type Example, isBinary } from "../core/example.ts";
+import { type Example, isBinary, isTie, type ScoredExample } from "../core/example.ts";
 import type { JobOptions } from "../core/job.ts";
 import type { ObjectiveName, Settings } from "../core/settings.ts";
 import { promptKey } from "../data/grouping.ts";
+import { pairRated } from "../data/pairing.ts";
 import { defaultValidationFraction, splitByPrompt } from "../data/split.ts";
 import type { Split } from "../data/types.ts";
 import { overrideEncoding } from "../hub/encoding.ts";
@@ -26,7 +27,8 @@ const MOST_VALIDATIONS = 10;
 /** Validation may add about this much to a run's time; a row costs about half of what a training row does. */
 const VALIDATION_TIME_SHARE = 0.25;
 
-type MayStayUnset = "maxSteps" | "tokenBudget" | "topLayers" | "saveSteps" | "trim" | "splitSpecialTokens";
+type MayStayUnset =
+  "maxSteps" | "softLabels" | "tokenBudget" | "topLayers" | "saveSteps" | "trim" | "splitSpecialTokens";
 export type RunSettings = Required<Omit<Settings, MayStayUnset>> & Pick<Settings, MayStayUnset>;
 
 export interface RunRequest {
@@ -100,7 +102,9 @@ function chooseObjective({ model, examples, validation = [], settings, start }: 
       `The ${name} objective trains a policy, and the starting adapter is a reward model.`,
     );
   for (const [set, rows] of Object.entries({ training: examples, validation })) {
-    if (kind !== "prompt" && rows.some((example) => example.kind !== kind)) {
+    const wanted = name === "pairwise" && examples[0].kind === "scored" ? "scored" : kind;
+    if (wanted !== kind && rows.every((example) => example.kind === "pair")) continue;
+    if (kind !== "prompt" && rows.some((example) => example.kind !== wanted)) {
       throw new MeritError(`The ${name} objective needs ${needs}, and the ${set} data holds other rows.`);
     }
     const other =
@@ -158,13 +162,38 @@ export async function headNoteOf(
   return OBJECTIVES[settings.objective].trains === "reward" ? startingHeadNote(model, start, job) : undefined;
 }
 
-/** Indices of `examples`. */
+/** Ties do not count, so that soft labels hold out the same prompts. */
+export function usualValFraction({
+  examples,
+  trainOnly = 0,
+}: Pick<RunRequest, "examples" | "trainOnly">): number {
+  return defaultValidationFraction(examples.filter((example) => !isTie(example)).length - trainOnly);
+}
+
+/** For the pairwise objective, rated rows become a row for each group of responses to one prompt. */
+function asPairs(rows: Row[], { softLabels }: Settings): Row[] {
+  if (rows[0]?.example.kind !== "scored") return rows;
+  const rated = rows.map(({ example }) => example as ScoredExample);
+  return pairRated(rated, softLabels).groups.map(({ members, comparisons }) => ({
+    ...rows[members[0]],
+    sequences: members.flatMap((index) => rows[index].sequences),
+    comparisons,
+  }));
+}
+
+/** Indices of `examples`. Ties, which follow the other examples, go where their prompts do. */
 export function splitOf(
   { examples, trainOnly = 0, seenPrompts }: Pick<RunRequest, "examples" | "trainOnly" | "seenPrompts">,
   fraction: number,
 ): Split {
   const count = examples.length - trainOnly;
-  const { train, validation } = splitByPrompt(examples.slice(0, count), fraction);
+  const decided = examples.slice(0, count).filter((example) => !isTie(example));
+  const { train, validation } = splitByPrompt(decided, fraction);
+  const heldOut = new Set(
+    count > decided.length ? validation.map((index) => promptKey(examples[index])) : [],
+  );
+  for (let tie = decided.length; tie < count; tie++)
+    (heldOut.has(promptKey(examples[tie])) ? validation : train).push(tie);
   return {
     train: train.concat([...examples.keys()].slice(count)),
     validation: validation.filter((index) => !seenPrompts?.has(promptKey(examples[index]))),
@@ -184,17 +213,23 @@ export async function prepareRun(request: RunRequest, job: JobOptions = {}): Pro
   const encoder = encoderFor(request, objective);
 
   const { rows, setAside, shortened } = await encodeRows(request, objective, encoder, job);
-  const valFraction = request.validation
-    ? 0
-    : (settings.valFraction ?? defaultValidationFraction(examples.length - (request.trainOnly ?? 0)));
+  const valFraction = request.validation ? 0 : (settings.valFraction ?? usualValFraction(request));
   const split = splitOf(request, valFraction);
-  const train = split.train.flatMap((index) => rows[index] ?? []);
-  const validation = [
-    ...split.validation.map((index) => rows[index]),
-    ...rows.slice(examples.length),
-  ].flatMap((row) => row ?? []);
-  if (train.length === 0)
+  const sides = [
+    split.train.flatMap((index) => rows[index] ?? []),
+    [...split.validation.map((index) => rows[index]), ...rows.slice(examples.length)].flatMap(
+      (row) => row ?? [],
+    ),
+  ];
+  if (sides[0].length === 0)
     throw new MeritError(`Every training row was set aside. The first: ${setAside[0].reason}`);
+  const [train, validation] = objective === "pairwise" ? sides.map((side) => asPairs(side, settings)) : sides;
+  if (train.length === 0) {
+    throw new MeritError(
+      "The pairwise objective needs compared responses, or responses to one prompt with different ratings. " +
+        "No training prompt has two such responses, so train these rows by regression.",
+    );
+  }
 
   const batchSize = settings.batchSize ?? recommended.batchSize;
   const groupSize = hasRollouts ? (settings.groupSize ?? recommended.groupSize) : 1;

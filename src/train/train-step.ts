@@ -152,7 +152,8 @@ export class TrainStep {
       const sequences = indices.flatMap((index) => rows[index].sequences);
       const firstRow = rowsDone;
       rowsDone += indices.length;
-      const targets = indices.map((index) => rows[index].target);
+      const own = indices.map((index) => rows[index]);
+      const targets = this.objective.packTargets?.(own) ?? own.map(({ target }) => target);
       const forest = forestFor(this.network, sequences);
       return { forest, sequences, indices, firstRow, rows: indices.length, divisor, targets };
     });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { packPairs } from "../../src/ops/training.ts";
 import { partialCount } from "../../src/ops/training.ts";
 import { BOTH, onEachBackend } from "../support/backends.ts";
 import { expectClose, numericalGradient, randomValues, Rig } from "../support/kernels.ts";
@@ -57,6 +58,14 @@ onEachBackend(
       const [rows, stepRows, firstRow] = [67, 80, 3];
       const targets = randomValues(rows, 2);
       const labels = targets.map((target) => Number(target > 0));
+      // Each row has three sequences. The first meets both others, and every other row's last two meet as well.
+      const pairs = [...targets].map((margin, row) =>
+        [
+          { chosen: 3 * row, rejected: 3 * row + 1, margin, share: 1 },
+          { chosen: 3 * row + 2, rejected: 3 * row, margin, share: 0.75 },
+          { chosen: 3 * row + 1, rejected: 3 * row + 2, margin: 0, share: 0.5 },
+        ].slice(0, 2 + (row % 2)),
+      );
       const twins = {
         regression: (scores) =>
           Float64Array.from(targets, (target, row) => (scores[row] - target) ** 2 / stepRows),
@@ -66,13 +75,13 @@ onEachBackend(
             (label, row) => Math.log1p(Math.exp(label ? -scores[row] : scores[row])) / stepRows,
           ),
         pairwise: (scores, centering) =>
-          Float64Array.from(targets, (margin, row) => {
-            const [chosen, rejected] = [scores[2 * row], scores[2 * row + 1]];
-            return (
-              (Math.log1p(Math.exp(rejected + margin - chosen)) + centering * (chosen + rejected) ** 2) /
-              stepRows
-            );
-          }),
+          Float64Array.from(pairs, (own) =>
+            own.reduce((sum, { chosen, rejected, margin, share }) => {
+              const lead = scores[chosen] - scores[rejected] - margin;
+              const entropy = share * Math.log1p(Math.exp(-lead)) + (1 - share) * Math.log1p(Math.exp(lead));
+              return sum + (entropy + centering * (scores[chosen] + scores[rejected]) ** 2) / stepRows;
+            }, 0),
+          ),
       };
 
       it.each([
@@ -84,10 +93,12 @@ onEachBackend(
         ["pairwise", 100, 0],
       ])("%s on scores up to %d, centring %d", async (kind, scale, centering) => {
         const rig = new Rig();
-        const scores = randomValues(kind === "pairwise" ? 2 * rows : rows, 1, scale);
+        const scores = randomValues(kind === "pairwise" ? 3 * rows : rows, 1, scale);
         const buffers = {
           scores: rig.buffer(scores),
-          targets: rig.buffer(kind === "binary" ? labels : targets),
+          targets: rig.buffer(
+            { regression: targets, binary: labels, pairwise: Float32Array.from(packPairs(pairs)) }[kind],
+          ),
           dScores: rig.buffer(scores.length),
           losses: rig.buffer(firstRow + rows),
         };

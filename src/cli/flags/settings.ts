@@ -14,9 +14,12 @@ import {
   settingsSchema,
 } from "../../toolkit.ts";
 
-/** Scoring takes these too, so their flags come with the template's. */
-export const SWITCHES = SETTING_NAMES.filter(
+const ALL_SWITCHES = SETTING_NAMES.filter(
   (name) => settingsSchema.shape[name].unwrap() instanceof z.ZodBoolean,
+);
+/** Scoring takes these too, so their flags come with the template's. */
+export const SWITCHES = ALL_SWITCHES.filter(
+  (name) => settingInfo.get(settingsSchema.shape[name])!.group === "text",
 );
 const HEADINGS: Record<SettingInfo["group"], string> = {
   basic: "Training:",
@@ -55,8 +58,13 @@ export function settingOption(name: SettingName): Option {
 
 export function settingOptions(): Option[] {
   const preset = new Option("--preset <name>", "Start from a preset's settings; other flags override them.");
-  const valued = SETTING_NAMES.filter((name) => !SWITCHES.includes(name));
-  return [preset.choices(Object.keys(ALL_PRESETS)).helpGroup(HEADINGS.basic), ...valued.map(settingOption)];
+  const own = SETTING_NAMES.filter((name) => !SWITCHES.includes(name)).map((name) => {
+    const { help, group } = settingInfo.get(settingsSchema.shape[name])!;
+    return ALL_SWITCHES.includes(name)
+      ? new Option(flagOf(name), help).helpGroup(HEADINGS[group])
+      : settingOption(name);
+  });
+  return [preset.choices(Object.keys(ALL_PRESETS)).helpGroup(HEADINGS.basic), ...own];
 }
 
 /** Checks them, and names a wrong one by its flag. */

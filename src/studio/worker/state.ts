@@ -173,6 +173,8 @@ export interface Plan extends RowCounts {
   recompute: boolean;
   /** Scaled up from some of the rows. */
   sampled: boolean;
+  /** The pairs that ratings make, and any soft labels. */
+  pairing?: string;
   shortened: number;
   setAside: number;
 }

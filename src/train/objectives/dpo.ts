@@ -9,6 +9,8 @@ export const dpo = rowObjective({
   kind: "pair",
   needs: pairwise.needs,
   beta: BETA,
+  packTargets: pairwise.packTargets,
+  targetsPerSequence: pairwise.targetsPerSequence,
   targetFromReference: ([chosen, rejected], { beta = BETA }) => beta * (chosen - rejected),
   loss: (args, { beta = BETA }) => ({ op: "rowLoss", kind: "pairwise", ...args, scoreScale: beta }),
   evaluate(scores, { validation, settings, train }) {

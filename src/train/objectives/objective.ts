@@ -1,6 +1,7 @@
 // What the trainer asks of an objective. `rowObjective` and `rolloutObjective` each make one from a few facts.
 import type { Example } from "../../core/example.ts";
 import type { Settings } from "../../core/settings.ts";
+import type { Comparison } from "../../data/pairing.ts";
 import type { TokenSequence } from "../../hub/types.ts";
 import type { ForestSize } from "../../model/forest.ts";
 import type { Head } from "../../model/heads/head.ts";
@@ -19,6 +20,8 @@ export interface Row {
   sequences: TokenSequence[];
   /** A scored row's label, or a pair's margin. */
   target: number;
+  /** Of a group of rated responses, whose first is `example`: the pairs that its sequences make. */
+  comparisons?: Comparison[];
 }
 
 /** Training sees labels divided by `scale`, and a fresh head starts out predicting `mean`. */
@@ -41,6 +44,9 @@ export interface ObjectiveFacts {
   evaluate?(scores: number[], run: { validation: Row[]; train: Row[]; settings: Settings }): Evaluation;
   /** What a step's loss is a mean over, if not its rows. */
   divisorOf?(rows: readonly Row[]): number;
+  /** What the loss reads for a micro-batch, and the room for that, if it is not each row's `target`. */
+  packTargets?(rows: readonly Row[]): number[];
+  targetsPerSequence?: number;
   /** The weight of staying close to the reference, unless set. Objectives without it have no reference. */
   beta?: number;
   /** The KL is then part of the rewards, which needs the policy's log-probabilities, and not part of the loss. */

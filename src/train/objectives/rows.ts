@@ -47,7 +47,10 @@ export function rowObjective(objective: RowObjective): Objective & RowObjective 
     hasRollouts: false,
     headOf: ({ config, outputWeight }) =>
       objective.trains === "reward" ? scoreHead(config) : sequenceLmHead(outputWeight!),
-    lossFloats: ({ sequences }, { batchSize }) => ({ targets: sequences, losses: batchSize }),
+    lossFloats: ({ sequences }, { batchSize }) => ({
+      targets: sequences * (objective.targetsPerSequence ?? 1),
+      losses: batchSize,
+    }),
 
     lossOp: ({ targets, losses, run }, _, { forest: { sequences }, rows, firstRow, divisor }, scores) =>
       objective.loss(

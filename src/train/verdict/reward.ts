@@ -37,6 +37,12 @@ function judgeBinary(metrics: BinaryMetrics, rows: number): RunVerdict {
 export function judgeReward(metrics: EvalMetrics): RunVerdict {
   const rows = metrics.eval_rows;
   if ("eval_auc" in metrics) return judgeBinary(metrics, rows);
+  if (rows === 0)
+    return {
+      outcome: "unclear",
+      title: "The model cannot be judged",
+      sentence: "Every held-out pair is a tie.",
+    };
   if ("eval_accuracy" in metrics) {
     const { eval_accuracy: accuracy } = metrics;
     const { favours, accuracy: bar } = baselineOf(metrics);

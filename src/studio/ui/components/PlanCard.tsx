@@ -76,6 +76,7 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
           "Too long, left out": rows(plan?.setAside),
         }}
       />
+      {plan?.pairing && <p className="field-help">{plan.pairing}</p>}
       {plan && plan.alreadySeen > 0 && (
         <Notice
           tone={plan.rows.validation > 0 ? "info" : "warning"}

@@ -1,11 +1,12 @@
 // What a new run is given, gathered from the studio's current choices.
-import { type Example, MeritError } from "../../../index.ts";
+import { type Dataset, type Example, MeritError } from "../../../index.ts";
 import {
   formatCount,
   isSameBase,
   learnsEveryTurn,
   type NewRunInputs,
   quantizationOf,
+  withSoftLabels,
 } from "../../../toolkit.ts";
 import { correctionOf, isCorrected, originalOf } from "../data/corrections.ts";
 import { joinablePicks } from "../data/picks.ts";
@@ -47,6 +48,9 @@ async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
   }
   const joined = choices.usePicks ? joinablePicks(picks.pairs, split) : [];
   const { dataset, validation } = session.data!;
+  const asked = settingsOf(settings);
+  const examplesOf = (set: Dataset): Example[] =>
+    (asked.softLabels ? withSoftLabels(set, isCorrected) : set).examples;
   return {
     model,
     data:
@@ -55,11 +59,11 @@ async function rewardRun(session: Session, job: Job): Promise<GatheredRun> {
     startName: adapter?.name,
     inputs: {
       model: model.files,
-      examples: [...dataset!.examples, ...joined],
+      examples: [...examplesOf(dataset!), ...joined],
       trainOnly: joined.length,
-      validation: validation?.dataset.examples,
+      validation: validation && examplesOf(validation.dataset),
       seenPrompts: adapter && (await promptsSeenBy(session, adapter.id)),
-      settings: settingsOf(settings),
+      settings: asked,
       template: chosen.template,
       templateVars: chosen.templateVars,
       start: start?.adapter,

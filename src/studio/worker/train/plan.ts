@@ -1,6 +1,6 @@
 // The estimate before a run. Tokenizing a large set takes minutes, so an even sample of it is planned instead.
 import type { Example } from "../../../index.ts";
-import { defaultValidationFraction, inAnyLayer, TrainingRun } from "../../../toolkit.ts";
+import { describePairing, inAnyLayer, promptKey, TrainingRun, usualValFraction } from "../../../toolkit.ts";
 import { charactersOf } from "../data/audit.ts";
 import { type Job, runJob } from "../jobs.ts";
 import type { Session } from "../session.ts";
@@ -21,21 +21,24 @@ function strideFor(examples: readonly Example[]): number {
 }
 
 /** The longest is always taken, as it decides the memory. */
-function everyNth(examples: readonly Example[], stride: number): Example[] {
+function everyNth(examples: readonly Example[], stride: number, byPrompt: boolean): Example[] {
   const lengths = examples.map(charactersOf);
   const longest = lengths.reduce((best, length, index) => (length > lengths[best] ? index : best), 0);
-  return examples.filter((_, index) => index % stride === 0 || index === longest);
+  // Ratings make pairs only beside the others of their prompt.
+  const keys = examples.map((example, index) => (byPrompt ? promptKey(example) : index));
+  const taken = new Set([...new Set(keys)].filter((key, at) => at % stride === 0 || key === keys[longest]));
+  return examples.filter((_, index) => taken.has(keys[index]));
 }
 
 async function makePlan(session: Session, form: Form, revision: number, job: Job): Promise<Plan> {
   const { inputs } = await gatherInputs(session, form, job);
   const stride = strideFor(inputs.examples);
-  const examples = everyNth(inputs.examples, stride);
-  const validation = inputs.validation && everyNth(inputs.validation, stride);
-  const all = inputs.examples.length - (inputs.trainOnly ?? 0);
+  const byPrompt = inputs.settings.objective === "pairwise" && inputs.examples[0].kind === "scored";
+  const examples = everyNth(inputs.examples, stride, byPrompt);
+  const validation = inputs.validation && everyNth(inputs.validation, stride, byPrompt);
   const settings = {
     ...inputs.settings,
-    valFraction: inputs.settings.valFraction ?? defaultValidationFraction(all),
+    valFraction: inputs.settings.valFraction ?? usualValFraction(inputs),
   };
   const trainOnly = Math.floor((inputs.trainOnly ?? 0) / stride);
   const run = await TrainingRun.prepare(
@@ -57,6 +60,10 @@ async function makePlan(session: Session, form: Form, revision: number, job: Job
     ...countRunRows(inputs, prepared.settings.valFraction),
     revision,
     sampled,
+    pairing:
+      prepared.settings.objective === "pairwise"
+        ? describePairing(inputs.examples, settings.softLabels)
+        : undefined,
     settings: textsOf({
       ...prepared.settings,
       ...unknown,

@@ -14,7 +14,7 @@ export function startingAdapter(state: StudioState, form: Form): AdapterFacts | 
 
 /** The reason, if the next run will not read this setting. */
 export function whyUnused(state: StudioState, form: Form, name: SettingName): string | undefined {
-  const { maxSteps, warmupSteps, topLayers } = textsIn(state, form);
+  const { objective, maxSteps, warmupSteps, topLayers } = textsIn(state, form);
   const start = startingAdapter(state, form);
   if (start && FIXED_BY_ADAPTER.includes(name))
     return `The run starts from ${start.name}, which keeps its own.`;
@@ -25,7 +25,12 @@ export function whyUnused(state: StudioState, form: Form, name: SettingName): st
   if (name === "warmupRatio" && warmupSteps?.trim()) return "Warm-up steps is set, and overrides this.";
   const file = form === "reward" || policySource(state) === "data" ? state.data?.validationFile : undefined;
   if (name === "valFraction" && file) return `Validation comes from ${file.name}.`;
-  if (form === "reward" && state.data?.read?.kind === "scored" && !isUsedBy("regression", name))
+  if (
+    form === "reward" &&
+    state.data?.read?.kind === "scored" &&
+    objective !== "pairwise" &&
+    !isUsedBy("regression", name)
+  )
     return "It is for pairs, and the data is scored responses.";
   return undefined;
 }
