@@ -18,7 +18,7 @@ from trainer.options import JobError
 VERSION_1_READING = {"trim": True, "splitSpecialTokens": False}
 
 
-def load_tokenizer(source: Source, *, only_vocab: bool) -> Any:  # noqa: ANN401
+def load_tokenizer(source: Source, *, only_vocab: bool = False) -> Any:  # noqa: ANN401
     """As tokenizer.json has it: AutoTokenizer may rebuild it."""
     try:
         kind: Any = BertTokenizer if only_vocab else PreTrainedTokenizerFast

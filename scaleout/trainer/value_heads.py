@@ -26,7 +26,7 @@ def read_value_head(path: str, revision: str | None) -> Tensors:
     index = find("model.safetensors.index.json")
     places = json.loads(Path(index).read_text())["weight_map"] if index else {}
     shards = sorted({shard for key, shard in places.items() if key.startswith(VALUE_HEADS)})
-    head = {}
+    head: Tensors = {}
     for file in filter(
         None, map(find, [*(shards if index else ["model.safetensors"]), "value_head.safetensors"])
     ):

@@ -35,10 +35,17 @@ ROWS: list[Row] = [
     # Longer than ModernBERT's window.
     ([{"role": "user", "content": "How was the film? " * 12}], "Dull, slow and far too long. " * 12),
 ]
+# SentencePiece's table treats these otherwise than NFKC does.
+NOT_NFKC = [
+    "\u0645\u06cc\u200c\u0631\u0648\u0645",
+    "a\u0323\u0302 \uff21\u0301",
+    "\U0001fbf0 \u32ff",
+    "\u1112\u1161\u11ab\r\n",
+]
 
 
 def check_token_ids(name: str, tokenizer: PreTrainedTokenizerFast) -> None:
-    texts = mixtures(2000)
+    texts = mixtures(2000) + NOT_NFKC
     pairs = zip(texts[::2], texts[1::2], strict=True)
     rows = [*awkward_rows(), *(([{"role": "user", "content": first}], second) for first, second in pairs)]
     got = json.loads(

@@ -38,6 +38,9 @@ describe.each([
   ["bert-pairs", 1],
   ["bert-pairs", 0],
   ["qwen3-dpo", 1],
+  ["modernbert", 0],
+  ["roberta", 0],
+  ["gemma3", 1],
 ])("%s with %d top layers", (name, topLayers) => {
   it("learns what it would without the cache, which a later run reads and a resumed run does without", async () => {
     const { newBase, run } = await load(name, topLayers);
