@@ -98,7 +98,8 @@ def check_types_and_import(folder: Path) -> None:
     for resolution in (["--module=nodenext"], ["--module=esnext", "--moduleResolution=bundler"]):
         flags = ["--strict", "--noEmit", "--target=es2023", *resolution]
         run(ROOT / "node_modules/.bin/tsc", *flags, "example.ts", cwd=folder)
-    program = "await import('merit-studio'); console.log(process.getActiveResourcesInfo().filter((kind) => !/Req/.test(kind)).length)"
+    lasting = "process.getActiveResourcesInfo().filter((kind) => !/Req/.test(kind))"
+    program = f"await import('merit-studio'); console.log({lasting}.length)"
     expect(
         run("node", "--input-type=module", "--eval", program, cwd=folder).strip() == "0",
         "importing starts nothing",

@@ -4,8 +4,8 @@
 
 For each: token ids on awkward text, scores under an adapter that PEFT made, and the scores that a short
 `merit train` export gives through its README; for a decoder, greedy text and SFT's losses. SmolLM2 also
-takes a GRPO step, and is trained in the browser. All that computes is checked on both devices, and rows are few
-and short for the sake of software adapters.
+takes a GRPO step, and is trained in the browser. All that computes is checked on both devices, and rows are
+few and short for the sake of software adapters.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""The true reward of the negotiation world (docs/starter.md). Its twin is src/rewards/negotiation-reward.ts."""
+"""The true reward of the negotiation world (docs/starter.md), as in src/rewards/negotiation-reward.ts."""
 
 import json
 import math
