@@ -130,7 +130,7 @@ export function sideOfRow(session: Session, key: number): keyof Split | undefine
 async function correctedAmong(
   { examples }: Dataset,
   rows: RowScores[],
-  job: Job,
+  job: Job & { isLogit?: boolean },
 ): Promise<Corrected | undefined> {
   const isChanged = ({ example, scores }: RowScores): boolean =>
     Boolean(scores) && isCorrected(examples[example]);
@@ -162,7 +162,7 @@ async function inspect(session: Session, subject: Subject, job: Job): Promise<vo
   const distribution = evaluation?.distribution ?? scoreDistribution(rows);
   if (!distribution)
     throw new MeritError(`No row could be scored. ${rows.find((row) => row.scores === undefined)?.reason}`);
-  const corrected = evaluation && (await correctedAmong(dataset, rows, job));
+  const corrected = evaluation && (await correctedAmong(dataset, rows, { ...job, isLogit: reward.isLogit }));
   const seen = await promptsSeenBy(session, subject.reward.id);
   const seenRows = rows.filter(({ example }) => seen.has(promptKey(dataset.examples[example]))).length;
   job.signal.throwIfAborted();
