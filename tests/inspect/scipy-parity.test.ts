@@ -40,7 +40,7 @@ describe.each(["scored", "pair"])("%s rows", (kind) => {
   it("have SciPy's statistics on a resample given as weights", async () => {
     const { labelled } = await labelledRows(examples[kind], rowsOf(expected.scores));
     const contests = [
-      mainContest(labelled, expected.trainingMean)(labelled),
+      mainContest(labelled, { trainingMean: expected.trainingMean })(labelled),
       ...(kind === "scored" ? correlations(labelled) : []),
     ];
     const values = contests.map(({ measure }) => measure(Float64Array.from(expected.weights)));
