@@ -1,5 +1,7 @@
 import { expect, type Studio, test, TRAINING } from "./studio.ts";
 
+const LONG_NAME = "reward_model_from_the_second_round_of_labelling_2026_final";
+
 /** Nothing is cut off at the side, and no text is squeezed into a column of a few letters. */
 async function expectReadable(studio: Studio, name: string) {
   const { page } = studio;
@@ -37,6 +39,7 @@ test("every panel and dialog can be read on a phone", async ({ studio, page }) =
   const checkDialog = async (name: string) => {
     await expect(page.getByRole("dialog")).toBeVisible();
     await check(name);
+    expect(await page.getByRole("dialog").evaluate((box) => box.scrollWidth - box.clientWidth), name).toBe(0);
     await studio.button("Close").click();
   };
 
@@ -47,7 +50,16 @@ test("every panel and dialog can be read on a phone", async ({ studio, page }) =
   await expect(studio.button("Resume")).toBeVisible();
   await expectReadable(studio, "paused");
   await studio.button("Stop").click();
+  await idle();
+  await studio.button("Rename the adapter").click();
+  await studio.field("Name").fill(LONG_NAME);
+  await studio.field("Name").press("Enter");
+  await expect(studio.field("Adapter to show")).toHaveText(LONG_NAME);
   await check("train");
+  for (const name of ["Rename the adapter", "Remove the adapter"]) {
+    await studio.button(name).click();
+    await checkDialog(name);
+  }
 
   await visit("Data");
   await studio.button("Edit columns").click();

@@ -56,7 +56,7 @@ function ScorerCard({ run, scorer }: { run: RunState; scorer: Scorer }): ReactNo
     ];
   }, [curves, heldOut, scorer]);
   return (
-    <Card title={SCORERS[scorer]} note={<span className="clip">{run.cast[scorer]}</span>}>
+    <Card title={SCORERS[scorer]} note={run.cast[scorer]}>
       <LineChart
         x={stepAxis(run)}
         y={{ label: "Mean score" }}
