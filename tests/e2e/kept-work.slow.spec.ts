@@ -95,6 +95,8 @@ test("a paused run and a bulk run go on after a reload", async ({ studio, page }
   await expect(studio.figure("Prompts")).toHaveText("40 / 40", TRAINING);
   await studio.reload();
   await expect(studio.figure("Prompts")).toHaveText("40 / 40");
+  await studio.field("Policy adapter").selectOption({ label: "None" });
+  await expect(page.getByText(/^From starter-sft on .* prompts, ranked by starter-reward$/)).toBeVisible();
 });
 
 test("an open tab loads its own release's chunks once the host has dropped them", async ({

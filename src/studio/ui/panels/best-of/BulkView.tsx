@@ -87,7 +87,7 @@ function Skipped({ prompts, candidates, reason }: BulkState["skipped"]): ReactNo
 }
 
 function BulkResults({ bulk }: { bulk: BulkState }): ReactNode {
-  const { name, done, total, summary } = bulk;
+  const { name, policy, reward, done, total, summary } = bulk;
   const fetchRows = useCallback(
     (start: number, end: number) => worker.pageOfBulk(start, Math.min(end, bulk.done)),
     [bulk],
@@ -114,15 +114,14 @@ function BulkResults({ bulk }: { bulk: BulkState }): ReactNode {
       : "A row opens with all its candidates";
   return (
     <>
+      <p className="muted prose">{`From ${policy} on ${name}, ranked by ${reward}`}</p>
       <Skipped {...bulk.skipped} />
       <Stats>
         <Stat
           label="Prompts"
           value={`${formatInteger(done)} / ${formatInteger(total)}`}
           note={
-            summary.prompts < done
-              ? `${formatCount(done - summary.prompts, "prompt")} not scored`
-              : `of ${name}`
+            summary.prompts < done ? `${formatCount(done - summary.prompts, "prompt")} not scored` : undefined
           }
         />
         <GainStat label="Gain in reward" gain={summary.rewardGain} />
