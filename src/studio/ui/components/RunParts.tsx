@@ -39,7 +39,7 @@ export function VerdictNotice({ run, nextSteps }: { run: RunState; nextSteps: Re
   if (!verdict) {
     return (
       <Notice tone="info" title="The model was not measured against a baseline" actions={nextSteps}>
-        {validationRows > 0 ? "The run stopped before its first validation." : "No rows were held out."}
+        {validationRows > 0 ? "The run stopped before any step was validated." : "No rows were held out."}
       </Notice>
     );
   }
