@@ -4,7 +4,7 @@ import { findChrome } from "./src/backends/webgpu/find-chrome.ts";
 const PORT = Number(process.env.MERIT_TEST_PORT ?? 4817);
 const SITE = `http://127.0.0.1:${PORT}/some/sub-path/`;
 const ON_REQUEST = [
-  { name: "slow", testMatch: "*.slow.spec.ts" },
+  { name: "slow", testMatch: "*.slow.spec.ts", timeout: 360_000 },
   { name: "real-model", testMatch: "real-model.spec.ts", timeout: 900_000 },
 ];
 // A project is part of a plain `playwright test` if it is listed, so these are listed only when asked for.

@@ -267,7 +267,7 @@ test("an imported run waits for its own base, and a reward model can start from 
   await studio.button("Resume").click();
   await finishedFiles(studio);
   await studio.goTo("Train");
-  await studio.field("Start from").selectOption("tuned");
+  await studio.field("Start the next run from").selectOption("tuned");
   await studio.button("Start training").click();
   await finishedFiles(studio);
   await expect(page.getByText(/^rank 3,/)).toBeVisible();

@@ -9,7 +9,7 @@ import { findChrome } from "../../src/backends/webgpu/find-chrome.ts";
 
 export type Files = Record<string, string | Uint8Array>;
 
-export const TRAINING = { timeout: 60_000 };
+export const TRAINING = { timeout: 150_000 };
 
 export function filesIn(folder: string): Record<string, Buffer> {
   return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`)]));

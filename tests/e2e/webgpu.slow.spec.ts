@@ -1,4 +1,4 @@
-import { expect, test, WITH_WEBGPU } from "./studio.ts";
+import { expect, test, TRAINING, WITH_WEBGPU } from "./studio.ts";
 
 test.use(WITH_WEBGPU);
 
@@ -11,7 +11,7 @@ test("the sample trains on WebGPU, and scores the same on the CPU", async ({ stu
   await studio.setPreferences({ Device: "WebGPU" });
   await expect(studio.status).not.toContainText(/CPU, \d+ thread|No device/);
   await studio.button("Try the sample").click();
-  await expect(page.getByText("The model beats the baseline")).toBeVisible({ timeout: 150_000 });
+  await expect(page.getByText("The model beats the baseline")).toBeVisible(TRAINING);
   const score = await studio.score(...exchange);
 
   await studio.setPreferences({ Device: "CPU" });
