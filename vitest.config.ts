@@ -8,13 +8,35 @@ const ON_EACH_BACKEND = [
   "tests/model/{generator,prefix-scorer}.test.ts",
   "tests/train/*-parity.test.ts",
 ];
+/** These replace modules or change the environment. */
+const ISOLATED = [
+  "api/output-folder",
+  "cli/replace-files",
+  "cli/data-command",
+  "docs/examples",
+  "hub/strftime",
+  "stored/version-1",
+].map((name) => `tests/${name}.test.ts`);
 
 export default defineConfig(({ mode }) => ({
   plugins: [wasmKernels()],
   test: {
-    ...(mode === "slow"
-      ? { include: [SLOW, ...ON_EACH_BACKEND] }
-      : { include: ["tests/**/*.test.ts"], exclude: [SLOW] }),
+    projects:
+      mode === "slow"
+        ? [{ extends: true, test: { include: [SLOW, ...ON_EACH_BACKEND] } }]
+        : [
+            // Loading and compiling the library again for each file would take a third of the time.
+            {
+              extends: true,
+              test: {
+                name: "shared",
+                include: ["tests/**/*.test.ts"],
+                exclude: [SLOW, ...ISOLATED],
+                isolate: false,
+              },
+            },
+            { extends: true, test: { name: "isolated", include: ISOLATED } },
+          ],
     // Vitest would leave a core idle, which on two cores is half of them.
     maxWorkers: "100%",
     testTimeout: 120_000,

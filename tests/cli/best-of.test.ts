@@ -99,7 +99,11 @@ test("a server that fails half way costs no finished prompt", async () => {
   const flags = `--server ${url} --server-api completions --model starter --system Sell. --sft half.jsonl`;
   const running = start(`best-of --reward sample --data prompts.jsonl ${flags}`, { MERIT_API_KEY: "key" });
   const { code, stdout, stderr } = await running.done;
-  expect([code, parseLines(stdout).length, linesOf("half.jsonl").length]).toEqual([1, 1, 1]);
+  expect([code, linesOf("half.jsonl").length]).toEqual([1, 1]);
+  expect(parseLines(stdout)).toMatchObject([
+    { best: expect.any(String) },
+    { best: null, reason: expect.any(String) },
+  ]);
   expect(stderr).toContain("answered 400: No more.");
   const prompt = `<|system|>Sell.<|end|><|user|>${PROMPTS[0]}<|end|><|assistant|>`;
   expect(requests[0]).toMatchObject({ key: "Bearer key", body: { prompt } });

@@ -95,6 +95,7 @@ async function runBestOf(flags: BestOfFlags): Promise<void> {
   if (sampling.temperature === 0 && sampling.n > 1) say("At temperature 0 every candidate is the same.");
 
   const curves: Pick<BestOf, "curve">[] = [];
+  let skipped = 0;
   try {
     for await (const result of bestOfEach(sampler, prompts, sampling, {
       ...job,
@@ -107,6 +108,7 @@ async function runBestOf(flags: BestOfFlags): Promise<void> {
         file.rows += lines.length;
       }
       curves.push({ curve: result.curve });
+      skipped += Number(result.reason !== undefined);
       if (result.reason) say(`Skipped prompt ${curves.length}: ${result.reason}`);
       await print(`${JSON.stringify({ prompt: result.prompt, ...resultJson(result) })}\n`);
     }
@@ -116,6 +118,9 @@ async function runBestOf(flags: BestOfFlags): Promise<void> {
       for (const { path, rows } of exports) say(`Wrote ${formatCount(rows, "row")} to ${path}.`);
     }
   }
+  // Exit code 0 says that every prompt was answered.
+  if (skipped > 0)
+    throw new MeritError(`${formatCount(skipped, "prompt")} of ${prompts.length} could not be answered.`);
 }
 
 export function addBestOfCommand(program: Command): void {
