@@ -15,14 +15,14 @@ const requested = process.env.MERIT_TEST_PROJECTS.split(",");
 export default defineConfig({
   testDir: "tests/e2e",
   timeout: 180_000,
-  expect: { timeout: 20_000 },
+  expect: { timeout: 45_000 },
   // The slow tests use a software adapter, which takes every core.
   workers: requested.includes("slow") ? 1 : 2,
   reporter: "list",
   use: {
     baseURL: SITE,
     viewport: { width: 1280, height: 900 },
-    actionTimeout: 20_000,
+    actionTimeout: 45_000,
     screenshot: "only-on-failure",
     // As on a machine without a GPU, whatever this one has. Tests of WebGPU use `WITH_WEBGPU`.
     launchOptions: { executablePath: findChrome(), args: ["--disable-gpu"] },

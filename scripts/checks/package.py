@@ -95,8 +95,8 @@ def check_in_node(how: str, folder: Path) -> float:
 def check_types_and_import(folder: Path) -> None:
     wrong = "// @ts-expect-error\nnew RewardTrainer({ args: { outputDir: 'x', learningRate: 'high' } });\n"
     (folder / "example.ts").write_text(example() + wrong)
-    for resolution in (["--module=nodenext"], ["--module=esnext", "--moduleResolution=bundler"]):
-        flags = ["--strict", "--noEmit", "--target=es2023", *resolution]
+    for resolution in ("--module nodenext", "--module esnext --moduleResolution bundler"):
+        flags = f"--strict --noEmit --target es2023 {resolution}".split()
         run(ROOT / "node_modules/.bin/tsc", *flags, "example.ts", cwd=folder)
     lasting = "process.getActiveResourcesInfo().filter((kind) => !/Req/.test(kind))"
     program = f"await import('merit-studio'); console.log({lasting}.length)"
