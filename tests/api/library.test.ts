@@ -195,6 +195,15 @@ it("refuses to train on a reward that leaves responses out", async () => {
   await expect(trainer.train()).rejects.toThrow("mine failed: it gave 1 results for 4 responses");
 });
 
+it("records the shorter response as the baseline where that wins", async () => {
+  const trainDataset = ROWS.map((row) => ({ ...row, chosen: row.rejected, rejected: row.chosen }));
+  const { metrics } = await new RewardTrainer({
+    ...inputsFor("terse", { valFraction: 0.5 }),
+    trainDataset,
+  }).train();
+  expect(metrics.at(-1)).toMatchObject({ eval_baseline_accuracy: 1, eval_baseline_longer: 0 });
+});
+
 it("warns of rows that it sets aside", async () => {
   const { setAside } = await loadDataset([...ROWS, { prompt: "50?", chosen: "Yes." }], { runtime });
   expect(setAside).toHaveLength(1);

@@ -43,11 +43,13 @@ export const pairwise = rowObjective({
         settings.centering * (scores[chosen] + scores[rejected]) ** 2,
     );
     const decided = pairs.filter(({ pair }) => !pair?.isTie);
+    const longer = longerWins(decided.flatMap(({ pair }) => pair ?? [])) ?? NaN;
     return {
       eval_rows: decided.length,
       eval_loss: mean(losses),
       eval_accuracy: mean(decided.map(({ chosen, rejected }) => Number(scores[chosen] > scores[rejected]))),
-      eval_baseline_accuracy: longerWins(decided.flatMap(({ pair }) => pair ?? [])) ?? NaN,
+      eval_baseline_accuracy: Math.max(longer, 1 - longer),
+      eval_baseline_longer: longer,
     };
   },
 });
