@@ -1,4 +1,4 @@
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectConfiguration } from "vitest/config";
 import { wasmKernels } from "./scripts/vite/wasm-kernels.js";
 
 const SLOW = "tests/**/*.slow.test.ts";
@@ -17,26 +17,20 @@ const ISOLATED = [
   "hub/strftime",
   "stored/version-1",
 ].map((name) => `tests/${name}.test.ts`);
+/** Loading and compiling the library again for each file would take a third of the time. */
+const QUICK_PROJECTS: TestProjectConfiguration[] = [
+  {
+    extends: true,
+    test: { name: "shared", include: ["tests/**/*.test.ts"], exclude: [SLOW, ...ISOLATED], isolate: false },
+  },
+  { extends: true, test: { name: "isolated", include: ISOLATED } },
+];
 
 export default defineConfig(({ mode }) => ({
   plugins: [wasmKernels()],
   test: {
-    projects:
-      mode === "slow"
-        ? [{ extends: true, test: { include: [SLOW, ...ON_EACH_BACKEND] } }]
-        : [
-            // Loading and compiling the library again for each file would take a third of the time.
-            {
-              extends: true,
-              test: {
-                name: "shared",
-                include: ["tests/**/*.test.ts"],
-                exclude: [SLOW, ...ISOLATED],
-                isolate: false,
-              },
-            },
-            { extends: true, test: { name: "isolated", include: ISOLATED } },
-          ],
+    // A project would not be told the mode, which tests/support/backends.ts reads.
+    ...(mode === "slow" ? { include: [SLOW, ...ON_EACH_BACKEND] } : { projects: QUICK_PROJECTS }),
     // Vitest would leave a core idle, which on two cores is half of them.
     maxWorkers: "100%",
     testTimeout: 120_000,
