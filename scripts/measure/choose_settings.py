@@ -7,7 +7,7 @@ that `held_out` trains on.
 """
 
 from scripts.measure.peers import Settings, peer_scores
-from scripts.measure.splits import lengths, read_rows, split, split_parser, with_interval
+from scripts.measure.splits import lengths, loss, read_rows, split, split_parser, with_interval
 
 
 def main() -> None:
@@ -21,10 +21,9 @@ def main() -> None:
     print(f"{len(train)} rows to train on, and {len(development)} to choose by")
     print(f"| Length | {with_interval(development, lengths(development))} |", flush=True)
     for text in options.settings:
-        epochs, rate, targets = text.split(":")
-        settings = Settings(float(epochs), float(rate), targets.split(","))
-        scores = peer_scores(options.model, settings, train, development)
-        print(f"| {text} | {with_interval(development, scores)} |", flush=True)
+        scores = peer_scores(options.model, Settings.parse(text), train, development)
+        figures = f"{with_interval(development, scores)} | loss {loss(development, scores):.3f}"
+        print(f"| {text} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Train Merit with its default settings, and PEFT or TRL with the same, on one split of a data file.
+"""Train Merit, and PEFT or TRL with the same settings, on one split of a data file.
 
-python -m scripts.measure.held_out FILE --model ID --held-out N --out FOLDER [--map ...]
+python -m scripts.measure.held_out FILE --model ID --held-out N --out FOLDER [--map ...] [--settings S]
 
 Rows are split by prompt. The figure is the accuracy on pairs, or the Pearson correlation with scores.
 """
@@ -18,13 +18,15 @@ from scripts.measure.splits import lengths, read_rows, split, split_parser, with
 def main() -> None:
     parser = split_parser(__doc__)
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--settings", type=Settings.parse, help="EPOCHS:RATE:TARGETS; default: Merit's own")
     options = parser.parse_args()
 
     train, held_out = split(read_rows(options.file, options.map), options.held_out)
     folder = options.out.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     adapter = folder / "adapter"
-    used = train_once(adapter, "--model", options.model, "--data", write_rows(folder / "train.jsonl", train))
+    flags = ["--model", options.model, *(options.settings.flags() if options.settings else [])]
+    used = train_once(adapter, *flags, "--data", write_rows(folder / "train.jsonl", train))
     lines = merit("score", "--adapter", adapter, "--data", write_rows(folder / "held-out.jsonl", held_out))
     ours = np.array([[line[key] for key in ("score", "chosen", "rejected") if key in line] for line in lines])
     settings = Settings(used["epochs"], used["learningRate"], used["targetModules"])

@@ -25,6 +25,20 @@ class Settings:
     learning_rate: float
     targets: list[str]
 
+    @classmethod
+    def parse(cls, text: str) -> "Settings":
+        """From EPOCHS:RATE:TARGETS, as in 2:0.002:query,value."""
+        epochs, rate, targets = text.split(":")
+        return cls(float(epochs), float(rate), targets.split(","))
+
+    def flags(self) -> list[str]:
+        targets = ",".join(self.targets)
+        return [
+            f"--epochs={self.epochs}",
+            f"--learning-rate={self.learning_rate}",
+            f"--target-modules={targets}",
+        ]
+
     def lora(self) -> LoraConfig:
         targets = "all-linear" if self.targets == ["all-linear"] else self.targets
         return LoraConfig(task_type="SEQ_CLS", r=8, lora_alpha=16, lora_dropout=0.05, target_modules=targets)

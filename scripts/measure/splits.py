@@ -69,6 +69,13 @@ def figure(rows: list[Row], scores: Floats) -> Callable[[NDArray[np.intp]], floa
     return lambda at: float(np.corrcoef(scores[at, 0], labels[at])[0, 1])
 
 
+def loss(rows: list[Row], scores: Floats) -> float:
+    """Bradley-Terry for pairs, or the mean squared error."""
+    if "chosen" in rows[0]:
+        return float(np.logaddexp(0, scores[:, 1] - scores[:, 0]).mean())
+    return float(np.mean((scores[:, 0] - [row["value"] for row in rows]) ** 2))
+
+
 def with_interval(rows: list[Row], scores: Floats, less: Floats | None = None) -> str:
     """The figure, or its lead over that of `less`. Whole prompts are resampled, as their rows go together."""
     ours, theirs = figure(rows, scores), (lambda _: 0.0) if less is None else figure(rows, less)
