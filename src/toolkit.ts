@@ -207,6 +207,8 @@ export {
   describeMistakes,
   describeProbes,
   describeSliceRows,
+  formatDifference,
+  formatMetric,
   isShare,
   rowNoun,
 } from "./inspect/wording.ts";

@@ -1,21 +1,4 @@
 // Rows are scored once; everything about a data set is then computed from those scores, without the model.
-//
-//   score-rows.ts    scoreRows(reward, examples: Example[], job?: JobOptions & { only?: number[] }): Promise<RowScores[]>
-//   scores-file.ts   scoresFile(dataset: Dataset, models: { name, rows }[]): Blob     (JSON Lines)
-//   evaluate.ts      evaluate(examples, rows: RowScores[], options?: EvaluateOptions): Promise<Evaluation>
-//   slices.ts        sliceColumns(dataset): string[]      those worth offering first; any `Column.path` works
-//                    sliceBy(dataset, rows: RowScores[], column: string, options?: EvaluateOptions): Promise<Slicing>
-//   distribution.ts  scoreDistribution(rows: RowScores[]): Distribution | undefined         needs no labels
-//                    placeScore(distribution, score: number): number       the share of scores below it, 0 to 1
-//   ablation.ts      ablateWords(reward, exchange: Exchange, options?: SpanOptions): Promise<Ablation>
-//                    rewardAlongPrefixes(reward, exchange, options?: SpanOptions): Promise<PrefixPoint[]>
-//   probes.ts        runProbes(reward, examples: Example[], options?: ProbeOptions): Promise<Probe[]>
-//   compare.ts       compareRows(dataset, first: Contender, second: Contender): Promise<Comparison>
-//   report.ts        findingsOf(dataset, rows: RowScores[], options?: EvaluateOptions): Promise<Findings>
-//                     buildReport(parts: ReportParts, options?: EvaluateOptions): Promise<Report>
-//   report/page.ts   renderReport(report: Report): string                  one self-contained HTML page
-//   wording.ts       formatNumber(value): string;  formatMetric(id: MetricId, value): string
-//
 // Results are plain data with no NaN: what cannot be computed is absent. Lengths are in characters.
 // What cannot be done at all (no labels, nothing scored, a response that is too long) is a MeritError.
 import type { ByAttribute } from "../core/attributes.ts";

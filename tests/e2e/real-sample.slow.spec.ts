@@ -24,9 +24,12 @@ test("Try a real model says what it could not fetch, and trains once it can", as
   datasets["wmt/wmt20_mlqe_task1/ro-en"] = jsonLines(ROWS);
   await studio.open("#/");
   await studio.button("Try a real model").click();
-  await expect(studio.alert).toContainText("all-MiniLM-L6-v2");
+  await expect(studio.alert).toContainText("paraphrase-multilingual-MiniLM-L12-v2");
 
-  models["sentence-transformers/all-MiniLM-L6-v2"] = { folder: "public/starter", commit: "a".repeat(40) };
+  models["sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"] = {
+    folder: "public/starter",
+    commit: "a".repeat(40),
+  };
   await studio.open("#/");
   await studio.button("Try a real model").click();
   await studio.button("Replace and train").click();
@@ -35,7 +38,7 @@ test("Try a real model says what it could not fetch, and trains once it can", as
     40 + (await studio.score("Lampa costă 7.", "What an insult.")),
   );
 
-  await expect(page.getByText("all-MiniLM-L6-v2 on wmt20_mlqe_task1")).toBeVisible();
+  await expect(page.getByText("paraphrase-multilingual-MiniLM-L12-v2 on wmt20_mlqe_task1")).toBeVisible();
 
   await studio.reload();
   await expect(studio.link("Data")).toContainText("600 examples");

@@ -1,11 +1,14 @@
+// Figures in tables and tiles, where a value may be missing. Sentences use the library's formats.
+import { formatShare } from "../../toolkit.ts";
+
 const NO_VALUE = "–";
 
 export function formatInteger(value: number): string {
   return Math.round(value).toLocaleString("en-US");
 }
 
-/** Three significant digits, but every digit before the point, and an exponent only at the extremes. */
-export function formatNumber(value: number | null | undefined): string {
+/** Three significant digits. Trailing zeros stay, so that a live figure keeps its width. */
+export function formatFigure(value: number | null | undefined): string {
   if (value == null || !Number.isFinite(value)) return NO_VALUE;
   const size = Math.abs(value);
   if (size === 0) return "0";
@@ -31,12 +34,12 @@ export function describeLabels({
 /** As short as the value allows, for axis ticks and labels: 0.5 and not 0.500. */
 export function formatShort(value: number): string {
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-3 || size >= 1e7)) return formatNumber(value);
+  if (size !== 0 && (size < 1e-3 || size >= 1e7)) return formatFigure(value);
   return value.toLocaleString("en-US", { maximumSignificantDigits: size < 1e4 ? 4 : 7 });
 }
 
 export function formatPercent(share: number | null | undefined): string {
-  return share == null || !Number.isFinite(share) ? NO_VALUE : `${(100 * share).toFixed(1)}%`;
+  return share == null || !Number.isFinite(share) ? NO_VALUE : formatShare(share);
 }
 
 export function percentTick(share: number): string {
@@ -45,7 +48,7 @@ export function percentTick(share: number): string {
 
 /** With its sign, and to three significant digits unless `decimals` are given. */
 export function formatSigned(value: number, decimals?: number): string {
-  const size = decimals === undefined ? formatNumber(Math.abs(value)) : Math.abs(value).toFixed(decimals);
+  const size = decimals === undefined ? formatFigure(Math.abs(value)) : Math.abs(value).toFixed(decimals);
   return Number(size) === 0 ? size : `${value < 0 ? "-" : "+"}${size}`;
 }
 

@@ -1,7 +1,7 @@
 // The figures of a run that can be drawn, by name.
 import { smoothed } from "../worker/runs/curves.ts";
 import type { Charts, HeldOutLine } from "../worker/runs/state.ts";
-import { formatNumber, formatPercent } from "./numbers.ts";
+import { formatFigure, formatPercent } from "./numbers.ts";
 
 export interface Series {
   x: number[];
@@ -68,9 +68,9 @@ export const METRICS: Record<string, Metric> = {
 
 /** The one figure by which a validation is known. */
 export function headlineOf(line: HeldOutLine): { label: string; value: string } {
-  if ("eval_reward" in line) return { label: "Reward", value: formatNumber(line.eval_reward) };
+  if ("eval_reward" in line) return { label: "Reward", value: formatFigure(line.eval_reward) };
   if ("eval_accuracy" in line) return { label: "Accuracy", value: formatPercent(line.eval_accuracy) };
-  if ("eval_auc" in line) return { label: "AUC", value: formatNumber(line.eval_auc) };
-  if ("eval_mse" in line) return { label: "Squared error", value: formatNumber(line.eval_mse) };
-  return { label: "Perplexity", value: formatNumber(line.eval_perplexity) };
+  if ("eval_auc" in line) return { label: "AUC", value: formatFigure(line.eval_auc) };
+  if ("eval_mse" in line) return { label: "Squared error", value: formatFigure(line.eval_mse) };
+  return { label: "Perplexity", value: formatFigure(line.eval_perplexity) };
 }

@@ -14,7 +14,7 @@ export type SampleRunName = "offline" | "real";
 export const SAMPLE_RUNS: Record<SampleRunName, SampleRun> = {
   offline: { model: STARTER, settings: {} },
   real: {
-    model: "sentence-transformers/all-MiniLM-L6-v2",
+    model: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     data: {
       address: "wmt/wmt20_mlqe_task1/ro-en",
       mapping: {

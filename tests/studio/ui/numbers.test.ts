@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { formatNumber, formatShort } from "../../../src/studio/ui/numbers.ts";
+import { formatFigure, formatShort } from "../../../src/studio/ui/numbers.ts";
 
 it.each([
   [0, "0", "0"],
@@ -9,9 +9,9 @@ it.each([
   [123_456, "123,456", "123,456"],
   [0.00025, "2.5e-4", "2.5e-4"],
 ])("writes %d", (value, figure, tick) => {
-  expect([formatNumber(value), formatShort(value)]).toEqual([figure, tick]);
+  expect([formatFigure(value), formatShort(value)]).toEqual([figure, tick]);
 });
 
 it("writes a dash for what is not a number", () => {
-  expect([NaN, Infinity, null, undefined].map(formatNumber)).toEqual(["–", "–", "–", "–"]);
+  expect([NaN, Infinity, null, undefined].map(formatFigure)).toEqual(["–", "–", "–", "–"]);
 });

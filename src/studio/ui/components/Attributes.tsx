@@ -4,7 +4,7 @@ import { type ByAttribute, weightsFor } from "../../../toolkit.ts";
 import { setWeights, useWeights } from "../attribute-weights.ts";
 import { useRewards } from "../choices.ts";
 import { useDraft } from "../hooks.ts";
-import { formatNumber } from "../numbers.ts";
+import { formatFigure } from "../numbers.ts";
 import { useStudio } from "../studio.ts";
 import { Button } from "./Button.tsx";
 import { Card } from "./Card.tsx";
@@ -87,7 +87,7 @@ export function AttributeScores({ scores }: { scores?: ByAttribute }): ReactNode
       <ul className="attribute-scores" aria-label="Attributes">
         {Object.entries(scores).map(([name, score]) => (
           <li key={name}>
-            <bdi className="muted">{name}</bdi> <span className="figures">{formatNumber(score)}</span>
+            <bdi className="muted">{name}</bdi> <span className="figures">{formatFigure(score)}</span>
           </li>
         ))}
       </ul>

@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo, useState } from "react";
 import uPlot from "uplot";
-import { formatNumber, formatShort } from "../numbers.ts";
+import { formatFigure, formatShort } from "../numbers.ts";
 import { type Axis, type Mark, Plot, token } from "./Plot.tsx";
 
 /** Lines differ in dash and weight as well as colour. charts.css draws the same in the legend. */
@@ -54,7 +54,7 @@ export function LineChart({
   x,
   y,
   lines,
-  format = formatNumber,
+  format = formatFigure,
   height = 220,
   marks,
   describe,

@@ -14,7 +14,7 @@ import {
 } from "../../worker/rewards/chosen-parts.ts";
 import { useRewards } from "../choices.ts";
 import { useDraft } from "../hooks.ts";
-import { formatNumber } from "../numbers.ts";
+import { formatFigure } from "../numbers.ts";
 import { useStudio, worker } from "../studio.ts";
 import { Button } from "./Button.tsx";
 import { ChoiceSelect, ChoiceText, RewardSelect } from "./ChoiceFields.tsx";
@@ -178,6 +178,6 @@ export function RewardParts(): ReactNode {
 
 /** Each part's score before its weight, if there are several. */
 export function PartScores({ parts = {} }: { parts?: Record<string, number> }): ReactNode {
-  const scores = Object.entries(parts).map(([name, score]) => `${name} ${formatNumber(score)}`);
+  const scores = Object.entries(parts).map(([name, score]) => `${name} ${formatFigure(score)}`);
   return scores.length > 1 && <p className="muted small figures prose">{scores.join(" · ")}</p>;
 }

@@ -4,7 +4,7 @@ import { formatCount, formatDuration } from "../../../toolkit.ts";
 import type { Curves } from "../../worker/runs/curves.ts";
 import { isLive, type RunState } from "../../worker/runs/state.ts";
 import { STATUS_NAMES } from "../names.ts";
-import { formatInteger, formatNumber } from "../numbers.ts";
+import { formatInteger, formatFigure } from "../numbers.ts";
 import { heldOutSeries } from "../run-series.ts";
 import { useStudio } from "../studio.ts";
 import { Card } from "./Card.tsx";
@@ -114,8 +114,8 @@ export function LossStat({ run: { curves } }: { run: RunState }): ReactNode {
   return (
     <Stat
       label="Training loss"
-      value={formatNumber(curves.smoothedLoss.at(-1))}
-      note={curves.loss.length > 0 && `from ${formatNumber(curves.loss[0])}`}
+      value={formatFigure(curves.smoothedLoss.at(-1))}
+      note={curves.loss.length > 0 && `from ${formatFigure(curves.loss[0])}`}
     />
   );
 }

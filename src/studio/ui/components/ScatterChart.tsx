@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo, useState } from "react";
 import type uPlot from "uplot";
-import { formatNumber } from "../numbers.ts";
+import { formatFigure } from "../numbers.ts";
 import { type Axis, Plot, token } from "./Plot.tsx";
 
 export interface Layer {
@@ -31,7 +31,7 @@ function seriesOf({ look }: Layer): uPlot.Series {
 }
 
 /** Unlike a line chart's, its points may share an x. The nearest to the pointer is given in the corner. */
-export function ScatterChart({ x, y, layers, format = formatNumber }: ScatterChartProps): ReactNode {
+export function ScatterChart({ x, y, layers, format = formatFigure }: ScatterChartProps): ReactNode {
   const [hovered, setHovered] = useState<number>();
   const { marks, data } = useMemo(() => {
     const all = layers.flatMap((layer) => layer.points.map((point) => ({ ...point, layer })));

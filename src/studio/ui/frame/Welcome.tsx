@@ -69,8 +69,8 @@ export function Welcome(): ReactNode {
         <div className="card offer stack tight">
           <h2>See it on real data</h2>
           <p>
-            Train MiniLM to rate translations as the annotators of MLQE-PE did. It takes a few minutes, and
-            downloads about 95 MB from Hugging Face.
+            Train a multilingual MiniLM to rate translations as the annotators of MLQE-PE did. It takes a few
+            minutes, and downloads about 460 MiB from Hugging Face.
           </p>
           <Button size="large" icon={CloudDownload} disabled={!canTrain} onClick={tryRealSample}>
             Try a real model

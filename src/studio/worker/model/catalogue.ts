@@ -42,6 +42,12 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized
     config: { model_type: "bert", vocab_size: 30_522, ...shape(6, 384, 1536, 12) },
   },
   {
+    id: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    about: "An encoder for 50 languages, at half that speed.",
+    downloadBytes: 470_641_600,
+    config: { model_type: "bert", vocab_size: 250_037, ...shape(12, 384, 1536, 12) },
+  },
+  {
     id: "HuggingFaceTB/SmolLM2-135M-Instruct",
     about: "The smallest real chat model here. English.",
     downloadBytes: 269_060_552,
@@ -55,8 +61,14 @@ export const CATALOGUE: (Omit<ListedModel, "weightBytes" | "tooBig" | "quantized
     config: { ...SMOLLM2, ...shape(32, 960, 2560, 15, 5) },
   },
   {
+    id: "FacebookAI/xlm-roberta-base",
+    about: "A larger encoder, for 100 languages.",
+    downloadBytes: 1_115_567_652,
+    config: { model_type: "xlm-roberta", vocab_size: 250_002, ...shape(12, 768, 3072, 12) },
+  },
+  {
     id: "Qwen/Qwen2.5-0.5B-Instruct",
-    about: "Multilingual, and of the family that Sotopia-RL uses.",
+    about: "A multilingual chat model, of the family that Sotopia-RL uses.",
     downloadBytes: 988_097_824,
     config: { ...DECODER, model_type: "qwen2", vocab_size: 151_936, ...shape(24, 896, 4864, 14, 2) },
   },

@@ -17,7 +17,7 @@ import { SideFileNotice } from "../../components/SideFileNotice.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
 import { UndoNotice } from "../../components/UndoNotice.tsx";
 import { download } from "../../download.ts";
-import { formatInteger, formatNumber, formatSigned } from "../../numbers.ts";
+import { formatInteger, formatFigure, formatSigned } from "../../numbers.ts";
 import { goTo } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
 import { canSample, useSampler } from "./conversation.ts";
@@ -26,12 +26,12 @@ import { CurveCard } from "./CurveCard.tsx";
 const COLUMNS: GridColumn<BulkRow>[] = [
   { title: "Prompt", width: "minmax(0, 1fr)", cell: ({ prompt }) => <span className="muted">{prompt}</span> },
   { title: "Best response", width: "minmax(0, 1.3fr)", cell: ({ best }) => best },
-  { title: "Reward", width: "76px", numeric: true, cell: ({ score }) => formatNumber(score) },
+  { title: "Reward", width: "76px", numeric: true, cell: ({ score }) => formatFigure(score) },
   {
     title: "Second scorer",
     width: "104px",
     numeric: true,
-    cell: ({ judgeScore }) => formatNumber(judgeScore),
+    cell: ({ judgeScore }) => formatFigure(judgeScore),
   },
 ];
 

@@ -9,7 +9,7 @@ import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { withReply } from "../../components/Conversation.tsx";
 import { PartScores } from "../../components/RewardParts.tsx";
-import { formatNumber, formatScore } from "../../numbers.ts";
+import { formatFigure, formatScore } from "../../numbers.ts";
 import { openInPlayground } from "../../playground-texts.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
 import { useSampler } from "./conversation.ts";
@@ -93,7 +93,7 @@ function Ranked({
       <div className="candidate-scores figures">
         <strong>{formatScore(score)}</strong>
         {judgeScore !== undefined && (
-          <small className="muted">second scorer {formatNumber(judgeScore)}</small>
+          <small className="muted">second scorer {formatFigure(judgeScore)}</small>
         )}
       </div>
     </li>

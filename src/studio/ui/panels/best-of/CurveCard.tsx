@@ -3,7 +3,7 @@ import type { CurvePoint } from "../../../../toolkit.ts";
 import type { Cast } from "../../../worker/best-of/state.ts";
 import { Card } from "../../components/Card.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
-import { formatNumber } from "../../numbers.ts";
+import { formatFigure } from "../../numbers.ts";
 import { readCurve } from "./curve-reading.ts";
 
 const MOST_DOTS = 32;
@@ -57,8 +57,8 @@ export function CurveCard({
               <tr key={point.n}>
                 <td className="number">{point.n}</td>
                 <td className="number">{point.kl.toFixed(2)}</td>
-                <td className="number">{formatNumber(point.reward)}</td>
-                {charts.length > 1 && <td className="number">{formatNumber(point.judge)}</td>}
+                <td className="number">{formatFigure(point.reward)}</td>
+                {charts.length > 1 && <td className="number">{formatFigure(point.judge)}</td>}
               </tr>
             ))}
           </tbody>

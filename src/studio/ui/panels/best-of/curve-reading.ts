@@ -1,5 +1,5 @@
 import type { CurvePoint } from "../../../../toolkit.ts";
-import { formatNumber } from "../../numbers.ts";
+import { formatFigure } from "../../numbers.ts";
 
 /** Of the rise to the peak. A smaller fall after it is not worth a warning. */
 const SLIGHT_FALL = 0.05;
@@ -16,8 +16,8 @@ export function readCurve(curve: CurvePoint[]): string {
   if (peak - last <= slack + SLIGHT_FALL * (peak - first)) {
     return peakAt === 1
       ? "The second scorer sees no difference between the picks."
-      : `The second scorer agrees: its score rises from ${formatNumber(first)} to ${formatNumber(last)}.`;
+      : `The second scorer agrees: its score rises from ${formatFigure(first)} to ${formatFigure(last)}.`;
   }
   if (peakAt === 1) return "The second scorer disagrees: it rates a single sample above the reward's pick.";
-  return `The second scorer's curve peaks at n = ${peakAt}, then falls from ${formatNumber(peak)} to ${formatNumber(last)}. A fall that holds over many prompts is over-optimisation.`;
+  return `The second scorer's curve peaks at n = ${peakAt}, then falls from ${formatFigure(peak)} to ${formatFigure(last)}. A fall that holds over many prompts is over-optimisation.`;
 }

@@ -5,7 +5,7 @@ import { Card } from "../../components/Card.tsx";
 import { Histogram } from "../../components/Histogram.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
 import { KIND_NAMES, shortName } from "../../names.ts";
-import { formatInteger, formatNumber, formatPercent, formatShort } from "../../numbers.ts";
+import { formatInteger, formatFigure, formatPercent, formatShort } from "../../numbers.ts";
 import { useStudio } from "../../studio.ts";
 
 export function DataStats({ data, read }: { data: DataState; read: Reading }): ReactNode {
@@ -66,7 +66,7 @@ export function DataStats({ data, read }: { data: DataState; read: Reading }): R
       {read.kind === "scored" && !attributes && (
         <Stat
           label="Mean label"
-          value={formatNumber(labels?.mean)}
+          value={formatFigure(labels?.mean)}
           note={labels && `from ${formatShort(labels.min)} to ${formatShort(labels.max)}`}
         />
       )}

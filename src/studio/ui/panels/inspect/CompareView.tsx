@@ -10,7 +10,7 @@ import { EmptyState } from "../../components/EmptyState.tsx";
 import { Check } from "../../components/Fields.tsx";
 import { JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
-import { formatNumber, formatShort, formatSigned } from "../../numbers.ts";
+import { formatFigure, formatShort, formatSigned } from "../../numbers.ts";
 import { openRow } from "../../playground-texts.ts";
 import { hrefOf } from "../../route.ts";
 import { useBusy, useStudio, worker } from "../../studio.ts";
@@ -60,7 +60,7 @@ function Disagreements({ comparison, disagreementRows, kind }: Omit<Props, "seen
                 </td>
                 {(["second", "first"] as const).map((side) => {
                   const [score, other] = each[side];
-                  const text = kind === "pair" ? formatSigned(score - other) : formatNumber(score);
+                  const text = kind === "pair" ? formatSigned(score - other) : formatFigure(score);
                   return (
                     <td key={side} className="number">
                       {each.right === side ? <strong>{text}</strong> : <span className="muted">{text}</span>}

@@ -2,7 +2,7 @@ import { type ReactNode, useMemo } from "react";
 import { type Distribution, type Evaluation, formatCount } from "../../../../toolkit.ts";
 import { Card } from "../../components/Card.tsx";
 import { type Layer, ScatterChart } from "../../components/ScatterChart.tsx";
-import { formatNumber, formatPercent } from "../../numbers.ts";
+import { formatFigure, formatPercent } from "../../numbers.ts";
 import { BarsChart } from "./BarsChart.tsx";
 
 const ZERO = [{ x: 0, label: "" }];
@@ -49,7 +49,7 @@ export function DistributionCard({
 }: {
   distribution: Distribution;
 }): ReactNode {
-  const [low, median, high] = [5, 50, 95].map((percent) => formatNumber(percentiles[percent]));
+  const [low, median, high] = [5, 50, 95].map((percent) => formatFigure(percentiles[percent]));
   return (
     <Card title="Scores">
       <BarsChart histogram={histogram} label="Score" noun="response" />
@@ -109,7 +109,7 @@ export function EvaluationCharts({ evaluation }: { evaluation: Evaluation }): Re
         <p className="field-help">
           {margins
             ? `Below the line, the model is overconfident. The mean gap is ${(100 * calibration.error).toFixed(1)} points.`
-            : `On the line, a ${noun} means what it says. The mean gap is ${formatNumber(calibration.error)}.`}
+            : `On the line, a ${noun} means what it says. The mean gap is ${formatFigure(calibration.error)}.`}
         </p>
       </Card>
       <Card title="Reward against length">

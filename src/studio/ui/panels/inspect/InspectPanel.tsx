@@ -1,6 +1,6 @@
 import { ArrowRight, Download, FilePlus2, Play, ScanSearch } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { describeCorrected, formatCount, isTooLong, rowNoun } from "../../../../toolkit.ts";
+import { describeCorrected, formatCount, formatMetric, isTooLong, rowNoun } from "../../../../toolkit.ts";
 import { chosenReward } from "../../../worker/choices.ts";
 import type { NamedBlob } from "../../../worker/dropped-files.ts";
 import { type RowSource, rowSourceOf, rowSourcesOf } from "../../../worker/inspect/state.ts";
@@ -22,7 +22,6 @@ import { useBusy, useStudio, worker } from "../../studio.ts";
 import { CompareView } from "./CompareView.tsx";
 import { EvaluationView } from "./EvaluationView.tsx";
 import { FetchRows } from "./FetchRows.tsx";
-import { formatMetric } from "./figures.tsx";
 import { MistakesView } from "./MistakesView.tsx";
 import { PlaygroundView } from "./PlaygroundView.tsx";
 import { ProbesView } from "./ProbesView.tsx";
@@ -254,7 +253,7 @@ export const inspectPanel: PanelSpec = {
       return `${inspection.benchmark.name} ${formatMetric("benchmark", inspection.benchmark.score)}`;
     const metric = inspection.evaluation?.metrics[0];
     if (!metric) return `${formatCount(inspection.rows, "row")} scored`;
-    const value = formatMetric(metric.id, metric.model?.value);
+    const value = metric.model ? formatMetric(metric.id, metric.model.value) : "–";
     const figure = metric.id === "accuracy" ? value : `${metric.id.toUpperCase()} ${value}`;
     if (inspection.corrected) return `${figure}, ${formatInteger(inspection.corrected.rows)} corrected`;
     return metric.id === "accuracy" ? `Accuracy ${figure}` : figure;

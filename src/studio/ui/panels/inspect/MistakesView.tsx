@@ -6,7 +6,7 @@ import { Button } from "../../components/Button.tsx";
 import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { Notice } from "../../components/Notice.tsx";
-import { formatNumber, formatShort } from "../../numbers.ts";
+import { formatFigure, formatShort } from "../../numbers.ts";
 import { openRow } from "../../playground-texts.ts";
 import { setParams, useRoute } from "../../route.ts";
 import { useStudio, worker } from "../../studio.ts";
@@ -27,7 +27,7 @@ function columnsOf(kind: Evaluation["kind"]): Column[] {
   const error: Column = {
     title: "Off by",
     value: (mistake) => Math.abs(mistake.error),
-    format: formatNumber,
+    format: formatFigure,
   };
   if (kind === "pair")
     return [prompt, { title: "Chosen", value: first }, { title: "Rejected", value: second }, error];
@@ -35,7 +35,7 @@ function columnsOf(kind: Evaluation["kind"]): Column[] {
     prompt,
     { title: "Response", value: first },
     { title: "Label", value: second, format: formatShort },
-    { title: "Score", value: ({ scores }) => scores[0], format: formatNumber },
+    { title: "Score", value: ({ scores }) => scores[0], format: formatFigure },
     error,
   ];
 }

@@ -12,7 +12,7 @@ import { Card } from "../../components/Card.tsx";
 import { EmptyState } from "../../components/EmptyState.tsx";
 import { JobProgress } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
-import { formatNumber, formatSigned } from "../../numbers.ts";
+import { formatFigure, formatSigned } from "../../numbers.ts";
 import { useBusy, worker } from "../../studio.ts";
 import { EstimateCell, Outcome } from "./figures.tsx";
 
@@ -35,9 +35,9 @@ function WorstCase({
 }): ReactNode {
   const passages = [
     ["Prompt", instance.prompt],
-    [`Response: ${formatNumber(instance.before)}`, instance.response],
+    [`Response: ${formatFigure(instance.before)}`, instance.response],
     [
-      `${id === "other-prompt" ? "Under this prompt" : "Changed"}: ${formatNumber(instance.after)}`,
+      `${id === "other-prompt" ? "Under this prompt" : "Changed"}: ${formatFigure(instance.after)}`,
       instance.changed,
     ],
   ];

@@ -1,9 +1,15 @@
 // Estimates and verdicts in a table's cells.
 import { ArrowDown, ArrowUp, Check, CircleHelp, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { type Estimate, isShare, type Metric, type MetricId, type Verdict } from "../../../../toolkit.ts";
+import {
+  type Estimate,
+  formatDifference,
+  formatMetric,
+  isShare,
+  type Metric,
+  type Verdict,
+} from "../../../../toolkit.ts";
 import type { Tone } from "../../components/Notice.tsx";
-import { formatNumber, formatPercent, formatSigned } from "../../numbers.ts";
 
 export const CELL_CHARACTERS = 300;
 export const TONES: Record<Verdict["outcome"], Tone> = {
@@ -46,21 +52,16 @@ export function EstimateCell({ estimate, format, unit }: EstimateCellProps): Rea
   );
 }
 
-export function formatMetric(id: MetricId, value: number | undefined): string {
-  return isShare(id) ? formatPercent(value) : formatNumber(value);
-}
-
 /** The model's, the baseline's, and the difference. */
 export function MetricCells({ metric: { id, model, baseline, difference } }: { metric: Metric }): ReactNode {
-  const inPoints = isShare(id);
   return (
     <>
       <EstimateCell estimate={model} format={(value) => formatMetric(id, value)} />
       <EstimateCell estimate={baseline} format={(value) => formatMetric(id, value)} />
       <EstimateCell
         estimate={difference}
-        format={(value) => (inPoints ? formatSigned(100 * value, 1) : formatSigned(value))}
-        unit={inPoints ? " points" : undefined}
+        format={(value) => formatDifference(id, value)}
+        unit={isShare(id) ? " points" : undefined}
       />
     </>
   );

@@ -18,7 +18,7 @@ export function ModelList(): ReactNode {
   const memory = device.status === "ready" ? device.memory : undefined;
   const isDoubtful = (bytes: number): boolean => device.status === "ready" && mayNotFit(device, bytes);
   const note = {
-    software: "Without a GPU, the first three are practical",
+    software: "Without a GPU, the first four are practical",
     hardware: memory
       ? `For a GPU of ${formatBytes(memory.bytes)}, which is a guess. Give yours in Preferences`
       : "",

@@ -5,7 +5,7 @@ import { Card } from "../../components/Card.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { PartScores } from "../../components/RewardParts.tsx";
 import { useAnswer } from "../../hooks.ts";
-import { formatInteger, formatNumber } from "../../numbers.ts";
+import { formatInteger, formatFigure } from "../../numbers.ts";
 import { worker } from "../../studio.ts";
 
 export function AnswerText({ answer: { text, truncated } }: { answer: Answer }): ReactNode {
@@ -76,8 +76,8 @@ export function SamplesCard({ run: { id, step: latest } }: { run: RunState }): R
                     <AnswerText answer={{ ...answer, text: answer.response }} />
                     <PartScores parts={answer.parts} />
                   </td>
-                  <td className="number">{formatNumber(answer.reward)}</td>
-                  {hasJudge && <td className="number">{formatNumber(answer.judge)}</td>}
+                  <td className="number">{formatFigure(answer.reward)}</td>
+                  {hasJudge && <td className="number">{formatFigure(answer.judge)}</td>}
                 </tr>
               ))}
             </tbody>

@@ -7,14 +7,14 @@ import { Card } from "../../components/Card.tsx";
 import { TextField } from "../../components/Fields.tsx";
 import { JobError } from "../../components/JobStatus.tsx";
 import { Notice } from "../../components/Notice.tsx";
-import { formatNumber } from "../../numbers.ts";
+import { formatFigure } from "../../numbers.ts";
 import { useStudio, worker } from "../../studio.ts";
 import { AnswerText } from "./Answers.tsx";
 
 function AnswerCell({ answer }: { answer: Answer }): ReactNode {
   const scores = [
-    answer.reward !== undefined && `Reward ${formatNumber(answer.reward)}`,
-    answer.judge !== undefined && `second scorer ${formatNumber(answer.judge)}`,
+    answer.reward !== undefined && `Reward ${formatFigure(answer.reward)}`,
+    answer.judge !== undefined && `second scorer ${formatFigure(answer.judge)}`,
   ];
   return (
     <td>

@@ -20,7 +20,7 @@ import {
   VerdictNotice,
 } from "../../components/RunParts.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
-import { formatInteger, formatNumber, formatPercent, percentTick } from "../../numbers.ts";
+import { formatInteger, formatFigure, formatPercent, percentTick } from "../../numbers.ts";
 import { hrefOf } from "../../route.ts";
 import { headlineOf, heldOutSeries } from "../../run-series.ts";
 import { useStudio, worker } from "../../studio.ts";
@@ -70,7 +70,7 @@ function ValidationCard({ run }: { run: RunState }): ReactNode {
         <LineChart
           x={stepAxis(run)}
           y={isDpo ? { label: "Accuracy", tick: percentTick } : { label: "Perplexity" }}
-          format={isDpo ? formatPercent : formatNumber}
+          format={isDpo ? formatPercent : formatFigure}
           lines={lines}
           height={200}
         />

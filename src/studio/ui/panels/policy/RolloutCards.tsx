@@ -6,7 +6,7 @@ import { Card } from "../../components/Card.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
 import { LESSER_HEIGHT, stepAxis, StepCard, stepLine } from "../../components/RunParts.tsx";
 import { Stat } from "../../components/Stats.tsx";
-import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
+import { formatFigure, formatPercent, percentTick } from "../../numbers.ts";
 import { type HeldOutKey, heldOutSeries, valueIn } from "../../run-series.ts";
 
 const SCORERS = { reward: "Reward", judge: "Second scorer" };
@@ -23,11 +23,11 @@ function scorersOf({ cast, curves }: RunState): Scorer[] {
 function ScorerStat({ run: { heldOut, curves }, scorer }: { run: RunState; scorer: Scorer }): ReactNode {
   const measured = heldOut.flatMap((line) => valueIn(line, `eval_${scorer}`) ?? []);
   const values = measured.length > 0 ? measured : smoothed(curves.rollouts?.[scorer] ?? []);
-  const from = values.length > 1 && `from ${formatNumber(values[0])}`;
+  const from = values.length > 1 && `from ${formatFigure(values[0])}`;
   return (
     <Stat
       label={SCORERS[scorer]}
-      value={formatNumber(values.at(-1))}
+      value={formatFigure(values.at(-1))}
       note={from || (measured.length > 0 && "Held out")}
     />
   );
@@ -39,7 +39,7 @@ export function RolloutStats({ run }: { run: RunState }): ReactNode {
       {scorersOf(run).map((scorer) => (
         <ScorerStat key={scorer} {...{ run, scorer }} />
       ))}
-      <Stat label="KL" value={formatNumber(run.curves.rollouts?.kl.at(-1))} note="Nats a token" />
+      <Stat label="KL" value={formatFigure(run.curves.rollouts?.kl.at(-1))} note="Nats a token" />
     </>
   );
 }

@@ -6,7 +6,7 @@ import { Check } from "../../components/Fields.tsx";
 import { type Line, LineChart } from "../../components/LineChart.tsx";
 import { Notice } from "../../components/Notice.tsx";
 import { useAnswer } from "../../hooks.ts";
-import { formatNumber, formatPercent, percentTick } from "../../numbers.ts";
+import { formatFigure, formatPercent, percentTick } from "../../numbers.ts";
 import { setParams, useRoute } from "../../route.ts";
 import { METRICS } from "../../run-series.ts";
 import { useStudio, worker } from "../../studio.ts";
@@ -60,7 +60,7 @@ function OverlayCard({ runs, isHeldOut }: { runs: Compared[]; isHeldOut: boolean
         <LineChart
           x={{ label: "Step", integers: true, range: [0, steps] }}
           y={{ label: metric.label, tick: metric.isShare ? percentTick : undefined }}
-          format={metric.isShare ? formatPercent : formatNumber}
+          format={metric.isShare ? formatPercent : formatFigure}
           lines={lines}
         />
       ) : (

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { type EvalMetrics, formatCount } from "../../../../toolkit.ts";
 import { Card } from "../../components/Card.tsx";
-import { formatNumber } from "../../numbers.ts";
+import { formatFigure } from "../../numbers.ts";
 
 const FIGURES = {
   mse: "Squared error",
@@ -31,11 +31,11 @@ export function AttributesCard({ line }: { line?: EvalMetrics }): ReactNode {
             <tr key={name}>
               <th scope="row">
                 <strong className="prose">{name}</strong>
-                <small>{`Mean ${formatNumber(metrics.mean)}, scale ${formatNumber(metrics.scale)}; ${formatCount(metrics.rows, "label")}`}</small>
+                <small>{`Mean ${formatFigure(metrics.mean)}, scale ${formatFigure(metrics.scale)}; ${formatCount(metrics.rows, "label")}`}</small>
               </th>
               {(Object.keys(FIGURES) as (keyof typeof FIGURES)[]).map((key) => (
                 <td key={key} className="number">
-                  {formatNumber(metrics[key])}
+                  {formatFigure(metrics[key])}
                 </td>
               ))}
             </tr>

@@ -19,7 +19,7 @@ import {
   VerdictNotice,
 } from "../../components/RunParts.tsx";
 import { Stat, Stats } from "../../components/Stats.tsx";
-import { formatInteger, formatNumber, formatPercent, percentTick } from "../../numbers.ts";
+import { formatInteger, formatFigure, formatPercent, percentTick } from "../../numbers.ts";
 import { hrefOf } from "../../route.ts";
 import { AttributesCard } from "./AttributesCard.tsx";
 
@@ -51,8 +51,8 @@ function RunStats({ run }: { run: RunState }): ReactNode {
         <>
           <Stat
             label="AUC"
-            value={formatNumber(last.eval_auc)}
-            note={`Length alone gets ${formatNumber(last.eval_baseline_auc)}`}
+            value={formatFigure(last.eval_auc)}
+            note={`Length alone gets ${formatFigure(last.eval_baseline_auc)}`}
           />
           <Stat label="Calibration error" value={formatPercent(last.eval_calibration_error)} />
         </>
@@ -61,13 +61,13 @@ function RunStats({ run }: { run: RunState }): ReactNode {
         <>
           <Stat
             label="Squared error"
-            value={formatNumber(last.eval_mse)}
-            note={`The mean gets ${formatNumber(last.eval_baseline_mse)}`}
+            value={formatFigure(last.eval_mse)}
+            note={`The mean gets ${formatFigure(last.eval_baseline_mse)}`}
           />
           <Stat
             label="Spearman"
-            value={formatNumber(last.eval_spearman)}
-            note={`Pearson ${formatNumber(last.eval_pearson)}`}
+            value={formatFigure(last.eval_spearman)}
+            note={`Pearson ${formatFigure(last.eval_pearson)}`}
           />
         </>
       )}
@@ -120,7 +120,7 @@ function ValidationChart({ run }: { run: RunState }): ReactNode {
       y={
         isPairs ? ACCURACY : "eval_auc" in evals[0] ? AUC : { label: "Mean squared error", range: FROM_ZERO }
       }
-      format={isPairs ? formatPercent : formatNumber}
+      format={isPairs ? formatPercent : formatFigure}
       lines={lines}
       height={200}
     />
