@@ -24,7 +24,7 @@ export const SAMPLE_RUNS: Record<SampleRunName, SampleRun> = {
         value: [{ column: "mean", weight: 1 }],
       },
     },
-    // The default epochs would take a small CPU a quarter of an hour.
+    // The default epochs would take two cores twenty minutes.
     settings: { epochs: "0.4" },
   },
 };

@@ -57,6 +57,9 @@ export function PlanCard({ form }: { form: Form }): ReactNode {
     (state) => state.device.status === "ready" && !state.training && !hasWrongSetting(state, form),
   );
   const isGuess = useStudio(({ device }) => device.status === "ready" && device.memory?.isGuess);
+  const isStarting = useStudio((state) => state.training === form);
+  // A sample starts before it has been estimated.
+  if (isStarting && !plan) return null;
   const unknown = isDue && !error ? <span className="muted">Estimating</span> : "–";
   const about = plan?.sampled ? "about " : "";
   const rows = (count = 0): string | false => count > 0 && about + formatCount(count, "row");
