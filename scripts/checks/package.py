@@ -64,11 +64,7 @@ def check_installed(how: str, merit: Path, folder: Path) -> None:
 
 
 def example() -> str:
-    """With a line that prints its score."""
-    return (
-        str(re.findall(r"```ts\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0])
-        + "console.log(score);\n"
-    )
+    return str(re.findall(r"```js\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0])
 
 
 def install(folder: Path, *packages: str | Path) -> Path:

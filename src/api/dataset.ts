@@ -107,7 +107,9 @@ export async function datasetOf(
   const dataset = await buildDataset(table, mapping, options);
   const { examples, setAside } = keepsTies ? withSoftLabels(dataset) : dataset;
   const level = setAside.length > 0 ? "warn" : "info";
-  runtimeOf(options).logger[level](describeDataset({ ...dataset, examples, setAside }, shape).join("\n"));
+  runtimeOf(options).logger[level](
+    describeDataset({ ...dataset, examples, setAside }, shape, labelsOptional).join("\n"),
+  );
   if (examples.length === 0 && !options.allowEmpty) throw noExamples();
   return dataset;
 }

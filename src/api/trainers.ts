@@ -201,6 +201,8 @@ export class AutoTrainer {
     }
     const verdict = judgeRun(lines, contextOf(prepared));
     if (verdict && (finished || verdict.outcome === "diverged")) logVerdict(verdict, logger);
+    else if (finished && !lines.some((line) => "eval_rows" in line))
+      logger.info("No rows were held out, so this model has not been tested.");
     if (bestStep !== undefined && bestStep !== step) {
       logger.info(
         `Validation was best at step ${bestStep}. That checkpoint is kept too: merit export ${shellQuoted(path)} --checkpoint best --out DIR`,

@@ -50,8 +50,9 @@ function describeSetAside({ table, setAside }: Dataset): string[] {
   ].map((line) => `  ${line}`);
 }
 
-export function describeDataset(dataset: Dataset, shape: string): string[] {
+export function describeDataset(dataset: Dataset, shape: string, labelsOptional = false): string[] {
   const { table, mapping, examples, setAside, unused, unlabelledTurns } = dataset;
+  const noun = labelsOptional && mapping.kind === "demonstration" ? "response" : NOUNS[mapping.kind];
   return [
     ...table.files.map(
       ({ name, container, notes, rows }) =>
@@ -59,7 +60,7 @@ export function describeDataset(dataset: Dataset, shape: string): string[] {
     ),
     `${shape}: --map ${shellQuoted(formatMapping(mapping))}`,
     ...(unused.length > 0 ? [`Not used: ${listNames(unused, 40)}`] : []),
-    `${formatCount(examples.length, NOUNS[mapping.kind])}, ${setAside.length.toLocaleString("en-US")} set aside${setAside.length > 0 ? ":" : ""}`,
+    `${formatCount(examples.length, noun)}, ${setAside.length.toLocaleString("en-US")} set aside${setAside.length > 0 ? ":" : ""}`,
     ...describeSetAside(dataset),
     ...(unlabelledTurns
       ? [`${formatCount(unlabelledTurns, "turn")} without a label, read only as context`]

@@ -93,7 +93,7 @@ function withFirstRow(doubt: Doubt, given: Draft, { files }: Table): Doubt {
   };
 }
 
-function shapeName(mapping: Mapping, columns: ColumnFinder): string {
+function shapeName(mapping: Mapping, { columns, labelsOptional }: Search): string {
   const { kind, prompt, response, chosen, winner } = mapping;
   const [row] = columns.sample;
   const texts = [...prompt, response ?? chosen].map((path) => path && row && cellOf(row, path));
@@ -104,7 +104,7 @@ function shapeName(mapping: Mapping, columns: ColumnFinder): string {
         ? "Responses with attributes"
         : "Scored responses",
     pair: winner ? "Two responses and a winner" : "Pairs",
-    demonstration: "Demonstrations",
+    demonstration: labelsOptional ? "Responses" : "Demonstrations",
     prompt: "Prompts",
   }[kind];
   if (texts.some((cell) => Array.isArray(cell) && isFields(cell[0]) && "from" in cell[0]))
@@ -159,7 +159,7 @@ export function detectMapping(
   const asked = withPaths(given, (path) => columns.resolve(path));
   const { mapping, doubt } = complete(asked, search);
   if (!doubt)
-    return { shape: shapeName(mapping, columns), mapping, alternatives: alternativesTo(mapping, search) };
+    return { shape: shapeName(mapping, search), mapping, alternatives: alternativesTo(mapping, search) };
   const { text, answers, others = [] } = withFirstRow(doubt, asked, table);
   const overflow = answers.slice(MOST_CHOICES - 3, -3);
   const answerOf = ({ label, draft }: Offer, isLikely = true): Answer => {

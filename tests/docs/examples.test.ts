@@ -52,7 +52,7 @@ it.each([
     const code = block.code.replaceAll(HUB_MODEL, "starter");
     for (const args of block.language === "sh" ? commandsIn(code) : [])
       output += Object.values(await merit(args)).join("");
-    if (block.language !== "ts") continue;
+    if (!["js", "ts"].includes(block.language)) continue;
     const file = here(join(page, `block-${index}.ts`));
     writeFileSync(file, code.replace('"merit-studio"', JSON.stringify(join(ROOT, "src/node.ts"))));
     await import(file);

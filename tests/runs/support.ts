@@ -11,12 +11,13 @@ import { user } from "../data/helpers.ts";
 import { openTestCpu } from "../support/backends.ts";
 import { collect, loadStarter, tensorsOf } from "../support/fixture-models.ts";
 
-export const OBJECTIVES = ["regression", "pairwise", "sft", "dpo", "grpo", "ppo"];
+export const OBJECTIVES = ["regression", "pairwise", "sft", "dpo", "grpo", "ppo", "binary"];
 export const STEPS = 5;
 
 const ROWS = {
   regression: (value) => ({ kind: "scored", response: `${5 * value}.`, value }),
   pairwise: (value) => ({ kind: "pair", chosen: `${5 * value}.`, rejected: "No." }),
+  binary: (value) => ({ kind: "scored", response: `${5 * value}.`, value: value % 2 }),
   sft: (value) => ({ kind: "demonstration", response: `${5 * value}.` }),
   grpo: () => ({ kind: "prompt" }),
 };

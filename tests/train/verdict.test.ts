@@ -131,6 +131,14 @@ describe("divergence", () => {
 });
 
 describe("the advice after a run that is worse than its baseline", () => {
+  it.each([
+    [scores(12, 1.71, 1.22), REGRESSION, "Lower the learning rate, say to 0.0025."],
+    [scores(12, 1.25, 1.22), REGRESSION, "Try more epochs"],
+    [pairs(100, 0.5, 0.6, { eval_loss: 1.1 }), PAIRWISE, "Lower the learning rate, say to 0.0025."],
+  ])("tells steps that overshoot from slow learning: %#", (line, context, advice) => {
+    expect(judgeRun(after([1.2, 1.3, 1.1, 1.2], line), context).advice).toContain(advice);
+  });
+
   const [FLAT, FITTED] = [Array(9).fill(0.69), [0.69, ...Array(8).fill(0.05)]];
   it.each([
     [FLAT, 0.5, 0.1, "Lower the learning rate: it was 0.1, and the default for this model is 0.01."],

@@ -1,7 +1,7 @@
 // What to change after a run that did not work: the first cause that its curves and settings bear out.
 import { formatNumber } from "../../core/format.ts";
 import { mean } from "../../core/statistics.ts";
-import { baselineOf, type MetricsLine, validationScore } from "../metrics.ts";
+import { baselineOf, type EvalMetrics, type MetricsLine, validationScore } from "../metrics.ts";
 import { latestSteps, untrainedLoss } from "./divergence.ts";
 import { FEWEST_ROWS, type RunContext, Z_95 } from "./types.ts";
 
@@ -9,6 +9,8 @@ import { FEWEST_ROWS, type RunContext, Z_95 } from "./types.ts";
 const RATE_FACTOR = 3;
 /** Past this accuracy by length alone, a model has little left to show. */
 const DECIDED_BY_LENGTH = 0.9;
+/** A model that only learns slowly does not leave its held-out loss this far above a guess's. */
+const OVERSHOOT = 1.25;
 
 function ratioOf({ learningRate = NaN, defaultLearningRate = NaN }: RunContext): number {
   return learningRate / defaultLearningRate;
@@ -18,9 +20,17 @@ function changeRate(verb: "Lower" | "Raise", { learningRate, defaultLearningRate
   return `${verb} the learning rate: it was ${learningRate}, and the default for this model is ${defaultLearningRate}.`;
 }
 
+function lowerRate({ learningRate }: RunContext, factor: number): string {
+  return `Lower the learning rate${learningRate ? `, say to ${Number((learningRate / factor).toPrecision(2))}` : ""}.`;
+}
+
+function hasOvershot(line: EvalMetrics): boolean {
+  if ("eval_baseline_mse" in line) return line.eval_mse > OVERSHOOT * line.eval_baseline_mse;
+  return ("eval_accuracy" in line || "eval_auc" in line) && line.eval_loss > OVERSHOOT * Math.LN2;
+}
+
 export function adviceAfterDivergence(context: RunContext): string {
-  if (ratioOf(context) > RATE_FACTOR) return changeRate("Lower", context);
-  return `Lower the learning rate${context.learningRate ? `, say to ${Number((context.learningRate / 10).toPrecision(2))}` : ""}.`;
+  return ratioOf(context) > RATE_FACTOR ? changeRate("Lower", context) : lowerRate(context, 10);
 }
 
 export function adviceAfterFailure(lines: readonly MetricsLine[], context: RunContext): string {
@@ -50,5 +60,7 @@ export function adviceAfterFailure(lines: readonly MetricsLine[], context: RunCo
     return `It fits the training rows (loss ${formatNumber(trainingLoss)}) but not the held-out ones. Add rows or train for fewer epochs${earlier}.`;
   }
   if (ratioOf(context) < 1 / RATE_FACTOR) return changeRate("Raise", context);
+  if (validations.some((line) => hasOvershot(line as EvalMetrics)))
+    return `Training raised the held-out loss well above a guess's, so its steps are too large. ${lowerRate(context, 4)}`;
   return "It does not fit the training rows yet either. Try more epochs, more rows or a larger model.";
 }
