@@ -13,17 +13,17 @@ from scripts.measure.splits import lengths, loss, read_rows, split, split_parser
 def main() -> None:
     parser = split_parser(__doc__)
     parser.add_argument("--development", type=int, required=True)
-    parser.add_argument("--settings", nargs="+", required=True)
+    parser.add_argument("--settings", nargs="+", type=Settings.parse, required=True)
     options = parser.parse_args()
 
     rest, _ = split(read_rows(options.file, options.map), options.held_out)
     train, development = split(rest, options.development)
     print(f"{len(train)} rows to train on, and {len(development)} to choose by")
     print(f"| Length | {with_interval(development, lengths(development))} |", flush=True)
-    for text in options.settings:
-        scores = peer_scores(options.model, Settings.parse(text), train, development)
+    for settings in options.settings:
+        scores = peer_scores(options.model, settings, train, development)
         figures = f"{with_interval(development, scores)} | loss {loss(development, scores):.3f}"
-        print(f"| {text} | {figures} |", flush=True)
+        print(f"| {settings} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

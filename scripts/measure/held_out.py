@@ -30,6 +30,8 @@ def main() -> None:
     lines = merit("score", "--adapter", adapter, "--data", write_rows(folder / "held-out.jsonl", held_out))
     ours = np.array([[line[key] for key in ("score", "chosen", "rejected") if key in line] for line in lines])
     settings = Settings(used["epochs"], used["learningRate"], used["targetModules"])
+    if options.settings not in (None, settings):
+        parser.error(f"{folder} holds a run with {settings}. Choose another --out.")
     print(f"{len(train)} rows trained on, and {len(held_out)} held out, with {settings}")
     print(f"| Length | {with_interval(held_out, lengths(held_out))} |")
     print(f"| Merit | {with_interval(held_out, ours)} |")

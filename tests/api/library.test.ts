@@ -250,3 +250,10 @@ it.each([
   expect(error).toMatchObject({ name: type, message: expect.stringMatching(message) });
   expect(existsSync(here("x"))).toBe(false);
 });
+
+it("calls rows without labels responses where they are only to be scored", async () => {
+  const info = vi.fn();
+  const options = { runtime: testRuntime({ logger: { info, warn } }), labelsOptional: true };
+  await loadDataset([{ prompt: PROMPT, response: "No." }], options);
+  expect(info).toHaveBeenCalledWith(expect.stringMatching(/^Responses: .*^1 response, 0 set aside/ms));
+});

@@ -64,3 +64,12 @@ it.each([
 ])("refuses %s", async (flags, cause) => {
   await expect(merit(`eval --adapter @run ${flags}`)).rejects.toThrow(cause);
 });
+
+it("says after training that a model is untested if nothing was held out", async () => {
+  const train = (fraction) =>
+    merit(
+      `train --model starter --data @data.jsonl --out @held-${fraction} --val-fraction ${fraction} --max-steps 1`,
+    );
+  expect((await train(0)).stderr).toContain("this model has not been tested");
+  expect((await train(0.5)).stderr).not.toContain("has not been tested");
+});

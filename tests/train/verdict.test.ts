@@ -134,7 +134,9 @@ describe("the advice after a run that is worse than its baseline", () => {
   it.each([
     [scores(12, 1.71, 1.22), REGRESSION, "Lower the learning rate, say to 0.0025."],
     [scores(12, 1.25, 1.22), REGRESSION, "Try more epochs"],
-    [pairs(100, 0.5, 0.6, { eval_loss: 1.1 }), PAIRWISE, "Lower the learning rate, say to 0.0025."],
+    [pairs(100, 0.5, 0.6, { eval_loss: 1.6 }), PAIRWISE, "Lower the learning rate, say to 0.0025."],
+    // With a margin, the first step's loss is over ln 2.
+    [pairs(100, 0.5, 0.6, { eval_loss: 1.2 }), PAIRWISE, "Try more epochs"],
   ])("tells steps that overshoot from slow learning: %#", (line, context, advice) => {
     expect(judgeRun(after([1.2, 1.3, 1.1, 1.2], line), context).advice).toContain(advice);
   });

@@ -9,7 +9,7 @@ import { FEWEST_ROWS, type RunContext, Z_95 } from "./types.ts";
 const RATE_FACTOR = 3;
 /** Past this accuracy by length alone, a model has little left to show. */
 const DECIDED_BY_LENGTH = 0.9;
-/** A model that only learns slowly does not leave its held-out loss this far above a guess's. */
+/** A model that only learns slowly does not leave its held-out loss this far above an untrained one's. */
 const OVERSHOOT = 1.25;
 
 function ratioOf({ learningRate = NaN, defaultLearningRate = NaN }: RunContext): number {
@@ -24,9 +24,9 @@ function lowerRate({ learningRate }: RunContext, factor: number): string {
   return `Lower the learning rate${learningRate ? `, say to ${Number((learningRate / factor).toPrecision(2))}` : ""}.`;
 }
 
-function hasOvershot(line: EvalMetrics): boolean {
-  if ("eval_baseline_mse" in line) return line.eval_mse > OVERSHOOT * line.eval_baseline_mse;
-  return ("eval_accuracy" in line || "eval_auc" in line) && line.eval_loss > OVERSHOOT * Math.LN2;
+function hasOvershot(last: EvalMetrics, untrained: number): boolean {
+  if ("eval_baseline_mse" in last) return last.eval_mse > OVERSHOOT * last.eval_baseline_mse;
+  return last.eval_loss > OVERSHOOT * ("eval_baseline_loss" in last ? last.eval_baseline_loss : untrained);
 }
 
 export function adviceAfterDivergence(context: RunContext): string {
@@ -37,7 +37,8 @@ export function adviceAfterFailure(lines: readonly MetricsLine[], context: RunCo
   const validations = lines.filter((line) => "eval_rows" in line).filter(({ step }) => step > 0);
   const last = validations.at(-1)!;
   const trainingLoss = mean(latestSteps(lines).map(({ loss }) => loss));
-  const hasFitted = trainingLoss < untrainedLoss(lines, context) / 2;
+  const untrained = untrainedLoss(lines, context);
+  const hasFitted = trainingLoss < untrained / 2;
   if ("eval_accuracy" in last) {
     const { favours, accuracy } = baselineOf(last);
     if (
@@ -60,7 +61,7 @@ export function adviceAfterFailure(lines: readonly MetricsLine[], context: RunCo
     return `It fits the training rows (loss ${formatNumber(trainingLoss)}) but not the held-out ones. Add rows or train for fewer epochs${earlier}.`;
   }
   if (ratioOf(context) < 1 / RATE_FACTOR) return changeRate("Raise", context);
-  if (validations.some((line) => hasOvershot(line as EvalMetrics)))
-    return `Training raised the held-out loss well above a guess's, so its steps are too large. ${lowerRate(context, 4)}`;
+  if (hasOvershot(last as EvalMetrics, untrained))
+    return `The held-out loss is well above an untrained model's, so the steps may be too large. ${lowerRate(context, 4)}`;
   return "It does not fit the training rows yet either. Try more epochs, more rows or a larger model.";
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { type Evaluation, formatCount } from "../../../../toolkit.ts";
+import { type Evaluation, formatCount, formatMetric } from "../../../../toolkit.ts";
 import { Card } from "../../components/Card.tsx";
-import { formatFigure, formatShort } from "../../numbers.ts";
+import { formatShort } from "../../numbers.ts";
 import { EstimateCell, Outcome } from "./figures.tsx";
 
 export function AttributesCard({ attributes }: Pick<Evaluation, "attributes">): ReactNode {
@@ -29,9 +29,9 @@ export function AttributesCard({ attributes }: Pick<Evaluation, "attributes">): 
                 <strong className="prose">{name}</strong>
                 <small>{`${formatCount(rows, "label")} from ${formatShort(labels.min)} to ${formatShort(labels.max)}`}</small>
               </th>
-              <EstimateCell estimate={mse.model} format={formatFigure} />
-              <EstimateCell estimate={mse.baseline} format={formatFigure} />
-              <EstimateCell estimate={spearman.model} format={formatFigure} />
+              <EstimateCell estimate={mse.model} format={(value) => formatMetric("mse", value)} />
+              <EstimateCell estimate={mse.baseline} format={(value) => formatMetric("mse", value)} />
+              <EstimateCell estimate={spearman.model} format={(value) => formatMetric("spearman", value)} />
               <td className="number">
                 <Outcome outcome={outcome} />
               </td>
