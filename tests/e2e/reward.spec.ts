@@ -115,7 +115,7 @@ test("a dropped file is evaluated, probed and scored, and leaves the training da
   expect(scores).toHaveLength(11);
   expect(scores[10]).toBeGreaterThan(scores[0]);
   const mse = rows.reduce((sum, { value }, index) => sum + (scores[index] - value) ** 2, 0) / rows.length;
-  await expect(studio.link("Inspect")).toContainText(`MSE ${Number(mse.toPrecision(3))}`);
+  await expect(studio.link("Inspect")).toHaveText(`Inspect MSE ${Number(mse.toPrecision(3))}`);
 
   await view("Probes");
   await studio.button("Run the probes").click();
